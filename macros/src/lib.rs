@@ -1,0 +1,1 @@
+//! The tungsten! and paint! macros of Tungsten for Rust.

@@ -1,0 +1,7 @@
+//! Lexers, parsers and type checkers for Tungsten and Paint: text in, typed IR out.
+
+pub mod loader;
+pub mod paint;
+pub mod tungsten;
+
+pub use loader::{Dialect, Loader, Text};

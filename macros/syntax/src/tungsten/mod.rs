@@ -1,0 +1,1 @@
+//! Tungsten, the language of kernels.

@@ -1,0 +1,1 @@
+//! Finds protocol errors in Tungsten and Paint programs before they run.

@@ -1,0 +1,3 @@
+//! The tungsten command: check and run Tungsten and Paint programs.
+
+fn main() {}

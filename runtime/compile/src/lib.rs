@@ -1,0 +1,1 @@
+//! Places a Paint layout and lowers its Tungsten kernels to bytecode.

@@ -1,0 +1,59 @@
+//! The registers that kernels reach through `address(...)`.
+
+use super::Arch;
+use crate::fabric::Color;
+
+/// The first word address that is not memory.
+pub const FIRST: u16 = 0x6000;
+/// The lowest of the timer's three words.
+pub const TIMER: u16 = 0x7b30;
+/// The timer's control word.
+pub const TIMER_CONTROL: u16 = 0x7b34;
+
+/// What a word address above memory names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Register {
+    /// One of the three words of the 48-bit timer, lowest first.
+    Timer(u8),
+    /// Bit 2 makes the timer count.
+    TimerControl,
+    /// The PE's y.
+    Row,
+    /// The PE's x.
+    Column,
+    /// An output queue's color, in bits 8:4.
+    OutputQueue(u8),
+    /// An input queue's color, in bits 4:0.
+    InputQueue(u8),
+    /// A color's route, which is also position 0 of its switch.
+    Route(Color),
+    /// One of the first two words that hold a color's other positions.
+    Switch(Color, u8),
+    /// The rounding mode.
+    FloatControl,
+    /// A word that only keeps what was written to it.
+    Plain,
+}
+
+impl Register {
+    /// The register at `address`, if it is above memory.
+    #[inline]
+    pub fn at(arch: Arch, address: u16) -> Option<Register> {
+        let from = |base: u16| (address - base) as u8;
+        Some(match address {
+            TIMER..=0x7b32 => Register::Timer(from(TIMER)),
+            TIMER_CONTROL => Register::TimerControl,
+            0x7f18..=0x7f1a if arch == Arch::Wse2 => Register::Timer(from(0x7f18)),
+            0x7f1e if arch == Arch::Wse2 => Register::TimerControl,
+            0x7c45 => Register::Row,
+            0x7c46 => Register::Column,
+            0x7b80..=0x7b87 => Register::OutputQueue(from(0x7b80)),
+            0x7bc0..=0x7bcf if address.is_multiple_of(2) => Register::InputQueue(from(0x7bc0) / 2),
+            0x7c00..=0x7c17 => Register::Route(Color(from(0x7c00))),
+            0x7c80..=0x7cdf if address % 4 < 2 => Register::Switch(Color(from(0x7c80) / 4), from(0x7c80) % 4),
+            0x7e0c => Register::FloatControl,
+            FIRST..=0x7fff => Register::Plain,
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,1 @@
+//! A cycle-level simulator of a wafer-scale mesh.

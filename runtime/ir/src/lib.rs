@@ -4,6 +4,7 @@
 pub mod diagnostic;
 pub mod fabric;
 pub mod kernel;
+pub mod layout;
 pub mod machine;
 pub mod source;
 pub mod table;

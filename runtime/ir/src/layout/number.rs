@@ -1,0 +1,143 @@
+//! Paint's arithmetic.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use super::{Name, NumberId, ParamId, Select};
+
+/// The values of a layout's parameters, by name.
+pub type Parameters = BTreeMap<String, Number>;
+
+/// The value of a parameter or of an expression.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    /// An integer.
+    Int(i64),
+    /// A float.
+    Float(f64),
+}
+
+impl From<i64> for Number {
+    fn from(value: i64) -> Self {
+        Number::Int(value)
+    }
+}
+
+impl From<f64> for Number {
+    fn from(value: f64) -> Self {
+        Number::Float(value)
+    }
+}
+
+impl Number {
+    /// The nearest float.
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Number::Int(value) => value as f64,
+            Number::Float(value) => value,
+        }
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Number::Int(value) => write!(f, "{value}"),
+            Number::Float(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
+impl FromStr for Number {
+    type Err = String;
+
+    /// Reads `12`, `-3`, `0x1f`, `0.5` or `1e-3`.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (sign, digits) = text.split_at(usize::from(text.starts_with(['-', '+'])));
+        let (radix, digits) = digits.strip_prefix("0x").map_or((10, digits), |hex| (16, hex));
+        if !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix)) {
+            let value = i64::from_str_radix(&format!("{sign}{digits}"), radix);
+            return value.map(Number::Int).map_err(|_| format!("`{text}` does not fit in 64 bits"));
+        }
+        let float = text.parse().ok().filter(|value: &f64| value.is_finite());
+        float.map(Number::Float).ok_or_else(|| format!("`{text}` is not a number"))
+    }
+}
+
+/// The declared type of a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NumberType {
+    /// `i64`.
+    Int,
+    /// `f64`.
+    Float,
+}
+
+/// How a number is made.
+#[derive(Clone, Debug, PartialEq)]
+pub enum NumberOp {
+    /// A literal.
+    Literal(Number),
+    /// A parameter.
+    Param(ParamId),
+    /// `-a`.
+    Negate(NumberId),
+    /// `a op b`. It computes in floats if either side is one.
+    Binary(Operator, NumberId, NumberId),
+    /// `setif`.
+    Select(Select<NumberId>),
+    /// `range(lo hi)`: an index, which has a value in the bindings of an `arrayplace` along it.
+    Range(NumberId, NumberId),
+    /// `@name`: in the bindings of `code`, the value that an enclosing `arrayplace` gives `name`.
+    Placed(Name),
+}
+
+/// A binary operator. Comparisons and logic give 0 or 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "`symbol` spells each one")]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    /// `/`: rounds down if both sides are integers.
+    Divide,
+    /// `//` and `idiv`: always rounds down to an integer.
+    DivideDown,
+    /// `%` and `mod`: has the divisor's sign.
+    Modulo,
+    Min,
+    Max,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    NotEqual,
+    And,
+    Or,
+}
+
+impl Operator {
+    /// How Paint writes it.
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Operator::Add => "+",
+            Operator::Subtract => "-",
+            Operator::Multiply => "*",
+            Operator::Divide => "/",
+            Operator::DivideDown => "//",
+            Operator::Modulo => "%",
+            Operator::Min => "min",
+            Operator::Max => "max",
+            Operator::Less => "<",
+            Operator::LessOrEqual => "<=",
+            Operator::Greater => ">",
+            Operator::GreaterOrEqual => ">=",
+            Operator::Equal => "==",
+            Operator::NotEqual => "!=",
+            Operator::And => "&&",
+            Operator::Or => "||",
+        }
+    }
+}

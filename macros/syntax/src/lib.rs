@@ -4,4 +4,4 @@ pub mod loader;
 pub mod paint;
 pub mod tungsten;
 
-pub use loader::{Dialect, Loader, Text};
+pub use loader::{Dialect, Files, Loader, Memory, Sources, Text, sources};

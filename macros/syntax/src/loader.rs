@@ -1,8 +1,17 @@
 //! How `import` and `include` find their text.
 
+mod files;
+mod memory;
+mod sources;
+mod standard;
+
 use std::sync::Arc;
 
-use tungsten_ir::{Diagnostic, Source, Span};
+pub use files::Files;
+pub use memory::Memory;
+pub use sources::{Sources, sources};
+use tungsten_ir::diagnostic::closest;
+use tungsten_ir::{Code, Diagnostic, Source, Span};
 
 /// Where a text was written, which decides its comments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,4 +36,18 @@ pub trait Loader {
     /// The text at `path`, as asked for at `by`: `import a.b;` asks for `a/b.w`, and `include` for the
     /// path that it quotes. Asking twice for one text gives the same `Arc`.
     fn load(&mut self, path: &str, by: &Span) -> Result<Text, Diagnostic>;
+}
+
+/// The error for a `path` that no loader has.
+fn not_found(path: &str, by: &Span) -> Diagnostic {
+    let error = Diagnostic::error(Code::SourceFile, format!("cannot find `{path}`")).label(by, "");
+    match closest(path, standard::paths()) {
+        Some(near) => error.help(format!("the standard library has `{near}`")),
+        None => error,
+    }
+}
+
+/// A file's text, without the byte order mark that some editors write.
+fn file_text(name: impl Into<String>, text: &str) -> Text {
+    Text { source: Source::new(name, text.strip_prefix('\u{feff}').unwrap_or(text)), dialect: Dialect::File }
 }

@@ -1,0 +1,186 @@
+//! A kernel lowered for one set of bindings: its code, its memory at load, and its queues.
+
+use tungsten_ir::fabric::Color;
+use tungsten_ir::kernel::{Name, Scalar};
+use tungsten_ir::{Span, Table};
+
+use crate::bytecode::{
+    Address, Fifo, FifoId, Fork, ForkId, Instr, Message, MessageId, Pc, Queue, ThreadId, Vector, VectorId,
+    Walk, WalkId,
+};
+
+/// What every PE that runs one kernel with one set of bindings starts from.
+#[derive(Clone, Debug)]
+pub struct Image {
+    /// The kernel's name.
+    pub kernel: Name,
+    /// The instructions. The main thread starts at the first, holding the pipeline.
+    pub code: Table<Pc, Instr>,
+    /// Where each instruction came from.
+    pub sites: Table<Pc, Site>,
+    /// The operands of `Op::Vector`.
+    pub vectors: Table<VectorId, Vector>,
+    /// The operands of `Op::Fork`.
+    pub forks: Table<ForkId, Fork>,
+    /// FIFOs.
+    pub fifos: Table<FifoId, Fifo>,
+    /// Walks.
+    pub walks: Table<WalkId, Walk>,
+    /// What `print` and `assert` show.
+    pub messages: Table<MessageId, Message>,
+    /// How many threads there are, the main one included: at most [`ThreadId::LIMIT`].
+    pub threads: u8,
+    /// The thread that runs the teardown handler, and where it starts at load.
+    pub teardown: Option<(ThreadId, Pc)>,
+    /// Every slot's contents at load: first the words that the program can address, then constants
+    /// and temporaries. Each PE gets a copy, so it holds nothing that is not used.
+    pub memory: Vec<u16>,
+    /// How many of those words the program can address. Others below the registers read as 0.
+    pub addressable: u16,
+    /// Registers that initialisers preset, by address.
+    pub presets: Vec<(u16, u16)>,
+    /// Whether the kernel may write a route, switch or queue register. Without this, doing so is a fault.
+    pub reconfigures: bool,
+    /// The input queues in use, in order of their numbers.
+    pub inputs: Vec<InputQueue>,
+    /// The output queues in use, in order of their numbers.
+    pub outputs: Vec<OutputQueue>,
+    /// The globals, in order of declaration.
+    pub symbols: Vec<Symbol>,
+    /// The handlers that have task IDs in this layout, with those IDs.
+    pub tasks: Vec<(Name, u8)>,
+}
+
+/// Where an instruction came from.
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// The transfer, place or operator that could wait or fault; otherwise the statement.
+    pub span: Span,
+    /// Whether it stands in an endless construct, where waiting for input is not a deadlock.
+    pub endless: bool,
+}
+
+/// An input queue at load. Sockets that share a color share a queue, unless the program chose theirs.
+#[derive(Clone, Debug)]
+pub struct InputQueue {
+    /// Its number.
+    pub queue: Queue,
+    /// Its color.
+    pub color: Color,
+    /// The wavelets that it holds, after any doubling.
+    pub depth: u8,
+    /// The sockets that read it.
+    pub sockets: Vec<Name>,
+    /// What stands between the router and it.
+    pub filter: Option<Filter>,
+}
+
+/// An output queue at load. Sockets that share a color share a queue.
+#[derive(Clone, Debug)]
+pub struct OutputQueue {
+    /// Its number.
+    pub queue: Queue,
+    /// Its color.
+    pub color: Color,
+    /// The wavelets that it holds.
+    pub depth: u8,
+    /// The sockets that write it.
+    pub sockets: Vec<Name>,
+    /// What the code may put in it, besides whole data wavelets and messages.
+    pub traffic: Traffic,
+}
+
+/// The unusual things that a queue may carry, each with the first place that sends one. The simulator
+/// takes short cuts where there are none, so none may be left out.
+#[derive(Clone, Debug, Default)]
+pub struct Traffic {
+    /// A 16-bit value that may travel alone.
+    pub lone_halves: Option<Span>,
+    /// Any 16-bit value, alone or packed.
+    pub narrow_values: Option<Span>,
+    /// A `control(...)` word.
+    pub commands: Option<Span>,
+    /// A `flip`.
+    pub flips: Option<Span>,
+}
+
+/// A filter on data wavelets. Control wavelets pass, and are not counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Filter {
+    /// Passes a wavelet if a field of it, read as unsigned, is in `min..max`.
+    Range {
+        /// The field's lowest bit.
+        shift: u8,
+        /// The field's width.
+        bits: u8,
+        /// The least value passed.
+        min: u32,
+        /// The least value above them.
+        max: u32,
+    },
+    /// Counts 32-bit wavelets from `start`, modulo `period`, and passes those counted below `passes`.
+    Counter {
+        /// The length of the cycle.
+        period: u32,
+        /// How many of each cycle pass.
+        passes: u32,
+        /// The count at load.
+        start: u32,
+    },
+}
+
+/// A global.
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    /// Its name.
+    pub name: Name,
+    /// Its first word: in memory, or among the registers.
+    pub address: Address,
+    /// Its type.
+    pub shape: Shape,
+}
+
+/// A type whose sizes are known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// One value.
+    Scalar(Scalar),
+    /// One dimension of an array.
+    Array {
+        /// The dimension's name: as declared, or `n0`, `n1` by position.
+        dimension: String,
+        /// Its length.
+        len: u32,
+        /// What it holds.
+        element: Box<Shape>,
+    },
+    /// A struct or a union.
+    Record {
+        /// Its size, padding included.
+        words: u32,
+        /// Its members.
+        members: Vec<Member>,
+    },
+}
+
+impl Shape {
+    /// Its size.
+    pub fn words(&self) -> u32 {
+        match self {
+            Shape::Scalar(scalar) => scalar.words(),
+            Shape::Array { len, element, .. } => len.saturating_mul(element.words()),
+            Shape::Record { words, .. } => *words,
+        }
+    }
+}
+
+/// A member of a struct or a union.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    /// Its name, unless it is anonymous.
+    pub name: Option<String>,
+    /// The words before it.
+    pub offset: u32,
+    /// Its type.
+    pub shape: Shape,
+}

@@ -1,0 +1,129 @@
+//! Wavelets, and the commands that control wavelets carry.
+
+use tungsten_ir::fabric::{Coord, Port};
+
+/// What a wavelet holds. Beyond the control bit this is the simulator's own knowledge, which lets it
+/// notice a receiver that cuts values differently from their sender.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+pub enum Kind {
+    /// 32 bits that may be read in any way.
+    Raw,
+    /// One 32-bit integer.
+    Integer,
+    /// One `sp`.
+    Float,
+    /// Two 16-bit values.
+    Pair,
+    /// One 16-bit value, in the low half.
+    Half,
+    /// Commands for routers, and a task ID.
+    Control,
+    /// A `flip`, which goes no further than the sender's router.
+    Flip,
+}
+
+/// What crosses a link in one cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wavelet {
+    /// Its bits.
+    pub data: u32,
+    /// What they are.
+    pub kind: Kind,
+}
+
+impl Wavelet {
+    /// A data wavelet.
+    pub fn data(data: u32) -> Wavelet {
+        Wavelet { data, kind: Kind::Raw }
+    }
+
+    /// A control wavelet.
+    pub fn control(data: u32) -> Wavelet {
+        Wavelet { data, kind: Kind::Control }
+    }
+
+    /// What the next router is to do.
+    #[inline]
+    pub fn command(self) -> Command {
+        if self.kind != Kind::Control {
+            return Command::Nothing;
+        }
+        [Command::Nothing, Command::Advance, Command::Reset, Command::Teardown]
+            [(self.data >> 22 & 3) as usize]
+    }
+
+    /// Whether its first command keeps it from the core.
+    #[inline]
+    pub fn skips_core(self) -> bool {
+        self.kind == Kind::Control && self.data >> 24 & 1 != 0
+    }
+
+    /// This control wavelet without its first command; a filtered no-op fills the last place.
+    #[must_use]
+    pub fn popped(self) -> Wavelet {
+        let commands = (self.data >> 22 & 0xff) | (self.data & 0xffff) << 8;
+        let rest = commands >> 3 | 0b100 << 21;
+        Wavelet::control(self.data & 0xc03f_0000 | (rest & 0xff) << 22 | rest >> 8)
+    }
+}
+
+/// What a control wavelet tells a router.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
+    /// Nothing.
+    Nothing,
+    /// Move to the next switch position.
+    Advance,
+    /// Return to position 0.
+    Reset,
+    /// Stop the color and start the teardown handler.
+    Teardown,
+}
+
+/// The first wavelet of an addressed message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Header(pub u32);
+
+impl Header {
+    /// The PE that it names.
+    pub fn destination(self) -> Coord {
+        Coord::new((self.0 >> 20) as u16, (self.0 >> 8 & 0xfff) as u16)
+    }
+
+    /// How many wavelets follow it.
+    pub fn length(self) -> u8 {
+        (self.0 & 0x1f) as u8
+    }
+
+    /// Whether bit 5 asks for a length kept outside the header.
+    pub fn is_long(self) -> bool {
+        self.0 & 0x20 != 0
+    }
+
+    /// Where the router at `at` sends it: along the row first, then where its direction bits say.
+    pub fn heading(self, at: Coord) -> Port {
+        let to = self.destination();
+        match () {
+            () if to.x > at.x => Port::Right,
+            () if to.x < at.x => Port::Left,
+            () if to.y == at.y => Port::Core,
+            () if self.0 & 0x80 != 0 => Port::Down,
+            () if self.0 & 0x40 != 0 => Port::Up,
+            () => Port::Core,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pop_shifts_in_a_filtered_no_op() {
+        assert_eq!(Wavelet::control(0x09df_9249).popped().data, 0x091f_9249);
+        let advance_advance_reset = Wavelet::control(0x2b40_0001);
+        assert_eq!(advance_advance_reset.popped().command(), Command::Advance);
+        assert_eq!(advance_advance_reset.popped().popped().command(), Command::Reset);
+    }
+}

@@ -2,4 +2,5 @@
 pub mod arithmetic;
 pub mod bytecode;
 pub mod image;
+pub mod lower;
 pub mod program;

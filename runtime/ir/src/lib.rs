@@ -7,6 +7,7 @@ pub mod kernel;
 pub mod layout;
 pub mod machine;
 pub mod source;
+pub mod spans;
 pub mod table;
 
 pub use diagnostic::{Code, Diagnostic, Label, Level};

@@ -1,0 +1,423 @@
+//! Runs the tree symbolically: resolves names, inlines `define`s and includes, and records the graph.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tungsten_ir::diagnostic::closest;
+use tungsten_ir::layout::{
+    Binding, Bound, ColorOp, Layout, Name, Node, Number, NumberId, NumberOp, Operator, Param, ParamId,
+};
+use tungsten_ir::{Code, Diagnostic, Source, Span};
+
+use super::ast::{Define, Expr, ExprKind, Statement};
+use super::value::{Operand, Value};
+use super::{Checked, Errors, MAX_INLINED_DEPTH, MAX_INLINED_SIZE, Reported, builtins, parser};
+use crate::{Loader, Text};
+
+#[derive(PartialEq, Eq)]
+pub(super) enum FreeNames {
+    Parameters,
+    Errors,
+    /// An include failed, and may have been meant to define them.
+    Excused,
+}
+
+/// The names of the whole layout, or of one call.
+#[derive(Default)]
+struct Scope {
+    values: HashMap<String, Checked<Value>>,
+    functions: HashMap<String, Rc<Define>>,
+    /// The scope in which the called `define` was written.
+    parent: Option<usize>,
+    call: Option<(Rc<Define>, Span)>,
+}
+
+pub(super) struct Inliner<'a> {
+    pub layout: Layout,
+    errors: Errors,
+    free_names: FreeNames,
+    params: HashMap<String, ParamId>,
+    loader: &'a mut dyn Loader,
+    scopes: Vec<Scope>,
+    including: Vec<Arc<Source>>,
+    parsed: HashMap<*const Source, (Arc<Source>, Rc<[Statement]>)>,
+    depth: usize,
+    size: usize,
+}
+
+impl<'a> Inliner<'a> {
+    pub fn new(layout: Layout, free_names: FreeNames, loader: &'a mut dyn Loader) -> Self {
+        Self {
+            params: layout.params.iter().map(|(id, param)| (param.name.text.clone(), id)).collect(),
+            layout,
+            errors: Errors::default(),
+            free_names,
+            loader,
+            scopes: vec![Scope::default()],
+            including: Vec::new(),
+            parsed: HashMap::new(),
+            depth: 0,
+            size: 0,
+        }
+    }
+
+    pub fn run(mut self, text: &Text) -> (Layout, Vec<Diagnostic>) {
+        let last = self.text(text);
+        // After a syntax error, the last statement may be a fragment of the one that was meant.
+        let well_formed = self.errors.0.iter().all(|error| error.code != Code::Syntax);
+        match last {
+            Some(Operand { value: Ok(Value::Region(root)), .. }) => self.layout.root = Some(root),
+            Some(Operand { value: Ok(value), span }) if well_formed => {
+                self.mismatch(&value, &span, "a region", "the last statement is the layout");
+            }
+            None if well_formed => {
+                let error = Diagnostic::error(Code::Type, "this layout has no region")
+                    .label(&self.layout.name.span, "")
+                    .help("a layout ends with the region to place, such as `union(left right)`");
+                self.report(error);
+            }
+            _ => {}
+        }
+        (self.layout, self.errors.0)
+    }
+
+    pub fn report(&mut self, error: Diagnostic) -> Reported {
+        let error = match self.outermost_call() {
+            Some(call) if error.code != Code::Limit => error.label(&call, "in this call"),
+            _ => error,
+        };
+        self.errors.report(error)
+    }
+
+    fn outermost_call(&self) -> Option<Span> {
+        self.scopes.get(1).and_then(|scope| scope.call.as_ref()).map(|(_, span)| span.clone())
+    }
+
+    pub fn node<Op>(&self, op: Op, span: &Span) -> Node<Op> {
+        Node { op, span: span.clone(), called_at: self.outermost_call() }
+    }
+
+    pub fn number(&mut self, op: NumberOp, span: &Span) -> NumberId {
+        let node = self.node(op, span);
+        self.layout.numbers.push(node)
+    }
+
+    /// Does one step of inlining, within the limits.
+    pub fn step<T>(&mut self, span: &Span, step: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        if self.size > MAX_INLINED_SIZE {
+            return Err(Reported);
+        }
+        self.size += 1;
+        let message = if self.size > MAX_INLINED_SIZE {
+            format!("the layout has more than {MAX_INLINED_SIZE} operations once its `define`s are inlined")
+        } else if self.depth == MAX_INLINED_DEPTH {
+            self.size = usize::MAX;
+            format!("calls, includes and expressions are nested more than {MAX_INLINED_DEPTH} deep")
+        } else {
+            self.depth += 1;
+            let result = step(self);
+            self.depth -= 1;
+            return result;
+        };
+        let help =
+            "`hstackrep`, `vstackrep`, `rep` and `arrayplace` make any number of copies in one operation";
+        Err(self.report(Diagnostic::error(Code::Limit, message).label(span, "").help(help)))
+    }
+
+    fn text(&mut self, text: &Text) -> Option<Operand> {
+        let (_, statements) = self
+            .parsed
+            .entry(Arc::as_ptr(&text.source))
+            .or_insert_with(|| (text.source.clone(), parser::parse(text, &mut self.errors).into()))
+            .clone();
+        self.including.push(text.source.clone());
+        let last = self.statements(&statements);
+        self.including.pop();
+        last
+    }
+
+    /// The value of the last statement that has one.
+    fn statements(&mut self, statements: &[Statement]) -> Option<Operand> {
+        let mut last = None;
+        for statement in statements {
+            match statement {
+                Statement::Let(name, expr) => {
+                    let operand = self.operand(expr);
+                    self.bind(name, operand.value.clone());
+                    last = Some(operand);
+                }
+                Statement::Define(name, define) => {
+                    self.size = self.size.saturating_add(usize::from(self.size < MAX_INLINED_SIZE));
+                    self.innermost().functions.insert(name.text.clone(), define.clone());
+                }
+                Statement::Include(path) => match self.step(&path.span, |this| this.include(path)) {
+                    Ok(value) => last = value.or(last),
+                    Err(reported) => {
+                        self.free_names = FreeNames::Excused;
+                        last = Some(Operand { value: Err(reported), span: path.span.clone() });
+                    }
+                },
+                Statement::Expr(expr) => last = Some(self.operand(expr)),
+            }
+        }
+        last
+    }
+
+    fn include(&mut self, path: &Name) -> Checked<Option<Operand>> {
+        let text = self.loader.load(&path.text, &path.span).map_err(|error| self.report(error))?;
+        if let Some(first) = self.including.iter().position(|source| Arc::ptr_eq(source, &text.source)) {
+            let cycle: Vec<&str> =
+                self.including[first..].iter().map(|source| source.name.as_str()).collect();
+            let error =
+                Diagnostic::error(Code::SourceFile, format!("`{}` includes itself", text.source.name))
+                    .label(&path.span, "")
+                    .note(format!("{} -> {}", cycle.join(" -> "), text.source.name));
+            return Err(self.report(error));
+        }
+        Ok(self.text(&text))
+    }
+
+    fn innermost(&mut self) -> &mut Scope {
+        self.scopes.last_mut().expect("the layout's own scope is never left")
+    }
+
+    /// The scopes whose names are visible, innermost first.
+    fn visible(&self) -> impl Iterator<Item = (usize, &Scope)> {
+        let indices = std::iter::successors(Some(self.scopes.len() - 1), |&index| self.scopes[index].parent);
+        indices.map(|index| (index, &self.scopes[index]))
+    }
+
+    fn bind(&mut self, name: &Name, value: Checked<Value>) {
+        if let Ok(Value::Color(color)) = value
+            && let ColorOp::New { name: unnamed @ None, .. } = &mut self.layout.colors[color].op
+        {
+            *unnamed = Some(name.text.clone());
+        }
+        self.innermost().values.insert(name.text.clone(), value);
+    }
+
+    fn operand(&mut self, expr: &Expr) -> Operand {
+        Operand { value: self.step(&expr.span, |this| this.value(expr)), span: expr.span.clone() }
+    }
+
+    fn number_operand(&mut self, expr: &Expr, operator: &str) -> Checked<NumberId> {
+        match self.operand(expr).value? {
+            Value::Number(number) => Ok(number),
+            _ if operator == "//" => {
+                let error =
+                    Diagnostic::error(Code::Syntax, "in a Paint file `//` divides, and this is not a number");
+                Err(self.report(error.label(&expr.span, "").help("comments are written `(* like this *)`")))
+            }
+            other => {
+                Err(self.mismatch(&other, &expr.span, "a number", &format!("`{operator}` works on numbers")))
+            }
+        }
+    }
+
+    fn value(&mut self, expr: &Expr) -> Checked<Value> {
+        let op = match &expr.kind {
+            ExprKind::Number(value) => NumberOp::Literal(*value),
+            ExprKind::Placed(name) => NumberOp::Placed(name.clone()),
+            ExprKind::Negate(operand) => NumberOp::Negate(self.number_operand(operand, "-")?),
+            ExprKind::Not(operand) => {
+                let operand = self.number_operand(operand, "!")?;
+                NumberOp::Binary(
+                    Operator::Equal,
+                    operand,
+                    self.number(NumberOp::Literal(Number::Int(0)), &expr.span),
+                )
+            }
+            ExprKind::Chain(first, rest) => return self.chain(first, rest).map(Value::Number),
+            ExprKind::Name(name) => return self.look_up(name),
+            ExprKind::Symbol(name) => return Ok(Value::Symbol(name.clone())),
+            ExprKind::Rule(rule) => return Ok(Value::Rule(Rc::new(rule.clone()))),
+            ExprKind::Call(function, arguments) => return self.call(function, arguments, &expr.span),
+            ExprKind::Bindings(bindings) => return self.bindings(bindings),
+            ExprKind::List(items) => {
+                return items
+                    .iter()
+                    .try_for_each(|item| self.operand(item).value.map(drop))
+                    .map(|()| Value::Detail);
+            }
+            ExprKind::Invalid => return Err(Reported),
+        };
+        Ok(Value::Number(self.number(op, &expr.span)))
+    }
+
+    fn chain(&mut self, first: &Expr, rest: &[(Operator, Expr)]) -> Checked<NumberId> {
+        let mut left = self.number_operand(first, rest[0].0.symbol())?;
+        for (operator, expr) in rest {
+            let right = self.number_operand(expr, operator.symbol())?;
+            left = self.number(NumberOp::Binary(*operator, left, right), &first.span.to(&expr.span));
+        }
+        Ok(left)
+    }
+
+    fn bindings(&mut self, bindings: &[(Name, Expr)]) -> Checked<Value> {
+        let mut bound = Vec::new();
+        for (name, expr) in bindings {
+            let value = self.operand(expr).value.and_then(|value| match value {
+                Value::Number(number) => Ok(Bound::Number(number)),
+                Value::Color(color) => Ok(Bound::Color(color)),
+                Value::Bank(_) => {
+                    Err(self.mismatch(&value, &expr.span, "a color", "bind a socket to `color(bank)`"))
+                }
+                _ => {
+                    let why = "a binding gives a parameter a number, or a socket a color";
+                    Err(self.mismatch(&value, &expr.span, "a number or a color", why))
+                }
+            });
+            bound.push(value.map(|value| Binding { name: name.clone(), value }));
+        }
+        bound.into_iter().collect::<Checked<_>>().map(Value::Bindings)
+    }
+
+    fn variable(&self, name: &str) -> Option<Checked<Value>> {
+        self.visible().find_map(|(_, scope)| scope.values.get(name)).cloned()
+    }
+
+    fn function(&self, name: &str) -> Option<(usize, Rc<Define>)> {
+        self.visible().find_map(|(index, scope)| Some((index, scope.functions.get(name)?.clone())))
+    }
+
+    fn look_up(&mut self, name: &Name) -> Checked<Value> {
+        if let Some(value) = self.variable(&name.text) {
+            return value;
+        }
+        let param = match (self.params.get(&name.text), &self.free_names) {
+            (Some(&param), _) => param,
+            (None, FreeNames::Excused) => return Err(Reported),
+            (None, FreeNames::Errors) => return Err(self.unknown_value(&name.text, &name.span)),
+            (None, FreeNames::Parameters) => {
+                let param = self.layout.params.push(Param { name: name.clone(), ty: None });
+                self.params.insert(name.text.clone(), param);
+                param
+            }
+        };
+        Ok(Value::Number(self.number(NumberOp::Param(param), &name.span)))
+    }
+
+    fn unknown_value(&mut self, name: &str, span: &Span) -> Reported {
+        let variables = self.visible().flat_map(|(_, scope)| scope.values.keys());
+        let known = variables.chain(self.params.keys()).map(String::as_str).filter(|known| *known != name);
+        let near = closest(name, known);
+        let help = if self.function(name).is_some() || builtins::names().any(|builtin| builtin == name) {
+            format!("`{name}` is a function; a call's `(` touches its name, as in `{name}(...)`")
+        } else if let Some(near) = near {
+            format!("did you mean `{near}`?")
+        } else if self.free_names == FreeNames::Errors {
+            "define it with `let`, or add it to the layout's parameters".to_owned()
+        } else {
+            "define it with `let`; only numbers can be parameters".to_owned()
+        };
+        let error = Diagnostic::error(Code::UnknownName, format!("nothing is called `{name}` here"));
+        self.report(error.label(span, "").help(help))
+    }
+
+    /// Reports `value`, written at `span`, where `wanted` is needed because of `why`.
+    pub fn mismatch(&mut self, value: &Value, span: &Span, wanted: &str, why: &str) -> Reported {
+        // A free name was taken for a parameter, but no number can be meant here.
+        if let Value::Number(number) = value
+            && let Node { op: NumberOp::Param(param), span: written, .. } = &self.layout.numbers[*number]
+            && self.layout.params[*param].ty.is_none()
+            && wanted != "a symbol"
+        {
+            let written = written.clone();
+            return self.unknown_value(written.text(), &written);
+        }
+        let error = Diagnostic::error(Code::Type, format!("expected {wanted}, found {}", value.kind()));
+        self.report(error.label(span, "").help(why))
+    }
+
+    fn call(&mut self, function: &Name, arguments: &[Expr], span: &Span) -> Checked<Value> {
+        let define = self.function(&function.text);
+        let mut operands = Vec::new();
+        for (index, argument) in arguments.iter().enumerate() {
+            let is_anchor = define.is_none()
+                && builtins::is_anchor(&function.text, index, arguments.len())
+                && matches!(&argument.kind, ExprKind::Name(name) if self.variable(&name.text).is_none());
+            operands.push(match is_anchor {
+                true => Operand { value: Ok(Value::Detail), span: argument.span.clone() },
+                false => self.operand(argument),
+            });
+        }
+        match (define, builtins::find(&function.text)) {
+            (Some((parent, define)), _) => self.inline(function, &define, parent, operands, span),
+            (None, Some(builtin)) => builtin.apply(self, operands, span),
+            (None, None) => Err(self.unknown_function(function)),
+        }
+    }
+
+    fn unknown_function(&mut self, function: &Name) -> Reported {
+        if self.free_names == FreeNames::Excused {
+            return Reported;
+        }
+        let defined = self.visible().flat_map(|(_, scope)| scope.functions.keys().map(String::as_str));
+        let help =
+            match closest(&function.text, defined.chain(builtins::names().map(|name| -> &str { name }))) {
+                _ if self.variable(&function.text).is_some() || self.params.contains_key(&function.text) => {
+                    Some(format!(
+                        "`{}` is a value; put a space before the `(` of the next one",
+                        function.text
+                    ))
+                }
+                near => near.map(|near| format!("did you mean `{near}`?")),
+            };
+        let error =
+            Diagnostic::error(Code::UnknownName, format!("no function is called `{}`", function.text));
+        self.report(Diagnostic { help, ..error.label(&function.span, "") })
+    }
+
+    fn inline(
+        &mut self,
+        function: &Name,
+        define: &Rc<Define>,
+        parent: usize,
+        operands: Vec<Operand>,
+        span: &Span,
+    ) -> Checked<Value> {
+        let (name, formals) = (&function.text, define.formals.as_ref().ok_or(Reported)?);
+        if formals.len() != operands.len() {
+            let names: Vec<&str> = formals.iter().map(|formal| formal.text.as_str()).collect();
+            let usage = format!("{name}({})", names.join(" "));
+            return Err(self.wrong_count(&usage, &operands, span));
+        }
+        if self.scopes.iter().flat_map(|scope| &scope.call).any(|(active, _)| Rc::ptr_eq(active, define)) {
+            let error = Diagnostic::error(Code::Unsupported, format!("`{name}` calls itself"))
+                .label(span, "")
+                .note("every `define` is inlined, and `setif` builds both of its sides")
+                .help("repeat a region with `hstackrep`, `vstackrep`, `rep` or `arrayplace`");
+            return Err(self.report(error));
+        }
+        self.scopes.push(Scope {
+            parent: Some(parent),
+            call: Some((define.clone(), span.clone())),
+            ..Scope::default()
+        });
+        formals.iter().zip(operands).for_each(|(formal, operand)| self.bind(formal, operand.value));
+        let last = self.statements(&define.body);
+        self.scopes.pop();
+        last.map(|last| last.value).unwrap_or_else(|| {
+            let error = Diagnostic::error(Code::Type, format!("`{name}` has no value")).label(span, "");
+            Err(self.report(error.help("the last statement of a `define` is its value")))
+        })
+    }
+
+    /// Reports a call that does not have the arguments of `usage`.
+    pub fn wrong_count(&mut self, usage: &str, operands: &[Operand], span: &Span) -> Reported {
+        let count = operands.len();
+        let message =
+            format!("expected `{usage}`, found {count} argument{}", if count == 1 { "" } else { "s" });
+        let mut error = Diagnostic::error(Code::Type, message).label(span, "");
+        if operands.first().is_some_and(|first| first.span.start < span.start) {
+            error = error.note("the name before the `:` is the first argument");
+        }
+        if let Some(joined) = operands.iter().find(|operand| operand.span.text().contains(" -")) {
+            error = error.label(&joined.span, "this is one argument");
+            error = error
+                .help("after a value `-` subtracts; write a negative argument in parentheses, as `(-1)`");
+        }
+        self.report(error)
+    }
+}

@@ -69,6 +69,8 @@ pub enum Op {
     Nop,
     /// Copies one, two or four words.
     Move { words: u8, to: Slot, from: Slot },
+    /// Zeroes words.
+    Clear { to: Slot, words: u16 },
     /// `to = op a`. `!` stores an `xp`.
     Unary { op: UnaryOp, ty: Scalar, to: Slot, a: Slot },
     /// `to = a op b`, both of type `ty`, a shift's count too. A comparison stores an `xp`. Never `&&` or `||`.
@@ -206,13 +208,15 @@ pub enum VectorOp {
     Binary(BinaryOp),
     /// `a * b + c`, with one rounding.
     MultiplyAdd,
+    /// `a * b + c`, with two.
+    MultiplyThenAdd,
 }
 
 /// Elements start `elements` at a time, and each such group takes `cycles`, which is at least 1.
 /// A group moves at most 32 bits through any queue or stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rate {
-    /// A power of two.
+    /// The elements of one group.
     pub elements: u8,
     /// The cycles of one group.
     pub cycles: u8,

@@ -1,8 +1,17 @@
 //! A cycle-level simulator of a wafer-scale mesh.
 
+pub mod findings;
+mod engine;
+mod host;
+mod inspect;
+mod jitter;
 mod options;
+mod simulator;
 pub mod state;
 mod wavelet;
+mod workers;
 
+pub use host::NoSuchPort;
 pub use options::{Buffering, Options, Progress, Schedule};
+pub use simulator::Simulator;
 pub use wavelet::{Command, Header, Kind, Wavelet};

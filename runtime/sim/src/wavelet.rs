@@ -1,6 +1,7 @@
 //! Wavelets, and the commands that control wavelets carry.
 
 use tungsten_ir::fabric::{Coord, Port};
+use tungsten_ir::kernel::Scalar;
 
 /// What a wavelet holds. Beyond the control bit this is the simulator's own knowledge, which lets it
 /// notice a receiver that cuts values differently from their sender.
@@ -21,6 +22,26 @@ pub enum Kind {
     Control,
     /// A `flip`, which goes no further than the sender's router.
     Flip,
+}
+
+impl Kind {
+    /// The kinds that hold one 32-bit value, a bit for each.
+    pub(crate) const WORDS: u8 = 1 << Kind::Raw as u8 | 1 << Kind::Integer as u8 | 1 << Kind::Float as u8;
+    /// Those, and control wavelets.
+    pub(crate) const WHOLE: u8 = Kind::WORDS | 1 << Kind::Control as u8;
+    /// The kinds that hold two 16-bit values.
+    pub(crate) const PAIRS: u8 = 1 << Kind::Raw as u8 | 1 << Kind::Pair as u8;
+
+    /// The kind of a wavelet that holds one value of type `ty`.
+    #[inline]
+    pub fn of(ty: Scalar) -> Kind {
+        match ty {
+            Scalar::Sp => Kind::Float,
+            Scalar::Wv => Kind::Raw,
+            _ if ty.words() == 1 => Kind::Half,
+            _ => Kind::Integer,
+        }
+    }
 }
 
 /// What crosses a link in one cycle.

@@ -1,0 +1,54 @@
+//! Bytecode made ready to run: each instruction is paired with code for exactly its operator and type.
+
+use tungsten_compile::bytecode::{Op, Pc, VectorId};
+use tungsten_compile::image::Image;
+use tungsten_ir::Table;
+use tungsten_ir::machine::Machine;
+
+use super::scalar::{self, Pure};
+use super::vector::Plan;
+use crate::engine::time::Tick;
+
+/// Evaluates `$body` with the constant `$name` equal to `$value`, if that is one of those listed. Code
+/// that is inlined into a closure in `$body` is then compiled once for each.
+macro_rules! specialize {
+    ($value:expr => $name:ident: $ty:ty = [$($known:expr),* $(,)?] $body:block) => {
+        match $value {
+            $(value if value == $known => {
+                const $name: $ty = $known;
+                $body
+            })*
+            _ => None,
+        }
+    };
+}
+pub(super) use specialize;
+
+/// An instruction.
+pub struct Step {
+    /// What runs it, if it usually touches nothing but memory.
+    pub pure: Option<Pure>,
+    pub op: Op,
+    pub cost: Tick,
+}
+
+/// One image's code, shared by every PE that runs it.
+pub struct Code {
+    pub steps: Table<Pc, Step>,
+    pub(super) vectors: Table<VectorId, Plan>,
+    /// The length of a thread's turn.
+    pub turn: Tick,
+    pub flat_addressing: bool,
+}
+
+impl Code {
+    pub fn new(image: &Image, machine: &Machine, flat_addressing: bool) -> Code {
+        let step = |op, cost: u8| Step { pure: scalar::select(op), op, cost: cost.into() };
+        Code {
+            steps: image.code.values().map(|instr| step(instr.op, instr.cost)).collect(),
+            vectors: image.vectors.values().map(Plan::new).collect(),
+            turn: machine.delays.core_turn.into(),
+            flat_addressing,
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! The interpreter's loop, and the instructions that involve more than memory.
+
+use tungsten_compile::arithmetic;
+use tungsten_compile::bytecode::{Element, ForkId, MessageId, Op, Pc, Piece, Trap};
+use tungsten_ir::Id;
+
+use super::scalar::Flow;
+use super::{Cpu, Stall, Thread, Wait, after};
+use crate::state::{Fault, Happening, Stray};
+use crate::wavelet::{Kind, Wavelet};
+
+impl Cpu<'_> {
+    /// Runs the holder until it stalls.
+    #[inline(always)]
+    pub(super) fn execute(&mut self) -> Stall {
+        let steps = self.code.steps.as_slice();
+        let mut pc = self.thread().pc.index();
+        loop {
+            let (mut clock, stop) = (self.core.clock, self.stop());
+            let mut count = 1;
+            let mut step = &steps[pc];
+            while let (Some(pure), true) = (step.pure, clock < stop) {
+                match pure(&step.op, &mut self.memory) {
+                    Flow::Next => pc += 1,
+                    Flow::Jump(target) => pc = jump(target),
+                    Flow::Unusual => break,
+                }
+                clock += step.cost;
+                count += 1;
+                step = &steps[pc];
+            }
+            self.log.work += count;
+            self.core.clock = clock;
+            self.thread().pc = Pc::new(pc);
+            if clock >= stop {
+                return Stall::Yield;
+            }
+            match self.perform(&step.op, Pc::new(pc)) {
+                Ok(next) => pc = next.index(),
+                Err(stall) => return stall,
+            }
+            self.core.clock += step.cost;
+            if matches!(step.op, Op::Exit) {
+                return Stall::Yield;
+            }
+        }
+    }
+
+    /// Runs one instruction, and returns the next.
+    #[inline(always)]
+    fn perform(&mut self, op: &Op, pc: Pc) -> Result<Pc, Stall> {
+        match *op {
+            Op::Vector(vector) => self.vector(&self.code.vectors[vector])?,
+            Op::Receive { queue, ty, to, late } => {
+                self.require_input(queue, ty.words() as u8, late)?;
+                let value = self.take(queue, ty);
+                self.memory.set(to, ty.words(), value);
+            }
+            Op::Send { queue, ty, from } => {
+                self.send(
+                    queue,
+                    Wavelet { data: self.memory.get(from, ty.words()) as u32, kind: Kind::of(ty) },
+                )?;
+            }
+            Op::Exit => self.exit(),
+            Op::Fork(fork) => self.fork(fork),
+            Op::Join(threads) if self.core.live & threads.0 != 0 => {
+                self.core.contending &= !(1 << self.core.holder.0);
+                return Err(Stall::Wait(Wait::Join(threads)));
+            }
+            Op::Join(_) => {}
+            _ => return self.perform_rare(op, pc),
+        }
+        Ok(after(pc))
+    }
+
+    #[inline(never)]
+    fn perform_rare(&mut self, op: &Op, pc: Pc) -> Result<Pc, Stall> {
+        let wait_unless = |possible, wait| if possible { Ok(()) } else { Err(Stall::Wait(wait)) };
+        let (clock, is_free) = (self.core.clock, !self.core.pipeline_held);
+        match *op {
+            Op::SendControl { queue, from } => {
+                self.send(queue, Wavelet::control(self.memory.get(from, 2) as u32))?
+            }
+            Op::Flip { queue } => self.send(queue, Wavelet { data: 0, kind: Kind::Flip })?,
+            Op::IfControl { queue, target } if self.is_control_next(queue)? => return Ok(target),
+            Op::IfEmpty { fifo, target } if self.fifo_len(fifo) == 0 => return Ok(target),
+            Op::Wait { flag } => {
+                wait_unless(self.memory.word(flag) != 0, Wait::Flag(flag))?;
+                self.memory.set_word(flag, 0);
+            }
+            Op::Acquire => {
+                wait_unless(is_free, Wait::Pipeline)?;
+                self.core.pipeline_held = true;
+            }
+            Op::Release => self.core.pipeline_held = false,
+            Op::AwaitMessage { queue } => {
+                wait_unless(is_free && self.readable(queue, 2).is_by(clock), Wait::Message(queue))?;
+                self.core.pipeline_held = true;
+            }
+            Op::AwaitTeardown => {
+                wait_unless(is_free && self.next_teardown().is_by(clock), Wait::Teardown)?;
+                let teardowns = self.core.junction.and_then(|id| self.junctions[id].teardowns.as_deref_mut());
+                teardowns.and_then(|teardowns| teardowns.unhandled.as_mut()?.pop_front());
+                self.core.pipeline_held = true;
+            }
+            Op::Print(message) => {
+                let line = self.compose(message);
+                self.log.record(clock, self.core.at, Some(pc), Happening::Print(line));
+            }
+            Op::Trap(trap) => return Err(self.trap(trap)),
+            Op::Binary { .. } => return Err(self.fault(Fault::DivideByZero)),
+            Op::Locate { to, element } => {
+                let address = self.address(element)?;
+                self.memory.set_word(to, address);
+            }
+            Op::Load { words, to, element } => {
+                let address = self.address(element)?;
+                let value = self.load(address, words.into())?;
+                self.memory.set(to, words.into(), value);
+            }
+            Op::Store { words, from, element } => {
+                let address = self.address(element)?;
+                self.store(address, words.into(), self.memory.get(from, words.into()))?;
+            }
+            _ => {}
+        }
+        Ok(after(pc))
+    }
+
+    #[inline(always)]
+    fn fork(&mut self, fork: ForkId) {
+        // A thread on its own pays no heed to turns, so its turn starts when it gets rivals.
+        self.core.turn_end = self.core.clock + self.code.turn;
+        let running = self.core.live;
+        for &(thread, pc) in &self.image.forks[fork].arms {
+            if running >> thread.0 & 1 == 0 {
+                self.threads[usize::from(thread.0)] = Thread::at(pc);
+                self.core.live |= 1 << thread.0;
+            }
+        }
+        self.core.contending |= self.core.live & !running;
+    }
+
+    #[inline(always)]
+    fn exit(&mut self) {
+        let core = &mut *self.core;
+        core.live &= !(1 << core.holder.0);
+        core.contending &= core.live;
+        let mut joining = core.live & !core.contending;
+        while joining != 0 {
+            let thread = joining.trailing_zeros();
+            joining &= joining - 1;
+            if matches!(self.threads[thread as usize].wait, Wait::Join(arms) if arms.0 & core.live == 0) {
+                core.contending |= 1 << thread;
+            }
+        }
+    }
+
+    fn address(&mut self, element: Element) -> Result<u16, Stall> {
+        let (address, stray) = self.memory.locate(element);
+        if let Some(index) = stray {
+            self.stray(Stray::Index { index, len: element.len })?;
+        }
+        Ok(address)
+    }
+
+    #[cold]
+    fn trap(&mut self, trap: Trap) -> Stall {
+        let detail = match trap {
+            Trap::Assertion(message) => self.compose(message),
+            Trap::NoHandler(wavelet) => format!("{:#010x}", self.memory.get(wavelet, 2)),
+            Trap::HalfWavelet => String::new(),
+        };
+        self.fault(Fault::Trap(trap, detail))
+    }
+
+    fn compose(&self, message: MessageId) -> String {
+        let shown = self.image.messages[message].pieces.iter().map(|piece| match piece {
+            Piece::Text(text) => text.clone(),
+            Piece::Value(ty, slot) => arithmetic::show(*ty, self.memory.get(*slot, ty.words())),
+        });
+        shown.collect()
+    }
+}
+
+/// Keeps a jump a branch. As a conditional move it would make every fetch wait for the comparison.
+#[inline(always)]
+fn jump(target: Pc) -> usize {
+    std::hint::black_box(());
+    target.index()
+}

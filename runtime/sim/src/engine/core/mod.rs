@@ -1,0 +1,203 @@
+//! Cores: threads that take turns running bytecode.
+
+mod code;
+mod execute;
+mod memory;
+mod registers;
+mod scalar;
+mod transfer;
+mod turns;
+mod vector;
+
+pub use code::Code;
+pub use memory::Memory;
+pub use registers::Registers;
+use tungsten_compile::arithmetic::Rounding;
+use tungsten_compile::bytecode::{FifoId, Pc, Queue, Slot, ThreadId, Threads};
+use tungsten_compile::image::Image;
+use tungsten_compile::program::{ImageId, Program};
+use tungsten_ir::fabric::Coord;
+use tungsten_ir::{Id, Table, id};
+pub use vector::elements;
+
+use super::channel::ChannelId;
+use super::log::Log;
+use super::net::Net;
+use super::reconfigure::Rewrites;
+use super::router::{Junction, JunctionId};
+use super::time::Tick;
+use crate::state::{Fault, Happening, Need, Stray};
+
+id! {
+    /// A [`Core`].
+    pub CoreId;
+}
+
+/// The most queues that a core has in each direction.
+pub const QUEUES: usize = 8;
+
+/// One core, apart from its memory and threads.
+#[derive(Clone, Debug)]
+pub struct Core {
+    pub at: Coord,
+    pub image: ImageId,
+    /// Where its memory starts in the partition's.
+    pub memory: usize,
+    /// Where its threads start among the partition's.
+    pub threads: u32,
+    /// When its next instruction can start.
+    pub clock: Tick,
+    /// When the holder's turn is over.
+    pub turn_end: Tick,
+    /// The thread that ran last.
+    pub holder: ThreadId,
+    /// The threads that have started and not ended.
+    pub live: u32,
+    /// Those of them that do not wait in a join. None, once the core has halted.
+    pub contending: u32,
+    pub pipeline_held: bool,
+    pub rounding: Rounding,
+    /// Its queues' channels. Those of unused queues mean nothing.
+    pub inputs: [ChannelId; QUEUES],
+    pub outputs: [ChannelId; QUEUES],
+    /// Its router, if it may rewrite or watch it.
+    pub junction: Option<JunctionId>,
+    /// The registers, once any has been written.
+    pub registers: Option<Box<Registers>>,
+}
+
+impl Core {
+    #[inline(always)]
+    pub fn input(&self, queue: Queue) -> ChannelId {
+        self.inputs[usize::from(queue.0) % QUEUES]
+    }
+
+    #[inline(always)]
+    pub fn output(&self, queue: Queue) -> ChannelId {
+        self.outputs[usize::from(queue.0) % QUEUES]
+    }
+}
+
+/// A thread.
+#[derive(Clone, Copy, Debug)]
+pub struct Thread {
+    pub pc: Pc,
+    /// The elements that its vector instruction has done.
+    pub done: u32,
+    /// When it began to wait.
+    pub since: Tick,
+    /// A one-word result that waits for a second to travel with.
+    pub held: u16,
+    pub wait: Wait,
+}
+
+impl Thread {
+    pub fn at(pc: Pc) -> Thread {
+        Thread { pc, done: 0, since: 0, held: 0, wait: Wait::Nothing }
+    }
+}
+
+/// What a thread's next instruction was found to lack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    Nothing,
+    /// One or two halves; it resumes `late` cycles after they come.
+    Input {
+        queue: Queue,
+        halves: u8,
+        late: u8,
+    },
+    Output(Queue),
+    /// A whole wavelet and the pipeline.
+    Message(Queue),
+    FifoValue(FifoId),
+    FifoRoom(FifoId),
+    Join(Threads),
+    Flag(Slot),
+    Pipeline,
+    /// A teardown and the pipeline.
+    Teardown,
+}
+
+impl Wait {
+    /// This wait as users see it; `has_message` says whether a queue holds a whole wavelet.
+    pub fn need(self, has_message: impl FnOnce(Queue) -> bool) -> Option<Need> {
+        Some(match self {
+            Wait::Nothing => return None,
+            Wait::Message(queue) if has_message(queue) => Need::Pipeline,
+            Wait::Input { queue, .. } | Wait::Message(queue) => Need::Input(queue),
+            Wait::Output(queue) => Need::Output(queue),
+            Wait::FifoValue(fifo) => Need::FifoValue(fifo),
+            Wait::FifoRoom(fifo) => Need::FifoRoom(fifo),
+            Wait::Join(threads) => Need::Threads(threads),
+            Wait::Flag(_) => Need::Signal,
+            Wait::Pipeline => Need::Pipeline,
+            Wait::Teardown => Need::Teardown,
+        })
+    }
+}
+
+/// Why an instruction did not complete.
+#[derive(Clone, Copy, Debug)]
+enum Stall {
+    /// Its thread must wait.
+    Wait(Wait),
+    /// The turn or the epoch is over, or the thread has ended.
+    Yield,
+    /// It looks at the router, and the floor has not caught up.
+    Early,
+    /// It faulted.
+    Halt,
+}
+
+/// A core with everything that it can touch.
+pub struct Cpu<'a> {
+    pub core: &'a mut Core,
+    pub threads: &'a mut [Thread],
+    pub memory: Memory<'a>,
+    pub code: &'a Code,
+    pub image: &'a Image,
+    pub program: &'a Program,
+    pub net: &'a mut Net,
+    pub log: &'a mut Log,
+    pub junctions: &'a mut Table<JunctionId, Junction>,
+    pub rewrites: &'a mut Rewrites,
+}
+
+impl Cpu<'_> {
+    /// The thread that holds the core.
+    #[inline(always)]
+    fn thread(&mut self) -> &mut Thread {
+        &mut self.threads[usize::from(self.core.holder.0)]
+    }
+
+    #[cold]
+    fn fault(&mut self, fault: Fault) -> Stall {
+        let pc = self.thread().pc;
+        self.log.record(self.core.clock, self.core.at, Some(pc), Happening::Fault(fault));
+        self.core.contending = 0;
+        Stall::Halt
+    }
+
+    #[cold]
+    fn note(&mut self, what: Happening) {
+        let pc = self.thread().pc;
+        self.log.record_once(self.core.clock, self.core.at, pc, what);
+    }
+
+    /// Faults, unless addressing is flat.
+    #[cold]
+    fn stray(&mut self, stray: Stray) -> Result<(), Stall> {
+        if !self.code.flat_addressing {
+            return Err(self.fault(Fault::OutOfBounds(stray)));
+        }
+        self.note(Happening::Strayed(stray));
+        Ok(())
+    }
+}
+
+/// The instruction after `pc`.
+#[inline(always)]
+fn after(pc: Pc) -> Pc {
+    Pc::new(pc.index() + 1)
+}

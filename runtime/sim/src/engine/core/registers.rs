@@ -1,0 +1,162 @@
+//! Addresses beyond memory: the timer, the PE's coordinates, and the router's configuration.
+
+use tungsten_compile::arithmetic::Rounding;
+use tungsten_compile::program::Program;
+use tungsten_ir::fabric::Color;
+use tungsten_ir::machine::registers::Register;
+
+use super::{Core, Cpu, Stall};
+use crate::engine::reconfigure::{self, Rewrite};
+use crate::engine::time::{NEVER, Tick};
+use crate::state::{Fault, Stray};
+
+const TIMER_COUNTS: u16 = 4;
+
+/// What has been written to a core's registers.
+#[derive(Clone, Debug, Default)]
+pub struct Registers {
+    /// The timer's value; while it counts, less the cycle.
+    timer: u64,
+    timer_control: u16,
+    /// Other registers: the address, the value, and the cycle from which it has held.
+    written: Vec<(u16, u16, u64)>,
+}
+
+impl Registers {
+    fn counted(&self, cycle: u64) -> u64 {
+        if self.timer_control & TIMER_COUNTS == 0 { 0 } else { cycle }
+    }
+
+    fn timer(&self, cycle: u64) -> u64 {
+        self.timer.wrapping_add(self.counted(cycle))
+    }
+
+    fn set_timer(&mut self, value: u64, cycle: u64) {
+        self.timer = value.wrapping_sub(self.counted(cycle));
+    }
+
+    fn find(&self, address: u16) -> Option<(u16, u64)> {
+        self.written.iter().find(|entry| entry.0 == address).map(|&(_, value, since)| (value, since))
+    }
+}
+
+impl Core {
+    /// A register's value in `cycle`. `stopped` gives the cycle from which a teardown has stopped a color.
+    pub fn register(
+        &self,
+        program: &Program,
+        address: u16,
+        cycle: u64,
+        stopped: impl Fn(Color) -> Option<u64>,
+    ) -> u16 {
+        let registers = self.registers.as_deref();
+        let written = || registers.and_then(|registers| registers.find(address));
+        let Some(register) = Register::at(program.machine.arch, address) else { return 0 };
+        match register {
+            Register::Row => self.at.y,
+            Register::Column => self.at.x,
+            Register::Timer(word) => {
+                registers.map_or(0, |registers| (registers.timer(cycle) >> (16 * word)) as u16)
+            }
+            Register::TimerControl => registers.map_or(0, |registers| registers.timer_control),
+            _ => {
+                let painted = || (reconfigure::at_load(program, self.at, register), 0);
+                let (value, since) = written().unwrap_or_else(painted);
+                let is_stopped = |color| stopped(color).is_some_and(|from| since < from && from <= cycle);
+                let is_torn_down = matches!(register, Register::Route(color) if is_stopped(color));
+                if is_torn_down { value | reconfigure::TORN_DOWN } else { value }
+            }
+        }
+    }
+
+    /// The color that the kernel last wrote to a queue's register.
+    pub fn rebound(&self, program: &Program, register: Register) -> Option<Color> {
+        let mut written = self.registers.as_deref()?.written.iter();
+        let entry = written.find(|entry| Register::at(program.machine.arch, entry.0) == Some(register))?;
+        Some(reconfigure::queue_color(register, entry.1))
+    }
+
+    /// Writes a register in `cycle`. The router hears of it separately.
+    pub fn set_register(&mut self, register: Register, address: u16, value: u16, cycle: u64) {
+        let registers = self.registers.get_or_insert_default();
+        let timer = registers.timer(cycle);
+        match register {
+            Register::Timer(word) => {
+                let shift = 16 * word;
+                return registers.set_timer(timer & !(0xffff << shift) | u64::from(value) << shift, cycle);
+            }
+            Register::TimerControl => {
+                registers.timer_control = value;
+                return registers.set_timer(timer, cycle);
+            }
+            Register::FloatControl => self.rounding = Rounding::from_register(value),
+            _ => {}
+        }
+        registers.written.retain(|entry| entry.0 != address);
+        registers.written.push((address, value, cycle + 1));
+    }
+}
+
+impl Cpu<'_> {
+    /// Stalls if the words at `address` show what the router has done, and it may not have caught up.
+    pub(super) fn require_present(&self, address: u16, words: u32) -> Result<(), Stall> {
+        if self.core.junction.is_none() || self.core.clock <= self.net.agenda.floor {
+            return Ok(());
+        }
+        let register = |word| Register::at(self.program.machine.arch, address.wrapping_add(word));
+        let shows_router = (0..words as u16).any(|word| matches!(register(word), Some(Register::Route(_))));
+        if shows_router { Err(Stall::Early) } else { Ok(()) }
+    }
+
+    /// Reads words from anywhere.
+    pub(super) fn load(&mut self, address: u16, words: u32) -> Result<u64, Stall> {
+        self.require_present(address, words)?;
+        (0..words).try_fold(0, |value, word| {
+            let address = address.wrapping_add(word as u16);
+            let bits = match self.memory.slot_at(address, 1) {
+                Some(slot) => self.memory.word(slot),
+                None => self.read_register(address)?,
+            };
+            Ok(value | u64::from(bits) << (16 * word))
+        })
+    }
+
+    /// Writes words anywhere.
+    pub(super) fn store(&mut self, address: u16, words: u32, value: u64) -> Result<(), Stall> {
+        for word in 0..words {
+            let (address, bits) = (address.wrapping_add(word as u16), (value >> (16 * word)) as u16);
+            match self.memory.slot_at(address, 1) {
+                Some(slot) => self.memory.set_word(slot, bits),
+                None => self.write_register(address, bits)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn read_register(&mut self, address: u16) -> Result<u16, Stall> {
+        if Register::at(self.program.machine.arch, address).is_none() {
+            return self.stray(Stray::Address(address)).map(|()| 0);
+        }
+        let teardowns = self.core.junction.and_then(|id| self.junctions[id].teardowns.as_deref());
+        let stopped = |color: Color| {
+            let tick: Tick = teardowns?.stopped[usize::from(color.0)];
+            (tick < NEVER).then(|| self.log.cycle(tick))
+        };
+        Ok(self.core.register(self.program, address, self.log.cycle(self.core.clock), stopped))
+    }
+
+    fn write_register(&mut self, address: u16, value: u16) -> Result<(), Stall> {
+        let Some(register) = Register::at(self.program.machine.arch, address) else {
+            return self.stray(Stray::Address(address));
+        };
+        if reconfigure::concerns_router(register) {
+            if !self.image.reconfigures {
+                return Err(self.fault(Fault::Reconfigured(address)));
+            }
+            self.rewrites.add(self.core.clock + 1, Rewrite { at: self.core.at, address, value });
+        }
+        self.core.set_register(register, address, value, self.log.cycle(self.core.clock));
+        self.memory.rounding = self.core.rounding;
+        Ok(())
+    }
+}

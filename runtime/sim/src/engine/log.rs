@@ -1,0 +1,50 @@
+//! What a partition has to tell: counts, events, and wavelets for the host.
+
+use std::collections::{HashMap, HashSet};
+use std::mem::{Discriminant, discriminant};
+
+use tungsten_compile::bytecode::Pc;
+use tungsten_ir::fabric::Coord;
+
+use super::time::Tick;
+use crate::state::{Event, Happening, HostPort};
+use crate::wavelet::Wavelet;
+
+/// The record of one partition.
+#[derive(Default)]
+pub struct Log {
+    /// The cycle that tick 0 stands for.
+    pub origin: u64,
+    /// One past the last tick in which an actor did anything.
+    pub latest: Tick,
+    /// The wavelets that nodes have put on links.
+    pub hops: u64,
+    /// Roughly how many steps actors have taken.
+    pub work: u64,
+    /// The events of this epoch.
+    pub events: Vec<Event>,
+    /// What has left by each host port and not been collected.
+    pub outflow: HashMap<HostPort, Vec<(u64, Wavelet)>>,
+    reported: HashSet<(Coord, Pc, Discriminant<Happening>)>,
+}
+
+impl Log {
+    /// The cycle that `tick` stands for.
+    #[inline]
+    pub fn cycle(&self, tick: Tick) -> u64 {
+        self.origin + u64::from(tick)
+    }
+
+    #[cold]
+    pub fn record(&mut self, tick: Tick, at: Coord, pc: Option<Pc>, what: Happening) {
+        self.events.push(Event { cycle: self.cycle(tick), at, pc, what });
+    }
+
+    /// Records the first happening of its sort at an instruction of a PE.
+    #[cold]
+    pub fn record_once(&mut self, tick: Tick, at: Coord, pc: Pc, what: Happening) {
+        if self.reported.insert((at, pc, discriminant(&what))) {
+            self.record(tick, at, Some(pc), what);
+        }
+    }
+}

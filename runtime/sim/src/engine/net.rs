@@ -1,0 +1,140 @@
+//! The channels of one partition, and who is woken when they change.
+
+use tungsten_ir::Table;
+
+use super::agenda::{ActorId, Agenda};
+use super::channel::{Berth, Channel, ChannelId};
+use super::gate::{Gate, GateId};
+use super::time::{Chance, Tick, rebase};
+use crate::wavelet::{Kind, Wavelet};
+
+/// Everything through which actors reach each other.
+pub struct Net {
+    pub channels: Table<ChannelId, Channel>,
+    pub berths: Vec<Berth>,
+    pub gates: Table<GateId, Gate>,
+    pub agenda: Agenda,
+}
+
+impl Net {
+    /// The wavelet with `before` others ahead of it, if it has been sent.
+    #[inline(always)]
+    pub fn peek(&self, id: ChannelId, before: u32) -> Option<Berth> {
+        let channel = &self.channels[id];
+        (before < channel.len()).then(|| self.berths[channel.berth(channel.taken + u64::from(before))])
+    }
+
+    /// When a wavelet that has not been sent yet can leave at the earliest.
+    #[inline(always)]
+    pub fn next_arrival(&self, id: ChannelId) -> Chance {
+        let channel = &self.channels[id];
+        Chance::Unknown(self.agenda.bound(channel.producer, channel.latency))
+    }
+
+    /// When a core can read one or two halves.
+    #[inline(always)]
+    pub fn readable(&self, id: ChannelId, halves: u8) -> Chance {
+        let is_short =
+            |head: Berth| halves > 1 && (head.kind() == Kind::Half || self.channels[id].half_taken);
+        match self.peek(id, 0).and_then(|head| if is_short(head) { self.peek(id, 1) } else { Some(head) }) {
+            Some(last) => Chance::At(last.tick()),
+            None => self.next_arrival(id),
+        }
+    }
+
+    /// When there is room for a wavelet, given that the one `back` places before it must have left.
+    #[inline(always)]
+    pub fn room_after(&self, id: ChannelId, back: u32) -> Chance {
+        let channel = &self.channels[id];
+        if channel.len() < back {
+            Chance::At(self.berths[channel.berth(channel.pushed + u64::from(channel.capacity - back))].tick())
+        } else {
+            Chance::Unknown(self.agenda.bound(channel.consumer, channel.credit_delay))
+        }
+    }
+
+    /// When there is room for a wavelet.
+    #[inline(always)]
+    pub fn room(&self, id: ChannelId) -> Chance {
+        self.room_after(id, self.channels[id].capacity)
+    }
+
+    /// Asks for the consumer to be woken by the next wavelet.
+    #[inline(always)]
+    pub fn await_wavelet(&mut self, id: ChannelId) {
+        self.channels[id].consumer_waits = true;
+    }
+
+    /// Asks for `producer` to be woken by freed room, or by a change of the gate.
+    #[inline(always)]
+    pub fn await_room(&mut self, id: ChannelId, producer: ActorId) {
+        let channel = &mut self.channels[id];
+        channel.producer_waits = true;
+        if let Some(gate) = channel.gate {
+            let waiting = &mut self.gates[gate].waiting;
+            if !waiting.contains(&producer) {
+                waiting.push(producer);
+            }
+        }
+    }
+
+    /// Adds a wavelet that enters at `tick`.
+    #[inline(always)]
+    pub fn push(&mut self, id: ChannelId, wavelet: Wavelet, tick: Tick) {
+        let channel = &self.channels[id];
+        let ready = tick + channel.latency;
+        self.berths[channel.berth(channel.pushed)] = Berth::full(wavelet, ready);
+        self.pushed(id, 1, ready);
+    }
+
+    /// Counts `count` wavelets that were written to their berths, the first of them ready at `ready`.
+    #[inline(always)]
+    pub fn pushed(&mut self, id: ChannelId, count: u32, ready: Tick) {
+        let channel = &mut self.channels[id];
+        channel.pushed += u64::from(count);
+        if std::mem::take(&mut channel.consumer_waits) {
+            self.agenda.wake(channel.consumer, ready);
+        }
+    }
+
+    /// Removes the oldest wavelet at `tick`.
+    #[inline(always)]
+    pub fn pop(&mut self, id: ChannelId, tick: Tick) {
+        let channel = &self.channels[id];
+        let free = tick + channel.credit_delay;
+        self.berths[channel.berth(channel.taken + u64::from(channel.capacity))] = Berth::empty(free);
+        self.popped(id, 1, free);
+    }
+
+    /// Counts `count` wavelets whose room was stamped, the first of it free at `free`.
+    #[inline(always)]
+    pub fn popped(&mut self, id: ChannelId, count: u32, free: Tick) {
+        self.channels[id].taken += u64::from(count);
+        self.wake_producers(id, free);
+    }
+
+    /// Wakes whoever waits to enter a channel, which may be possible from `tick`.
+    #[inline(always)]
+    pub fn wake_producers(&mut self, id: ChannelId, tick: Tick) {
+        let channel = &mut self.channels[id];
+        if std::mem::take(&mut channel.producer_waits) {
+            match channel.gate {
+                None => self.agenda.wake(channel.producer, tick),
+                Some(gate) => self.wake_gate(gate, tick),
+            }
+        }
+    }
+
+    fn wake_gate(&mut self, gate: GateId, tick: Tick) {
+        for producer in self.gates[gate].waiting.drain(..) {
+            self.agenda.wake(producer, tick);
+        }
+    }
+
+    /// Moves the origin of time.
+    pub fn rebase(&mut self, by: Tick) {
+        self.berths.iter_mut().for_each(|berth| berth.rebase(by));
+        self.gates.values_mut().for_each(|gate| rebase(&mut gate.open_from, by));
+        self.agenda.rebase(by);
+    }
+}

@@ -1,0 +1,316 @@
+//! Running one node: when its oldest wavelet leaves by each port.
+
+use tungsten_ir::fabric::{Coord, Port, Ports};
+use tungsten_ir::machine::Delays;
+use tungsten_ir::{Id, Table};
+
+use super::{Inflow, InflowId, Junction, JunctionId, Node, NodeId, Outlet, Role};
+use crate::engine::agenda::ActorId;
+use crate::engine::channel::ChannelId;
+use crate::engine::log::Log;
+use crate::engine::net::Net;
+use crate::engine::time::{Chance, Hope, Pause, Tick, rebase};
+use crate::jitter::Jitter;
+use crate::state::{Fault, Happening, HostPort};
+use crate::wavelet::{Command, Header, Kind, Wavelet};
+
+/// The routers of one partition.
+pub struct Routing {
+    pub nodes: Table<NodeId, Node>,
+    pub junctions: Table<JunctionId, Junction>,
+    pub inflows: Table<InflowId, Inflow>,
+    pub delays: &'static Delays,
+    pub jitter: Option<Jitter>,
+}
+
+impl Routing {
+    /// Moves a node's wavelets for as long as it is known when they go.
+    pub fn run(&mut self, id: NodeId, net: &mut Net, log: &mut Log) -> Pause {
+        loop {
+            let node = &self.nodes[id];
+            let Some(berth) = net.peek(node.input, 0) else {
+                net.await_wavelet(node.input);
+                return Pause::asleep(net.next_arrival(node.input).earliest().max(node.free_at));
+            };
+            let (head, start) = (berth.wavelet(), berth.tick().max(node.free_at));
+            if node.switch.torn_down {
+                return Pause::asleep(start);
+            }
+            let is_refused =
+                matches!(node.role, Role::Addressed { remaining: 0, .. }) && Header(head.data).is_long();
+            if start >= net.agenda.limit || node.volatile && start > net.agenda.floor {
+                return if is_refused { Pause::until(start) } else { self.look_ahead(id, head, start, net) };
+            }
+            if is_refused {
+                let fault = Fault::LongHeader(node.color, Header(head.data));
+                log.record(start, node.at, None, Happening::Fault(fault));
+                self.nodes[id].switch.torn_down = true;
+                continue;
+            }
+            let mut stuck: Option<Pause> = None;
+            for port in node.pending(head).iter() {
+                match self.departure(id, port, head, start, net) {
+                    Ok(tick) => self.send(id, port, head, tick, net, log),
+                    Err(pause) => stuck = Some(stuck.map_or(pause, |other| other.and(pause))),
+                }
+            }
+            match stuck {
+                Some(pause) if self.nodes[id].volatile => return Pause { horizon: start, ..pause },
+                Some(pause) => return pause,
+                None => self.retire(id, head, start, net, log),
+            }
+        }
+    }
+
+    /// The pause of a node that may not act yet. It is due only if it would then move, so that a run is
+    /// at rest as soon as nothing more will happen.
+    #[cold]
+    fn look_ahead(&self, id: NodeId, head: Wavelet, start: Tick, net: &mut Net) -> Pause {
+        let pauses =
+            self.nodes[id].pending(head).iter().map(|port| self.departure(id, port, head, start, net));
+        let pause = pauses.filter_map(Result::err).reduce(Pause::and);
+        Pause { horizon: start, ..pause.unwrap_or(Pause::until(start)) }
+    }
+
+    /// When `head` leaves by `port`, if that is settled and within the epoch.
+    #[inline(always)]
+    fn departure(
+        &self,
+        id: NodeId,
+        port: Port,
+        head: Wavelet,
+        start: Tick,
+        net: &mut Net,
+    ) -> Result<Tick, Pause> {
+        let node = &self.nodes[id];
+        let mut volatile = node.volatile;
+        let mut tick = match self.acceptance(node, port, head, net, &mut volatile).after(start) {
+            Chance::At(tick) => tick,
+            Chance::Unknown(bound) => {
+                if let Outlet::Channel(channel, _) = node.outlets[port as usize] {
+                    net.await_room(channel, node.actor);
+                }
+                return Err(Pause::asleep(bound.tick));
+            }
+        };
+        let junction = node.junction.filter(|_| node.contested.contains(port)).map(|id| &self.junctions[id]);
+        if let Some(junction) = junction {
+            tick = tick.max(junction.links[port as usize].free_at);
+        }
+        tick = self.unstalled(node.at, port, tick);
+        if tick >= net.agenda.limit || volatile && tick > net.agenda.floor {
+            return Err(Pause::until(tick));
+        }
+        if let Some(hope) = junction.and_then(|junction| self.contest(node, junction, port, tick, net)) {
+            return Err(Pause { hope, ..Pause::until(tick) });
+        }
+        if volatile && self.yields_to_sibling(id, tick, net) {
+            return Err(Pause::until(tick + 1));
+        }
+        Ok(tick)
+    }
+
+    /// When what lies beyond `port` would take `head`. Sets `volatile` if a kernel could change that.
+    #[inline(always)]
+    fn acceptance(&self, node: &Node, port: Port, head: Wavelet, net: &Net, volatile: &mut bool) -> Chance {
+        let (channel, swaps) = match node.outlets[port as usize] {
+            Outlet::Channel(channel, swaps) => (channel, swaps),
+            Outlet::Host => return Chance::At(0),
+            Outlet::Nowhere => return Chance::NEVER,
+        };
+        let Some(gate) = net.channels[channel].gate else { return net.room(channel) };
+        let gate = &net.gates[gate];
+        *volatile |= gate.volatile;
+        let source = Some((port.opposite(), swaps));
+        let is_shut = gate.switch.is_some_and(|switch| switch.torn_down || switch.current() != source);
+        if is_shut || gate.owner.is_some_and(|owner| owner != node.color) {
+            return Chance::Unknown(net.agenda.bound(ActorId::UNKNOWN, 1));
+        }
+        let room = match &gate.intake {
+            _ if head.kind == Kind::Flip => Chance::At(0),
+            None => net.room(channel),
+            Some(intake) => match intake.sift(head).0 {
+                Some(passed) => net.room_after(channel, intake.reach(passed)),
+                None => Chance::At(0),
+            },
+        };
+        room.after(gate.open_from)
+    }
+
+    #[inline(always)]
+    fn unstalled(&self, at: Coord, port: Port, tick: Tick) -> Tick {
+        self.jitter.as_ref().map_or(tick, |jitter| jitter.unstalled(at, port, tick))
+    }
+
+    /// What must be promised before `node` may have its link in cycle `tick`; nothing if it wins.
+    #[inline(always)]
+    fn contest(&self, node: &Node, junction: &Junction, port: Port, tick: Tick, net: &Net) -> Option<Hope> {
+        let link = &junction.links[port as usize];
+        let rank = link.rank(node.color, tick);
+        if rank == 0 {
+            return None;
+        }
+        let outlet = node.outlets[port as usize];
+        let holds_lock = matches!(node.role, Role::Addressed { remaining: 1.., .. });
+        junction.rivals(port, node.color).find_map(|color| {
+            let rival = &self.nodes[junction.node(color)];
+            if holds_lock && rival.outlets[port as usize] == outlet && outlet != Outlet::Host {
+                return None;
+            }
+            let chance = self.claim(rival, port, net);
+            let needed = tick + u32::from(link.rank(color, tick) < rank);
+            let wins = self.unstalled(node.at, port, chance.earliest().max(link.free_at)) >= needed;
+            (!wins).then(|| match chance {
+                Chance::At(its) => Hope { peer: rival.actor, horizon: its.max(link.free_at) + 1 },
+                Chance::Unknown(bound) => bound.reaching(needed),
+            })
+        })
+    }
+
+    /// When `rival` would next use `port`, if it had the link to itself.
+    #[inline(always)]
+    fn claim(&self, rival: &Node, port: Port, net: &Net) -> Chance {
+        let Some(berth) = net.peek(rival.input, 0) else {
+            return net.next_arrival(rival.input).after(rival.free_at);
+        };
+        let start = berth.tick().max(rival.free_at);
+        if rival.pending(berth.wavelet()).contains(port) && !rival.switch.torn_down {
+            self.acceptance(rival, port, berth.wavelet(), net, &mut false).after(start)
+        } else {
+            Chance::Unknown(net.agenda.bound(rival.actor, 1)).after(start + 1)
+        }
+    }
+
+    /// Whether a lower output queue, rebound to the same color, goes first.
+    #[cold]
+    fn yields_to_sibling(&self, id: NodeId, tick: Tick, net: &Net) -> bool {
+        let node = &self.nodes[id];
+        let Role::Ramp { siblings } = node.role else { return false };
+        let lower = &self.nodes.as_slice()[id.index() - usize::from(siblings)..id.index()];
+        lower
+            .iter()
+            .any(|other| other.color == node.color && self.claim(other, Port::Core, net).earliest() <= tick)
+    }
+
+    /// Lets `head` leave by `port` in cycle `tick`.
+    #[inline(always)]
+    fn send(&mut self, id: NodeId, port: Port, head: Wavelet, tick: Tick, net: &mut Net, log: &mut Log) {
+        let node = &mut self.nodes[id];
+        node.served = node.served.with(port);
+        node.served_at = node.served_at.max(tick);
+        log.latest = log.latest.max(tick + 1);
+        if let Some(junction) = node.junction.filter(|_| node.contested.contains(port)) {
+            self.junctions[junction].links[port as usize].grant(node.color, tick, self.delays.link_turn);
+        }
+        let wavelet = if port == Port::Core { head } else { node.forwarded(head) };
+        let Outlet::Channel(channel, _) = node.outlets[port as usize] else {
+            let (port, cycle) = (HostPort { at: node.at, side: port, color: node.color }, log.cycle(tick));
+            return log.outflow.entry(port).or_default().push((cycle, wavelet));
+        };
+        let mut entered = tick;
+        match node.role {
+            Role::Ramp { .. } => entered += Tick::from(self.delays.ramp_up - self.delays.hop),
+            Role::Inlet(_) => {}
+            _ => log.hops += u64::from(port != Port::Core),
+        }
+        let admitted = match net.channels[channel].gate {
+            Some(_) => Self::pass_gate(node, channel, wavelet, tick, net),
+            None => Some(wavelet),
+        };
+        if let Some(wavelet) = admitted {
+            net.push(channel, wavelet, entered);
+        }
+    }
+
+    /// Takes `wavelet` through a channel's gate, and returns what enters.
+    #[inline]
+    fn pass_gate(
+        node: &Node,
+        channel: ChannelId,
+        wavelet: Wavelet,
+        tick: Tick,
+        net: &mut Net,
+    ) -> Option<Wavelet> {
+        let gate = &mut net.gates[net.channels[channel].gate?];
+        gate.open_from = tick + 1;
+        gate.passages += 1;
+        let command = if wavelet.kind == Kind::Flip { Command::Advance } else { wavelet.command() };
+        let mut changed = command != Command::Nothing;
+        if let Some(switch) = &mut gate.switch {
+            switch.obey(command);
+        }
+        if let Role::Addressed { remaining, .. } = node.role {
+            let follows = if remaining == 0 { Header(wavelet.data).length() } else { remaining - 1 };
+            gate.owner = (follows > 0).then_some(node.color);
+            changed = follows == 0;
+        }
+        let admitted = match &mut gate.intake {
+            Some(intake) => intake.admit(wavelet),
+            None => (wavelet.kind != Kind::Flip).then_some(wavelet),
+        };
+        if changed {
+            net.wake_producers(channel, tick + 1);
+        }
+        admitted
+    }
+
+    /// Drops `head` from its buffer, now that every output has it.
+    #[inline(always)]
+    fn retire(&mut self, id: NodeId, head: Wavelet, start: Tick, net: &mut Net, log: &mut Log) {
+        let node = &mut self.nodes[id];
+        let tick = start.max(node.served_at);
+        node.served = Ports::NONE;
+        node.free_at = tick + 1;
+        log.latest = log.latest.max(tick + 1);
+        log.work += 1;
+        net.pop(node.input, tick);
+        match &mut node.role {
+            Role::Painted if head.kind == Kind::Control => {
+                node.switch.obey(head.command());
+                if head.command() == Command::Teardown {
+                    self.report_teardown(id, tick + 1, net);
+                }
+            }
+            Role::Addressed { heading, remaining: remaining @ 0, misdelivered } => {
+                let header = Header(head.data);
+                (*heading, *remaining) = (header.heading(node.at), header.length());
+                if *heading == Port::Core && header.destination() != node.at && !*misdelivered {
+                    *misdelivered = true;
+                    log.record(tick, node.at, None, Happening::Misdelivered(node.color, header));
+                }
+            }
+            Role::Addressed { remaining, .. } => *remaining -= 1,
+            Role::Inlet(inflow) => {
+                if let Some(next) = self.inflows[*inflow].pop_front() {
+                    net.push(node.input, next, tick);
+                }
+            }
+            Role::Painted | Role::Ramp { .. } => {}
+        }
+    }
+
+    #[cold]
+    fn report_teardown(&mut self, id: NodeId, from: Tick, net: &mut Net) {
+        let node = &self.nodes[id];
+        let Some(teardowns) = node.junction.and_then(|id| self.junctions[id].teardowns.as_deref_mut()) else {
+            return;
+        };
+        teardowns.stopped[usize::from(node.color.0)] = from;
+        if let Some(unhandled) = &mut teardowns.unhandled {
+            unhandled.push_back(from);
+            net.agenda.wake(teardowns.core, from);
+        }
+    }
+
+    /// Moves the origin of time.
+    pub fn rebase(&mut self, by: Tick) {
+        for node in self.nodes.values_mut() {
+            rebase(&mut node.served_at, by);
+            rebase(&mut node.free_at, by);
+        }
+        self.junctions.values_mut().for_each(|junction| junction.rebase(by));
+        if let Some(jitter) = &mut self.jitter {
+            jitter.rebase(by);
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! From a placed program to actors and channels.
+
+mod build;
+mod topology;
+
+pub use build::build;
+pub use topology::{Stage, Target, Topology, ports, ports_at};

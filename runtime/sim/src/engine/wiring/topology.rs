@@ -1,0 +1,408 @@
+//! How a program's buffers connect, and which runs of them act as one channel.
+//!
+//! Everything here is worked out per class of PE or on demand, so any partition can ask about any PE.
+
+use std::sync::Arc;
+
+use tungsten_compile::bytecode::Queue;
+use tungsten_compile::image::{Image, InputQueue};
+use tungsten_compile::program::{ClassId, Program, TileClass};
+use tungsten_ir::Table;
+use tungsten_ir::fabric::{Bank, Color, Colors, Coord, Pop, Port, Ports, Route};
+
+use crate::engine::gate::Source;
+use crate::engine::time::Tick;
+use crate::options::{Buffering, Options, Schedule};
+use crate::state::{Buffer, HostPort};
+
+/// One buffer of the machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Stage {
+    pub at: Coord,
+    pub buffer: Buffer,
+}
+
+/// Where a port leads for one color.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Nowhere,
+    Host,
+    /// A buffer, and whether it is of the partner color.
+    Stage(Stage, bool),
+}
+
+/// What one class of router does with one color.
+#[derive(Clone, Copy, Default)]
+struct Lane {
+    /// The bank that it belongs to here.
+    bank: Option<Bank>,
+    /// Every port by which its wavelets may leave.
+    outputs: Ports,
+    /// For each port, the buffer that takes this color's wavelets from there.
+    entered: [Option<Color>; 5],
+    /// The input queue that gets it at load.
+    queue: Option<Queue>,
+    /// Whether its buffer needs a gate.
+    is_gated: bool,
+    /// Its one input, if it has no gate.
+    source: Option<Source>,
+    /// Its one output, if all that it does is pass wavelets on.
+    through: Option<Port>,
+}
+
+/// What one class of router does.
+pub struct Plan {
+    /// Whether its kernel rewrites or watches it.
+    pub volatile: bool,
+    /// The colors that have buffers.
+    pub colors: Colors,
+    /// The colors that may want each port, where they take turns.
+    pub users: [Colors; 5],
+    lanes: [Lane; Color::COUNT],
+}
+
+/// The connections of a whole program.
+pub struct Topology {
+    pub program: Arc<Program>,
+    plans: Table<ClassId, Plan>,
+    /// The colors that may carry commands or flips.
+    steered: Colors,
+    /// The colors that may carry lone halves.
+    halved: Colors,
+    collapses: bool,
+    buffering: Buffering,
+}
+
+/// Whether a message that entered a router by `from` can leave by `to`: rows come before columns.
+fn can_turn(from: Port, to: Port) -> bool {
+    to == Port::Core
+        || to != from && (matches!(to, Port::Up | Port::Down) || !matches!(from, Port::Up | Port::Down))
+}
+
+impl Plan {
+    fn new(class: &TileClass, image: Option<&Image>, steered: Colors) -> Plan {
+        let volatile = image.is_some_and(|image| {
+            let colors: Colors = image.outputs.iter().map(|output| output.color).collect();
+            image.reconfigures
+                || image.teardown.is_some()
+                || colors.0.count_ones() as usize != image.outputs.len()
+        });
+        let mut plan = Plan {
+            volatile,
+            colors: Colors::NONE,
+            users: [Colors::NONE; 5],
+            lanes: [Lane::default(); Color::COUNT],
+        };
+        if image.is_some_and(|image| image.reconfigures) {
+            plan.colors = Colors::ALL;
+            for (color, lane) in Color::all().zip(&mut plan.lanes) {
+                (lane.outputs, lane.entered) = (Port::ALL.into_iter().collect(), [Some(color); 5]);
+            }
+        }
+        for painted in &class.routes {
+            plan.paint(painted.color, &painted.route);
+        }
+        for &(bank, _) in &class.banks {
+            plan.reserve(bank);
+        }
+        for input in image.iter().flat_map(|image| &image.inputs).rev() {
+            plan.lane_mut(input.color).queue = Some(input.queue);
+        }
+        for (color, lane) in Color::all().zip(&mut plan.lanes) {
+            lane.is_gated |= volatile || steered.contains(color);
+            let is_shared = |port: Port| plan.users[port as usize].0.count_ones() > 1 && port != Port::Core;
+            lane.through = lane.through.filter(|&port| !lane.is_gated && !is_shared(port));
+        }
+        plan
+    }
+
+    fn lane_mut(&mut self, color: Color) -> &mut Lane {
+        &mut self.lanes[usize::from(color.0)]
+    }
+
+    fn paint(&mut self, color: Color, route: &Route) {
+        self.colors.insert(color);
+        for position in &route.positions {
+            if let Some(port) = position.input {
+                let arriving = if position.swaps { color.partner() } else { color };
+                self.lane_mut(arriving).entered[port as usize] = Some(color);
+            }
+            for port in position.outputs.iter() {
+                let lane = self.lane_mut(color);
+                lane.outputs = lane.outputs.with(port);
+                if port != Port::Core {
+                    self.users[port as usize].insert(color);
+                }
+            }
+        }
+        let lane = self.lane_mut(color);
+        match route.positions[..] {
+            [only] => {
+                lane.source = only.input.map(|port| (port, only.swaps));
+                let is_plain = only.outputs.bits().is_power_of_two() && route.pop == Pop::Never;
+                lane.through = only.outputs.iter().next().filter(|_| is_plain);
+            }
+            _ => lane.is_gated = true,
+        }
+    }
+
+    fn reserve(&mut self, bank: Bank) {
+        for from in Port::ALL {
+            let color = bank.color(from);
+            let outputs: Ports = Port::ALL.into_iter().filter(|&to| can_turn(from, to)).collect();
+            outputs.iter().for_each(|port| self.users[port as usize].insert(color));
+            self.colors.insert(color);
+            let is_local = from == Port::Core;
+            *self.lane_mut(color) = Lane {
+                bank: Some(bank),
+                outputs,
+                entered: Port::ALL.map(|port| (is_local && port == Port::Core).then_some(color)),
+                is_gated: !is_local,
+                source: is_local.then_some((Port::Core, false)),
+                ..Lane::default()
+            };
+        }
+    }
+
+    #[inline]
+    fn lane(&self, color: Color) -> &Lane {
+        &self.lanes[usize::from(color.0)]
+    }
+
+    /// The bank that `color` belongs to here.
+    pub fn bank(&self, color: Color) -> Option<Bank> {
+        self.lane(color).bank
+    }
+
+    /// Every port by which `color` may leave.
+    pub fn outputs(&self, color: Color) -> Ports {
+        self.lane(color).outputs
+    }
+}
+
+impl Topology {
+    pub fn new(program: Arc<Program>, options: &Options) -> Topology {
+        let (mut steered, mut halved) = (Colors::NONE, Colors::NONE);
+        for image in program.images.values() {
+            for output in &image.outputs {
+                let colors = if image.reconfigures { Colors::ALL.0 } else { 1 << output.color.0 };
+                let traffic = &output.traffic;
+                steered.0 |= if traffic.commands.is_some() || traffic.flips.is_some() { colors } else { 0 };
+                halved.0 |= if traffic.lone_halves.is_some() { colors } else { 0 };
+            }
+        }
+        // The host may feed anything.
+        let fed: Colors = input_ports(&program).map(|port| port.color).collect();
+        let routes = program.classes.values().flat_map(|class| &class.routes);
+        let swapped: Colors = routes
+            .filter(|painted| painted.route.positions.iter().any(|position| position.swaps))
+            .flat_map(|painted| [painted.color, painted.color.partner()])
+            .collect();
+        let spread = |colors: Colors| {
+            let colors = Colors(colors.0 | fed.0);
+            colors.iter().chain(colors.iter().filter(|&c| swapped.contains(c)).map(Color::partner)).collect()
+        };
+        let (steered, halved) = (spread(steered), spread(halved));
+        let plan = |class: &TileClass| {
+            Plan::new(class, class.code.as_ref().map(|code| &program.images[code.image]), steered)
+        };
+        Topology {
+            plans: program.classes.values().map(plan).collect(),
+            steered,
+            halved,
+            collapses: options.schedule == Schedule::Fast && options.jitter.is_none(),
+            buffering: options.buffering,
+            program,
+        }
+    }
+
+    /// The plan of the PE at `at`, if it is in bounds.
+    #[inline]
+    pub fn plan(&self, at: Coord) -> Option<&Plan> {
+        Some(&self.plans[self.program.tiles[self.program.bounds.index(at)?]])
+    }
+
+    /// The color on which the core at `at` gets what its router's buffer of `color` delivers.
+    pub fn delivered_as(&self, at: Coord, color: Color) -> Color {
+        self.plan(at).and_then(|plan| plan.bank(color)).map_or(color, |bank| bank.color(Port::Core))
+    }
+
+    /// Where wavelets of `color` go that reach the router at `at` by `port`.
+    #[inline]
+    pub fn entering(&self, at: Coord, port: Port, color: Color) -> Target {
+        let lane = self.plan(at).and_then(|plan| plan.lanes.get(usize::from(color.0)));
+        match lane.and_then(|lane| lane.entered[port as usize]) {
+            Some(buffer) => Target::Stage(Stage { at, buffer: Buffer::Router(buffer) }, buffer != color),
+            None => Target::Nowhere,
+        }
+    }
+
+    /// Where wavelets go that leave `stage` by `port`.
+    #[inline]
+    pub fn target(&self, Stage { at, buffer }: Stage, port: Port) -> Target {
+        let stage = |at, buffer| Target::Stage(Stage { at, buffer }, false);
+        let (Buffer::Router(color), Some(plan)) = (buffer, self.plan(at)) else {
+            return match buffer {
+                Buffer::Host(side, color) => {
+                    let swaps = self.entering(at, side, color) != stage(at, Buffer::Router(color));
+                    Target::Stage(Stage { at, buffer: Buffer::Router(color) }, swaps)
+                }
+                Buffer::Output(queue) => self.entering(at, Port::Core, self.output_color(at, queue)),
+                _ => Target::Nowhere,
+            };
+        };
+        let next = at.step(port).and_then(|next| Some((next, self.plan(next)?)));
+        match (plan.bank(color), next) {
+            _ if port == Port::Core => {
+                let queue = plan.lane(self.delivered_as(at, color)).queue;
+                queue.map_or(Target::Nowhere, |queue| stage(at, Buffer::Input(queue)))
+            }
+            (Some(bank), Some((next, plan))) if plan.bank(color) == Some(bank) => {
+                stage(next, Buffer::Router(bank.color(port.opposite())))
+            }
+            (Some(_), _) => Target::Nowhere,
+            (None, Some((next, _))) => self.entering(next, port.opposite(), color),
+            (None, None) => Target::Host,
+        }
+    }
+
+    /// The color of an output queue at load.
+    pub fn output_color(&self, at: Coord, queue: Queue) -> Color {
+        let mut outputs = self.program.image(at).into_iter().flat_map(|image| &image.outputs);
+        outputs.find(|output| output.queue == queue).map_or(Color(u8::MAX), |output| output.color)
+    }
+
+    pub fn input_queue(&self, at: Coord, queue: Queue) -> Option<&InputQueue> {
+        self.program.image(at)?.inputs.iter().find(|input| input.queue == queue)
+    }
+
+    /// Whether an input queue filters or repacks what enters it.
+    pub fn has_intake(&self, plan: &Plan, input: &InputQueue) -> bool {
+        input.filter.is_some()
+            || self.halved.contains(input.color)
+            || plan.volatile && self.halved != Colors::NONE
+    }
+
+    /// Whether anything must be decided at the entrance of `stage`.
+    #[inline]
+    pub fn is_gated(&self, Stage { at, buffer }: Stage) -> bool {
+        self.plan(at).is_some_and(|plan| match buffer {
+            Buffer::Router(color) => plan.lane(color).is_gated,
+            Buffer::Input(queue) => self.input_queue(at, queue).is_some_and(|input| {
+                plan.volatile || plan.bank(input.color).is_some() || self.has_intake(plan, input)
+            }),
+            Buffer::Host(..) | Buffer::Output(_) => false,
+        })
+    }
+
+    /// The next buffer of the same channel, and the port that leads to it.
+    #[inline]
+    pub fn next(&self, stage: Stage) -> Option<(Stage, Port)> {
+        let plan = self.plan(stage.at).filter(|plan| self.collapses && !plan.volatile)?;
+        let port = match stage.buffer {
+            Buffer::Router(color) => plan.lane(color).through?,
+            Buffer::Output(queue) if !self.steered.contains(self.output_color(stage.at, queue)) => Port::Core,
+            _ => return None,
+        };
+        match self.target(stage, port) {
+            Target::Stage(next, _) if !self.is_gated(next) => Some((next, port)),
+            _ => None,
+        }
+    }
+
+    /// The previous buffer of the same channel.
+    #[inline]
+    fn previous(&self, stage: Stage) -> Option<Stage> {
+        let Stage { at, buffer } = stage;
+        let previous = match buffer {
+            Buffer::Input(queue) => Stage { at, buffer: Buffer::Router(self.input_queue(at, queue)?.color) },
+            Buffer::Router(color) => {
+                let (port, swaps) = self.plan(at)?.lane(color).source?;
+                let color = if swaps { color.partner() } else { color };
+                if port == Port::Core {
+                    let output =
+                        self.program.image(at)?.outputs.iter().find(|output| output.color == color)?;
+                    Stage { at, buffer: Buffer::Output(output.queue) }
+                } else {
+                    Stage { at: at.step(port)?, buffer: Buffer::Router(color) }
+                }
+            }
+            Buffer::Host(..) | Buffer::Output(_) => return None,
+        };
+        self.next(previous).is_some_and(|(next, _)| next == stage).then_some(previous)
+    }
+
+    /// The buffers of the channel that ends at `tail`, last first.
+    pub fn stages(&self, tail: Stage) -> impl Iterator<Item = Stage> {
+        std::iter::successors(Some(tail), |&stage| self.previous(stage))
+    }
+
+    /// The last buffer of the channel that starts at `head`.
+    pub fn tail(&self, mut head: Stage) -> Stage {
+        while let Some((next, _)) = self.next(head) {
+            head = next;
+        }
+        head
+    }
+
+    /// The wavelets that `stage` holds.
+    pub fn depth(&self, Stage { at, buffer }: Stage) -> u32 {
+        let depth = match buffer {
+            _ if self.buffering == Buffering::Minimal => None,
+            Buffer::Host(..) => None,
+            Buffer::Router(_) => Some(self.program.machine.router_buffer),
+            Buffer::Input(queue) => self.input_queue(at, queue).map(|input| input.depth),
+            Buffer::Output(queue) => {
+                let mut outputs = self.program.image(at).into_iter().flat_map(|image| &image.outputs);
+                outputs.find(|output| output.queue == queue).map(|output| output.depth)
+            }
+        };
+        depth.unwrap_or(1).into()
+    }
+
+    /// The cycles that a wavelet spends in `buffer`, having come from `previous` in the same channel.
+    pub fn delay(&self, buffer: Buffer, previous: Option<Buffer>) -> Tick {
+        let delays = &self.program.machine.delays;
+        Tick::from(match (buffer, previous) {
+            (Buffer::Host(..), _) => 1,
+            (Buffer::Output(_), _) => delays.output_queue,
+            (Buffer::Router(_), Some(Buffer::Output(_))) => delays.ramp_up,
+            (Buffer::Router(_), _) => delays.hop,
+            (Buffer::Input(_), _) => delays.ramp_down,
+        })
+    }
+}
+
+/// The painted routes of the PE at `at` that cross the layout's edge, inward or outward.
+pub fn ports_at(program: &Program, at: Coord, inward: bool) -> impl Iterator<Item = HostPort> {
+    let is_edge = move |&side: &Port| at.step(side).and_then(|next| program.bounds.index(next)).is_none();
+    Port::LINKS.into_iter().filter(is_edge).flat_map(move |side| {
+        let routes = program.class(at).into_iter().flat_map(|class| &class.routes);
+        let crosses = move |route: &Route| {
+            route
+                .positions
+                .iter()
+                .any(|p| if inward { p.input == Some(side) } else { p.outputs.contains(side) })
+        };
+        routes.filter(move |painted| crosses(&painted.route)).map(move |painted| HostPort {
+            at,
+            side,
+            color: painted.color,
+        })
+    })
+}
+
+/// Every painted route that crosses the layout's edge one way, in order.
+pub fn ports(program: &Program, inward: bool) -> impl Iterator<Item = HostPort> {
+    let (origin, width, height) = (program.bounds.origin, program.bounds.width, program.bounds.height);
+    (0..height).flat_map(move |row| {
+        let step =
+            if row == 0 || row + 1 == height { 1 } else { usize::from(width).saturating_sub(1).max(1) };
+        let edge = (0..width).step_by(step).map(move |column| Coord::new(origin.x + column, origin.y + row));
+        edge.flat_map(move |at| ports_at(program, at, inward))
+    })
+}
+
+fn input_ports(program: &Program) -> impl Iterator<Item = HostPort> {
+    ports(program, true)
+}

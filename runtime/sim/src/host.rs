@@ -1,0 +1,125 @@
+//! What the host can do to a paused simulator: memory, registers and ports.
+
+use std::fmt;
+use std::ops::Range;
+
+use tungsten_ir::fabric::Coord;
+
+use crate::engine::core::Core;
+use crate::engine::partition::Partition;
+use crate::engine::router::Role;
+use crate::engine::time::NEVER;
+use crate::engine::wiring::{self, Stage};
+use crate::simulator::Simulator;
+use crate::state::{Buffer, HostPort};
+use crate::wavelet::Wavelet;
+
+/// No route crosses the layout's edge there in that direction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NoSuchPort;
+
+impl fmt::Display for NoSuchPort {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("no route crosses the layout's edge there")
+    }
+}
+
+impl std::error::Error for NoSuchPort {}
+
+impl Simulator {
+    /// The position of the partition that would hold `at`.
+    #[inline]
+    fn home(&self, at: Coord) -> usize {
+        self.partitions.partition_point(|partition| partition.rows.end <= at.y).min(self.partitions.len() - 1)
+    }
+
+    #[inline]
+    pub(crate) fn partition(&self, at: Coord) -> &Partition {
+        &self.partitions[self.home(at)]
+    }
+
+    #[inline]
+    fn partition_mut(&mut self, at: Coord) -> &mut Partition {
+        let home = self.home(at);
+        &mut self.partitions[home]
+    }
+
+    #[inline]
+    pub(crate) fn core(&self, at: Coord) -> Option<(&Partition, &Core)> {
+        let partition = self.partition(at);
+        Some((partition, &partition.cores[partition.core_at(at)?]))
+    }
+
+    #[inline]
+    fn addressable(&self, at: Coord) -> Range<usize> {
+        let bytes = |core: &Core| 2 * usize::from(self.program().images[core.image].addressable);
+        self.core(at).map_or(0..0, |(_, core)| core.memory..core.memory + bytes(core))
+    }
+
+    /// A PE's addressable memory, as little-endian bytes. It is empty if the PE runs no code.
+    #[inline]
+    pub fn memory(&self, at: Coord) -> &[u8] {
+        &self.partition(at).memory[self.addressable(at)]
+    }
+
+    /// The same, to change.
+    #[inline]
+    pub fn memory_mut(&mut self, at: Coord) -> &mut [u8] {
+        let range = self.addressable(at);
+        &mut self.partition_mut(at).memory[range]
+    }
+
+    /// What a kernel would read from the register at `address`.
+    pub fn register(&self, at: Coord, address: u16) -> u16 {
+        let Some((partition, core)) = self.core(at) else { return 0 };
+        let teardowns = core.junction.and_then(|id| partition.routing.junctions[id].teardowns.as_deref());
+        core.register(self.program(), address, self.now, |color| {
+            let tick = teardowns?.stopped[usize::from(color.0)];
+            (tick < NEVER).then(|| partition.log.cycle(tick))
+        })
+    }
+
+    /// Writes a register. A router's can be written only where the kernel writes them too.
+    pub fn set_register(&mut self, at: Coord, address: u16, value: u16) {
+        let tick = self.tick(self.now);
+        self.partition_mut(at).set_register(at, address, value, tick);
+    }
+
+    /// The routes that lead in across the layout's edge, in order.
+    pub fn input_ports(&self) -> Vec<HostPort> {
+        wiring::ports(self.program(), true).collect()
+    }
+
+    /// The routes that lead out across the layout's edge, in order.
+    pub fn output_ports(&self) -> Vec<HostPort> {
+        wiring::ports(self.program(), false).collect()
+    }
+
+    /// Queues wavelets at an input port. They enter one a cycle, as the fabric has room.
+    pub fn feed(&mut self, port: HostPort, wavelets: &[Wavelet]) -> Result<(), NoSuchPort> {
+        let now = self.tick(self.now);
+        let partition = self.partition_mut(port.at);
+        let node = partition.node_at(Stage { at: port.at, buffer: Buffer::Host(port.side, port.color) });
+        let node = &partition.routing.nodes[node.ok_or(NoSuchPort)?];
+        let Role::Inlet(inflow) = node.role else { return Err(NoSuchPort) };
+        let inflow = &mut partition.routing.inflows[inflow];
+        inflow.extend(wavelets);
+        if partition.net.channels[node.input].len() == 0
+            && let Some(first) = inflow.pop_front()
+        {
+            partition.net.push(node.input, first, now);
+        }
+        Ok(())
+    }
+
+    /// Takes what has left by an output port, each wavelet with its cycle.
+    pub fn collect(&mut self, port: HostPort) -> Result<Vec<(u64, Wavelet)>, NoSuchPort> {
+        match self.partition_mut(port.at).log.outflow.remove(&port) {
+            Some(wavelets) => Ok(wavelets),
+            None if wiring::ports_at(self.program(), port.at, false).any(|known| known == port) => {
+                Ok(Vec::new())
+            }
+            None => Err(NoSuchPort),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The state of a paused simulator, in the machine's own terms.
+
+use tungsten_compile::bytecode::{Op, Queue, ThreadId};
+use tungsten_ir::fabric::{Color, Coord, Ports, Position, Route};
+use tungsten_ir::machine::registers::Register;
+
+use crate::engine::channel::ChannelId;
+use crate::engine::core::elements;
+use crate::engine::partition::Partition;
+use crate::engine::router::Role;
+use crate::engine::time::{Chance, Tick};
+use crate::engine::transit::{self, Sighting};
+use crate::engine::wiring::Stage;
+use crate::simulator::Simulator;
+use crate::state::{Backlog, Buffer, Event, QueueState, SwitchState, ThreadState};
+
+impl Partition {
+    /// Every wavelet in a channel that ends here, as it stands before `now`.
+    pub(crate) fn in_transit(&self, now: Tick) -> impl Iterator<Item = (ChannelId, Sighting)> {
+        let busy = self.tails().filter(|&(_, id)| self.net.channels[id].len() > 0);
+        busy.flat_map(move |(tail, id)| {
+            transit::locate(&self.topology, &self.net, tail, id, now)
+                .into_iter()
+                .map(move |sighting| (id, sighting))
+        })
+    }
+
+    fn backlogs(&self, now: Tick, backlogs: &mut Vec<Backlog>) {
+        let mut last: Option<(ChannelId, Stage, u32)> = None;
+        for (id, Sighting { stage, .. }) in self.in_transit(now) {
+            let before = last.filter(|last| last.0 == id).map_or(0, |last| last.2 + 1);
+            let Some(wavelet) = self.net.peek(id, before).map(|berth| berth.wavelet()) else { continue };
+            if last.is_none_or(|last| last.1 != stage) {
+                let node = self.node_at(stage).map(|node| &self.routing.nodes[node]);
+                let onward = self.topology.next(stage).map(|(_, port)| Ports::NONE.with(port));
+                let pending = onward.or(node.map(|node| node.pending(wavelet))).unwrap_or_default();
+                let pending = if let Buffer::Router(_) = stage.buffer { pending } else { Ports::NONE };
+                let mut wavelets = vec![wavelet];
+                if let Some(Role::Inlet(inflow)) = node.map(|node| node.role) {
+                    wavelets.extend(&self.routing.inflows[inflow]);
+                }
+                backlogs.push(Backlog { at: stage.at, buffer: stage.buffer, wavelets, pending });
+            } else if let Some(backlog) = backlogs.last_mut() {
+                backlog.wavelets.push(wavelet);
+            }
+            last = Some((id, stage, before));
+        }
+    }
+}
+
+impl Simulator {
+    /// The cycles run so far. At rest, that is up to the last in which anything happened.
+    pub fn cycles(&self) -> u64 {
+        self.now
+    }
+
+    /// How many times a wavelet has crossed a link between two routers.
+    pub fn hops(&self) -> u64 {
+        let hops = |partition: &Partition| {
+            let channels = partition.tails().map(|(_, id)| &partition.net.channels[id]);
+            let through: u64 = channels.map(|channel| channel.taken * u64::from(channel.hops)).sum();
+            let under_way =
+                partition.in_transit(self.tick(self.now)).map(|(_, sighting)| u64::from(sighting.hops));
+            partition.log.hops + through + under_way.sum::<u64>()
+        };
+        self.partitions.iter().map(hops).sum()
+    }
+
+    /// Everything worth telling since load, by cycle and PE.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// A PE's threads that have started and not ended.
+    pub fn threads(&self, at: Coord) -> Vec<ThreadState> {
+        let Some((partition, core)) = self.core(at).filter(|(_, core)| core.live != 0) else {
+            return Vec::new();
+        };
+        let image = &self.program().images[core.image];
+        let state = |number: u8| {
+            let thread = &partition.threads[core.threads as usize + usize::from(number)];
+            let vector =
+                if let Op::Vector(id) = image.code[thread.pc].op { Some(&image.vectors[id]) } else { None };
+            let progress = vector.map(|vector| {
+                let total = || elements(&partition.memory[partition.slots(core)], &vector.lengths);
+                (thread.done, (!vector.endless).then(total))
+            });
+            let has_message = |queue| matches!(partition.net.readable(core.input(queue), 2), Chance::At(_));
+            ThreadState {
+                thread: ThreadId(number),
+                pc: thread.pc,
+                waits_for: thread.wait.need(has_message),
+                progress,
+            }
+        };
+        (0..ThreadId::LIMIT).filter(|number| core.live >> number & 1 != 0).map(state).collect()
+    }
+
+    /// Every buffer that is not empty, by PE.
+    pub fn backlogs(&self) -> Vec<Backlog> {
+        let mut backlogs = Vec::new();
+        self.partitions.iter().for_each(|partition| partition.backlogs(self.tick(self.now), &mut backlogs));
+        backlogs.sort_unstable_by_key(|backlog| (backlog.at, backlog.buffer));
+        backlogs
+    }
+
+    /// A color's switches, unless it is unpainted or a bank's.
+    pub fn switch(&self, at: Coord, color: Color) -> Option<SwitchState> {
+        let partition = self.partition(at);
+        let painted = self.program().class(at)?.route(color).map(|painted| &painted.route);
+        let node = partition
+            .node_at(Stage { at, buffer: Buffer::Router(color) })
+            .map(|id| &partition.routing.nodes[id]);
+        let input =
+            node.and_then(|node| partition.net.gates[partition.net.channels[node.input].gate?].switch);
+        let Some((node, input)) = node.zip(input) else {
+            return Some(SwitchState { route: painted?.clone(), input: 0, output: 0, torn_down: false });
+        };
+        let position = |index: usize| Position {
+            input: input.positions[index].map(|source| source.0),
+            swaps: input.positions[index].is_some_and(|source| source.1),
+            outputs: node.switch.positions[index],
+        };
+        let positions: Vec<_> = (0..input.count().into()).map(position).collect();
+        let torn_down = input.torn_down || node.switch.torn_down;
+        let is_blank = painted.is_none() && !torn_down && positions == [Position::default()];
+        let route = Route {
+            positions,
+            start: painted.map_or(0, |route| route.start),
+            pop: node.pop,
+            ring: input.ring,
+        };
+        (!is_blank).then_some(SwitchState {
+            route,
+            input: input.position,
+            output: node.switch.position,
+            torn_down,
+        })
+    }
+
+    /// An input queue, if it is in use.
+    pub fn input_queue(&self, at: Coord, queue: Queue) -> Option<QueueState> {
+        let ((partition, core), input) = self.core(at).zip(self.topology.input_queue(at, queue))?;
+        let color = core.rebound(self.program(), Register::InputQueue(queue.0)).unwrap_or(input.color);
+        Some(QueueState { color, wavelets: partition.net.channels[core.input(queue)].taken, lone_halves: 0 })
+    }
+
+    /// An output queue, if it is in use.
+    pub fn output_queue(&self, at: Coord, queue: Queue) -> Option<QueueState> {
+        let (partition, core) = self.core(at)?;
+        let output = self.program().images[core.image].outputs.iter().find(|output| output.queue == queue)?;
+        let color = core.rebound(self.program(), Register::OutputQueue(queue.0)).unwrap_or(output.color);
+        let channel = &partition.net.channels[core.output(queue)];
+        Some(QueueState { color, wavelets: channel.pushed, lone_halves: channel.lone_halves })
+    }
+}

@@ -1,0 +1,184 @@
+//! Loading and running a program.
+
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use tungsten_compile::program::Program;
+use tungsten_ir::fabric::Coord;
+
+use crate::engine::channel::Berth;
+use crate::engine::core::Code;
+use crate::engine::exchange::{Parcel, exchange, introduce};
+use crate::engine::partition::Partition;
+use crate::engine::time::{NEVER, Tick};
+use crate::engine::wiring::{self, Topology};
+use crate::jitter::Jitter;
+use crate::options::{Options, Progress, Schedule};
+use crate::state::{Event, Happening, Stop};
+use crate::workers::Workers;
+
+/// Time advances in epochs of this many cycles. Faults, rest and interruptions are noticed at their ends.
+const EPOCH: u64 = 2048;
+/// When ticks reach twice this, their origin moves on by it.
+const ERA: Tick = Berth::TICKS / 4;
+/// The fewest PEs that are worth a thread.
+const PES_PER_THREAD: usize = 2048;
+
+/// A program on a simulated wafer.
+pub struct Simulator {
+    pub(crate) topology: Arc<Topology>,
+    pub(crate) partitions: Vec<Partition>,
+    workers: Workers,
+    parcel: Parcel,
+    schedule: Schedule,
+    /// Everything before this cycle has happened, and nothing after.
+    pub(crate) now: u64,
+    /// The cycle that tick 0 stands for.
+    origin: u64,
+    /// How far the origin moves at a time.
+    era: Tick,
+    pub(crate) events: Vec<Event>,
+}
+
+impl Simulator {
+    /// Loads `program`. Nothing runs yet.
+    pub fn new(program: Arc<Program>, options: Options) -> Simulator {
+        let bounds = program.bounds;
+        let paying = || {
+            std::thread::available_parallelism()
+                .map_or(1, NonZeroUsize::get)
+                .min(bounds.area() / PES_PER_THREAD)
+        };
+        let threads = match options.schedule {
+            Schedule::Fast => {
+                options.threads.map_or_else(paying, NonZeroUsize::get).min(bounds.height.into()).max(1)
+            }
+            Schedule::Lockstep => 1,
+        };
+        let code = |image| Code::new(image, program.machine, options.flat_addressing);
+        let codes = Arc::new(program.images.values().map(code).collect());
+        let topology = Arc::new(Topology::new(program, &options));
+        let row = |part: usize| bounds.origin.y + (usize::from(bounds.height) * part / threads) as u16;
+        let workers = Workers::new(threads);
+        let jitter = options.jitter.map(Jitter::new);
+        let mut partitions =
+            workers.map(threads, |part| wiring::build(&topology, &codes, row(part)..row(part + 1), jitter));
+        introduce(&mut partitions);
+        let (parcel, schedule) = (Parcel::default(), options.schedule);
+        Simulator {
+            topology,
+            partitions,
+            workers,
+            parcel,
+            schedule,
+            now: 0,
+            origin: 0,
+            era: ERA,
+            events: Vec::new(),
+        }
+    }
+
+    /// Moves the origin of timestamps every few thousand cycles, which otherwise takes a very long run.
+    #[doc(hidden)]
+    pub fn shorten_eras(&mut self) {
+        self.era = EPOCH as Tick;
+    }
+
+    /// The program loaded.
+    pub fn program(&self) -> &Arc<Program> {
+        &self.topology.program
+    }
+
+    /// Runs until nothing can move, a PE faults, cycle `until` is reached or `progress` breaks. A later
+    /// call goes on from there.
+    pub fn run(&mut self, until: Option<u64>, progress: &mut dyn FnMut(Progress) -> ControlFlow<()>) -> Stop {
+        let until = until.unwrap_or(u64::MAX).max(self.now);
+        loop {
+            let end = ((self.now / EPOCH + 1) * EPOCH).min(until);
+            let (start, limit) = (self.tick(self.now), self.tick(end));
+            let due = match self.schedule {
+                Schedule::Fast => self.run_ahead(start, limit),
+                Schedule::Lockstep => self.run_in_lockstep(start, limit),
+            };
+            self.now = end;
+            let has_faulted = self.gather_events();
+            let is_at_rest = due == NEVER && self.come_to_rest(start);
+            if self.tick(self.now) >= 2 * self.era {
+                self.partitions.iter_mut().for_each(|partition| partition.rebase(self.era));
+                self.origin += u64::from(self.era);
+            }
+            let work = self.partitions.iter().map(|partition| partition.log.work).sum();
+            match () {
+                () if has_faulted => return Stop::Fault,
+                () if is_at_rest => return Stop::Rest,
+                () if end == until => return Stop::Limit,
+                () if progress(Progress { cycle: end, work }).is_break() => return Stop::Interrupted,
+                () => {}
+            }
+        }
+    }
+
+    pub(crate) fn tick(&self, cycle: u64) -> Tick {
+        (cycle - self.origin) as Tick
+    }
+
+    /// Runs an epoch on the fast schedule, and returns when anything is next due.
+    fn run_ahead(&mut self, start: Tick, limit: Tick) -> Tick {
+        let Simulator { partitions, workers, parcel, .. } = self;
+        partitions.iter_mut().for_each(|partition| partition.net.agenda.open(limit));
+        workers.session(|crew| {
+            let mut floor = start;
+            loop {
+                exchange(partitions, parcel);
+                let outlooks = partitions.iter().map(Partition::outlook);
+                let (due, is_stirred) =
+                    outlooks.fold((NEVER, false), |all, one| (all.0.min(one.0), all.1 | one.1));
+                if due >= limit && !is_stirred {
+                    return due;
+                }
+                floor = due.clamp(floor, limit);
+                crew.round(partitions, floor);
+            }
+        })
+    }
+
+    /// Runs an epoch cycle by cycle, and returns when anything is next due.
+    fn run_in_lockstep(&mut self, start: Tick, limit: Tick) -> Tick {
+        let partition = &mut self.partitions[0];
+        for tick in start..limit {
+            if partition.step(tick, tick + 1) == NEVER {
+                break;
+            }
+        }
+        partition.step(limit, limit)
+    }
+
+    /// Collects the epoch's events, and says whether any is a fault.
+    fn gather_events(&mut self) -> bool {
+        let first = self.events.len();
+        self.partitions.iter_mut().for_each(|partition| self.events.append(&mut partition.log.events));
+        let fresh = &mut self.events[first..];
+        // A core's own events keep the order in which it made them.
+        fn key(event: &Event) -> (u64, Coord, Option<&Happening>) {
+            (event.cycle, event.at, event.pc.is_none().then_some(&event.what))
+        }
+        fresh.sort_by(|a, b| key(a).cmp(&key(b)));
+        fresh.iter().any(|event| matches!(event.what, Happening::Fault(_)))
+    }
+
+    /// With no actor due: if the wavelets inside channels have stopped too, sets the clock to the end of
+    /// the last thing that happened.
+    fn come_to_rest(&mut self, start: Tick) -> bool {
+        let settled = self.partitions.iter().flat_map(|partition| partition.in_transit(NEVER));
+        let settled = settled.filter_map(|(_, sighting)| sighting.arrived).max().map_or(0, |tick| tick + 1);
+        if settled > self.tick(self.now) {
+            return false;
+        }
+        let latest =
+            self.partitions.iter().map(|partition| partition.log.latest).fold(settled.max(start), Tick::max);
+        self.partitions.iter_mut().for_each(|partition| partition.net.agenda.rewind(latest));
+        self.now = self.origin + u64::from(latest);
+        true
+    }
+}

@@ -1,0 +1,62 @@
+//! The host threads that share the partitions.
+
+use crate::engine::partition::Partition;
+use crate::engine::time::Tick;
+
+/// A round with less work than this is over before another thread could start on it.
+const WORTH_SHARING: u64 = 1500;
+
+/// A pool, unless one thread is enough or no more can be had.
+pub struct Workers {
+    pool: Option<rayon_core::ThreadPool>,
+}
+
+/// The workers while they run an epoch.
+pub struct Crew {
+    is_parallel: bool,
+    /// The work done when the last round began.
+    work: u64,
+}
+
+impl Workers {
+    pub fn new(threads: usize) -> Workers {
+        let build = || rayon_core::ThreadPoolBuilder::new().num_threads(threads).build().ok();
+        Workers { pool: (threads > 1).then(build).flatten() }
+    }
+
+    /// `make(0)`, `make(1)` and so on, made side by side.
+    pub fn map<T: Send>(&self, count: usize, make: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        let mut made: Vec<(usize, Option<T>)> = (0..count).map(|index| (index, None)).collect();
+        self.session(|crew| each(crew.is_parallel, &mut made, &|(index, slot)| *slot = Some(make(*index))));
+        made.into_iter().filter_map(|(_, item)| item).collect()
+    }
+
+    /// Runs `work` on the pool, so that its rounds need not hand over from outside.
+    pub fn session<T: Send>(&self, work: impl FnOnce(&mut Crew) -> T + Send) -> T {
+        let mut crew = Crew { is_parallel: self.pool.is_some(), work: 0 };
+        match &self.pool {
+            Some(pool) => pool.install(|| work(&mut crew)),
+            None => work(&mut crew),
+        }
+    }
+}
+
+impl Crew {
+    /// Advances every partition once.
+    pub fn round(&mut self, partitions: &mut [Partition], floor: Tick) {
+        let work = partitions.iter().map(|partition| partition.log.work).sum();
+        let last_round = work - std::mem::replace(&mut self.work, work);
+        let is_worth_sharing = work == 0 || last_round >= WORTH_SHARING;
+        each(self.is_parallel && is_worth_sharing, partitions, &|partition| partition.advance(floor));
+    }
+}
+
+/// Work that no other thread is free to steal is done by this one, so a busy host costs little.
+fn each<T: Send>(is_parallel: bool, items: &mut [T], work: &(impl Fn(&mut T) + Sync)) {
+    if is_parallel && items.len() > 1 {
+        let (left, right) = items.split_at_mut(items.len() / 2);
+        rayon_core::join(|| each(true, left, work), || each(true, right, work));
+    } else {
+        items.iter_mut().for_each(work);
+    }
+}

@@ -53,6 +53,7 @@ codes! {
         UnknownBinding = "unknown-binding",
         SwitchOverflow = "switch-overflow",
         SwitchColor = "switch-color",
+        SwitchSides = "switch-sides",
         FlipOutputs = "flip-outputs",
         RouteConflict = "route-conflict",
         CodeConflict = "code-conflict",
@@ -84,6 +85,7 @@ codes! {
         Assertion = "assertion",
         DataFile = "data-file",
         HostAccess = "host-access",
+        Stopped = "stopped",
     }
 }
 

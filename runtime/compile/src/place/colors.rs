@@ -1,0 +1,304 @@
+//! Gives each color of a layout one of the machine's numbers.
+
+use std::collections::BTreeMap;
+
+use tungsten_ir::fabric::{Bank, Color, Colors, Port};
+use tungsten_ir::layout::{BankId, Bound, ColorId, ColorOp, Layout, Name, Numbering, RegionId, RegionOp};
+use tungsten_ir::machine::Machine;
+use tungsten_ir::{Code, Diagnostic};
+
+use super::marks::Mark;
+use super::numbers::Numbers;
+use super::pieces::Pieces;
+use super::transport::Link;
+use super::{At, Errors, Placed};
+
+/// What the placed regions ask of one color.
+#[derive(Clone, Copy, Default)]
+struct Needs {
+    /// A `paint` that gives it several positions.
+    switches: Option<RegionId>,
+    /// A `paint` that gives it an `X` rule.
+    swaps: Option<RegionId>,
+    /// Its partner, and what paired them.
+    partner: Option<(ColorId, RegionId)>,
+}
+
+/// The numbers of the colors and banks that some PE uses.
+pub(super) struct Palette<'a> {
+    layout: &'a Layout,
+    numbers: &'a Numbers<'a>,
+    machine: &'a Machine,
+    needs: BTreeMap<ColorId, Needs>,
+    colors: BTreeMap<ColorId, Color>,
+    banks: BTreeMap<BankId, Bank>,
+    /// What holds each number, for messages.
+    holders: [Option<String>; Color::COUNT],
+}
+
+impl<'a> Palette<'a> {
+    pub fn assign(
+        layout: &'a Layout,
+        numbers: &'a Numbers<'a>,
+        pieces: &Pieces,
+        links: &[Link],
+        machine: &'a Machine,
+    ) -> Placed<Self> {
+        let (needs, colors, banks) = Default::default();
+        let mut this = Self { layout, numbers, machine, needs, colors, banks, holders: Default::default() };
+        let mut errors = Errors::default();
+        let mut report = |result: Result<(), Diagnostic>| result.unwrap_or_else(|error| errors.report(error));
+        for mark in pieces.marks.all(pieces.pieces.iter().map(|piece| piece.marks)) {
+            report(this.note(mark));
+        }
+        for &op in &pieces.used {
+            if let RegionOp::ColorPair { colors, .. } = layout.regions[op].op {
+                report(this.pair(&Link { colors: colors.map(|color| numbers.color(color)), op }));
+            }
+        }
+        links.iter().for_each(|link| report(this.pair(link)));
+        layout.colors.ids().for_each(|color| report(this.fix(color)));
+        for (color, needs) in this.needs.clone() {
+            report(this.fix_partner(color, needs));
+        }
+        errors.or(())?;
+        this.number_free_colors().map_err(|error| vec![error])?;
+        let mut errors = Errors::default();
+        this.needs
+            .keys()
+            .filter_map(|&color| this.check_switch(color))
+            .for_each(|error| errors.report(error));
+        errors.or(this)
+    }
+
+    /// The number of a color that some PE uses.
+    pub fn color(&self, color: ColorId) -> Color {
+        self.colors[&self.numbers.color(color)]
+    }
+
+    /// The number of a bank that some PE uses.
+    pub fn bank(&self, bank: BankId) -> Bank {
+        self.banks[&bank]
+    }
+
+    /// Whether `color` is the one on which some bank meets the core.
+    pub fn passes_messages(&self, color: Color) -> bool {
+        self.banks.values().any(|bank| bank.color(Port::Core) == color)
+    }
+
+    /// What the layout calls each color that it uses.
+    pub fn names(&self) -> [Option<Name>; Color::COUNT] {
+        let mut names: [Option<Name>; Color::COUNT] = Default::default();
+        for color in self.needs.keys() {
+            let (node, number) = (&self.layout.colors[*color], usize::from(self.colors[color].0));
+            if let ColorOp::New { name: Some(text), .. } = &node.op {
+                names[number].get_or_insert_with(|| Name { text: text.clone(), span: node.span.clone() });
+            }
+        }
+        names
+    }
+
+    /// How messages refer to `color`.
+    pub fn describe(&self, color: ColorId) -> String {
+        let node = &self.layout.colors[self.numbers.color(color)];
+        match &node.op {
+            ColorOp::New { name: Some(name), .. } => format!("`{name}`"),
+            _ => format!("the `{}` of line {}", node.span.text(), node.span.line()),
+        }
+    }
+
+    fn needs(&mut self, color: ColorId) -> &mut Needs {
+        self.needs.entry(self.numbers.color(color)).or_default()
+    }
+
+    fn note(&mut self, mark: Mark) -> Result<(), Diagnostic> {
+        let op = match mark {
+            Mark::Op(op) | Mark::Paint { op, .. } => op,
+            Mark::Hop { color, .. } | Mark::Completes { color, .. } => {
+                self.needs(color);
+                return Ok(());
+            }
+            Mark::Flip(_) | Mark::Copy { .. } => return Ok(()),
+        };
+        match &self.layout.regions[op].op {
+            RegionOp::Paint { color, rule, .. } => {
+                let (needs, positions) = (self.needs(*color), &rule.route.positions);
+                needs.switches = needs.switches.or((positions.len() > 1).then_some(op));
+                needs.swaps = needs.swaps.or(positions.iter().any(|position| position.swaps).then_some(op));
+            }
+            RegionOp::Code { bindings, .. } => {
+                for binding in bindings {
+                    if let Bound::Color(color) = binding.value {
+                        self.needs(color);
+                    }
+                }
+            }
+            RegionOp::Mp { bank, .. } => drop(self.reserve(*bank)?),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn pair(&mut self, &Link { colors: [a, b], op }: &Link) -> Result<(), Diagnostic> {
+        if !self.needs.contains_key(&a) && !self.needs.contains_key(&b) {
+            return Ok(());
+        }
+        let conflict = |message| {
+            let error = Diagnostic::error(Code::RouteConflict, message).at(&self.layout.regions[op], "");
+            error.help("partners' numbers differ in the lowest bit, so a color has exactly one")
+        };
+        if a == b {
+            return Err(conflict(format!("{} cannot be its own partner", self.describe(a))));
+        }
+        for (color, partner) in [(a, b), (b, a)] {
+            match *self.needs.entry(color).or_default().partner.get_or_insert((partner, op)) {
+                (known, _) if known == partner => {}
+                (known, earlier) => {
+                    let error = conflict(format!("{} has two partners", self.describe(color)));
+                    return Err(
+                        error.at(&self.layout.regions[earlier], format!("{} is one", self.describe(known)))
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn reserve(&mut self, id: BankId) -> Result<Bank, Diagnostic> {
+        let (node, Machine { arch, banks, .. }) = (&self.layout.banks[id], self.machine);
+        let number = self.numbers.integer(node.op)?;
+        if *banks == 0 {
+            let error = Diagnostic::error(Code::Unsupported, format!("{arch} has no message passing"));
+            return Err(error.at(node, "").help("choose wse3, or paint routes"));
+        }
+        let bank = u8::try_from(number).ok().filter(|number| number < banks).map(Bank).ok_or_else(|| {
+            let error = Diagnostic::error(Code::ColorExhausted, format!("{arch} has no bank {number}"));
+            error.at(node, "").help(format!("its banks are numbered from 0 to {}", banks - 1))
+        })?;
+        bank.colors().iter().for_each(|color| self.hold(color, format!("bank {number}")));
+        self.banks.insert(id, bank);
+        Ok(bank)
+    }
+
+    fn hold(&mut self, color: Color, holder: String) {
+        self.holders[usize::from(color.0)].get_or_insert(holder);
+    }
+
+    fn give(&mut self, id: ColorId, color: Color) {
+        self.colors.insert(id, color);
+        self.hold(color, self.describe(id));
+    }
+
+    /// A fixed number is set aside even if no PE uses it, since a kernel may write its route register.
+    fn fix(&mut self, id: ColorId) -> Result<(), Diagnostic> {
+        let node = &self.layout.colors[id];
+        let color = match node.op {
+            ColorOp::New { number: Numbering::Bank(bank), .. } if self.needs.contains_key(&id) => {
+                self.reserve(bank)?.color(Port::Core)
+            }
+            ColorOp::New { number: Numbering::Fixed(number), .. } => {
+                let number = self.numbers.integer(number)?;
+                Color::all().find(|color| i64::from(color.0) == number).ok_or_else(|| {
+                    let error =
+                        Diagnostic::error(Code::ColorExhausted, format!("there is no color {number}"));
+                    error.at(node, "").help(format!("colors are numbered from 0 to {}", Color::COUNT - 1))
+                })?
+            }
+            _ => return Ok(()),
+        };
+        self.give(id, color);
+        Ok(())
+    }
+
+    /// Settles what follows from the number of `id` being fixed, or from its having no partner.
+    fn fix_partner(&mut self, id: ColorId, needs: Needs) -> Result<(), Diagnostic> {
+        let name = self.describe(id);
+        match (self.colors.get(&id).map(|color| color.partner()), needs.partner, needs.swaps) {
+            (Some(wanted), Some((partner, op)), _) => {
+                let holder = &self.holders[usize::from(wanted.0)];
+                let obstacle = match (self.colors.get(&partner), holder) {
+                    (Some(&number), _) if number == wanted => return Ok(()),
+                    (Some(_), _) => "their numbers are fixed".to_owned(),
+                    (None, Some(holder)) => format!("{holder} holds color {}", wanted.0),
+                    (None, None) => {
+                        self.give(partner, wanted);
+                        return Ok(());
+                    }
+                };
+                let [a, b] = [id.min(partner), id.max(partner)].map(|color| self.describe(color));
+                let message = format!("{a} and {b} cannot be partners: {obstacle}");
+                Err(Diagnostic::error(Code::RouteConflict, message).at(&self.layout.regions[op], "").help(
+                    "partners' numbers differ in the lowest bit alone; `color()` leaves the choice open",
+                ))
+            }
+            (Some(wanted), None, Some(_)) => {
+                self.hold(wanted, format!("the partner of {name}"));
+                Ok(())
+            }
+            (None, None, Some(op)) if self.is_free(id) => {
+                Err(Diagnostic::error(Code::Unbound, format!("{name} has an `X` rule and no partner"))
+                    .at(&self.layout.regions[op], "this takes its input from the partner color")
+                    .help("name the partner with `colorpair(region a b)`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn is_free(&self, id: ColorId) -> bool {
+        matches!(self.layout.colors[id].op, ColorOp::New { number: Numbering::Free, .. })
+    }
+
+    /// The choosiest go first, and single colors fill broken pairs, so this fails only if nothing fits.
+    fn number_free_colors(&mut self) -> Result<(), Diagnostic> {
+        let switches = |color| self.needs[&color].switches.is_some();
+        let free = self.needs.iter().filter(|(color, _)| !self.colors.contains_key(color));
+        let mut groups: Vec<_> = free
+            .map(|(&color, needs)| (color, needs.partner.map(|(partner, _)| partner)))
+            .filter(|&(color, partner)| partner.is_none_or(|partner| color < partner))
+            .map(|(color, partner)| (switches(color) || partner.is_some_and(switches), color, partner))
+            .collect();
+        groups.sort_by_key(|&(switches, _, partner)| (!switches, partner.is_none()));
+        for (switches, id, partner) in groups {
+            let allowed = if switches { self.machine.switching_colors } else { Colors::ALL };
+            let open = |color: Color| self.holders[usize::from(color.0)].is_none();
+            let candidates = allowed.iter().filter(|&color| open(color));
+            let chosen = match partner {
+                Some(_) => candidates.filter(|color| open(color.partner())).min(),
+                None => candidates.min_by_key(|color| switches && open(color.partner())),
+            };
+            let color = chosen.ok_or_else(|| self.exhausted(id, switches, partner.is_some()))?;
+            self.give(id, color);
+            partner.into_iter().for_each(|partner| self.give(partner, color.partner()));
+        }
+        Ok(())
+    }
+
+    fn exhausted(&self, id: ColorId, switches: bool, paired: bool) -> Diagnostic {
+        let what = if paired { "pair of colors" } else { "color" };
+        let message = format!(
+            "no {what}{} is left for {}",
+            if switches { " that can switch" } else { "" },
+            self.describe(id)
+        );
+        let holders = self.holders.iter().enumerate();
+        let holders =
+            holders.map(|(number, holder)| format!("{number:2}: {}", holder.as_deref().unwrap_or("free")));
+        Diagnostic::error(Code::ColorExhausted, message)
+            .at(&self.layout.colors[id], "")
+            .note(format!("what holds each color:\n{}", holders.collect::<Vec<_>>().join("\n")))
+            .help("routes that never meet in a router can share one color")
+    }
+
+    fn check_switch(&self, id: ColorId) -> Option<Diagnostic> {
+        let (op, color) = (self.needs[&id].switches?, self.colors[&id]);
+        let able = self.machine.switching_colors;
+        (!able.contains(color)).then(|| {
+            let numbers: Vec<String> = able.iter().map(|color| color.0.to_string()).collect();
+            let message = format!("{} is color {}, which cannot switch", self.describe(id), color.0);
+            Diagnostic::error(Code::SwitchColor, message)
+                .at(&self.layout.regions[op], "this route has several positions")
+                .at(&self.layout.colors[id], "")
+                .help(format!("leave the choice to `color()`, or take one of {}", numbers.join(", ")))
+        })
+    }
+}

@@ -1,0 +1,150 @@
+//! Placement: a layout's graph and its parameters become a [`Program`].
+//!
+//! `numbers` evaluates the arithmetic, and `shapes` the box around each region. `pieces` turns the root
+//! into a few lattices of PEs, each with the marks that were put on it, and `transport` adds paths.
+//! `colors` numbers the colors. Only `grid` visits every PE, to find those that are covered alike;
+//! `classes` then gives each such set its `routes` and its `code`.
+
+mod bindings;
+mod classes;
+mod code;
+mod colors;
+mod grid;
+mod lattice;
+mod marks;
+mod numbers;
+mod pieces;
+mod routes;
+mod shapes;
+mod transport;
+
+pub use bindings::check_bindings;
+use tungsten_ir::fabric::Coord;
+use tungsten_ir::kernel::Kernel;
+use tungsten_ir::layout::{Layout, Node, Parameters, RegionId};
+use tungsten_ir::machine::Machine;
+use tungsten_ir::{Code, Diagnostic};
+
+use self::colors::Palette;
+use self::grid::Grid;
+use self::numbers::Numbers;
+use self::pieces::Pieces;
+use self::shapes::Shapes;
+use crate::program::{Bounds, Program};
+
+/// The most PEs in the rectangle around a layout: about 18 wafers.
+pub const MAX_PES: usize = 1 << 24;
+/// The largest coordinate, size or count of copies.
+pub const MAX_COORDINATE: i64 = u16::MAX as i64;
+/// The most steps of work on regions. A rectangle, or a regular repeat of one, is one step at any size.
+pub const MAX_STEPS: usize = 1 << 23;
+/// The most times that regions may cover PEs, summed over all PEs.
+pub const MAX_COVERED: u64 = 1 << 28;
+/// The most kinds of PE, where kinds differ in their code, routes or names.
+pub const MAX_CLASSES: usize = 1 << 16;
+/// The most distinct pairs of a kernel and its bindings.
+pub const MAX_IMAGES: usize = 1 << 13;
+
+/// A value, or the errors that prevented it.
+type Placed<T> = Result<T, Vec<Diagnostic>>;
+
+/// The rectangle that `layout` fills, found in a time that does not depend on its size.
+pub fn extent(layout: &Layout, parameters: &Parameters) -> Result<Bounds, Vec<Diagnostic>> {
+    let numbers = Numbers::evaluate(layout, parameters)?;
+    bounds(layout, &Shapes::evaluate(layout, &numbers)?).map(|(_, bounds)| bounds)
+}
+
+/// Builds the program, adding to `warnings` as it goes.
+pub(crate) fn place(
+    layout: &Layout,
+    kernels: &[&Kernel],
+    parameters: &Parameters,
+    machine: &'static Machine,
+    warnings: &mut Vec<Diagnostic>,
+) -> Placed<Program> {
+    let found = check_bindings(layout, kernels);
+    if found.iter().any(Diagnostic::is_error) {
+        return Err(found);
+    }
+    warnings.extend(found);
+    let numbers = Numbers::evaluate(layout, parameters)?;
+    let shapes = Shapes::evaluate(layout, &numbers)?;
+    let (root, bounds) = bounds(layout, &shapes)?;
+    warnings.extend(check_fabric(&layout.regions[root], bounds, machine));
+    let mut pieces = Pieces::evaluate(layout, &shapes, root)?;
+    let links = transport::route(layout, &numbers, &mut pieces)?;
+    let palette = Palette::assign(layout, &numbers, &pieces, &links, machine)?;
+    let grid = Grid::cover(&pieces, bounds).map_err(|error| vec![error.at(&layout.regions[root], "")])?;
+    let context = classes::Context { layout, kernels, numbers: &numbers, palette: &palette, machine };
+    classes::program(&context, &pieces.marks, grid, warnings)
+}
+
+fn bounds(layout: &Layout, shapes: &Shapes) -> Placed<(RegionId, Bounds)> {
+    let empty = || Diagnostic::error(Code::Geometry, "the layout has no PEs");
+    let root = layout.root.ok_or_else(|| vec![empty().label(&layout.name.span, "")])?;
+    let fail = |error: Diagnostic| vec![error.at(&layout.regions[root], "")];
+    let area = shapes.area(root).ok_or_else(|| fail(empty().help("some size or count of copies is 0")))?;
+    let [x, y] = area.start;
+    if x < 0 || y < 0 {
+        let error =
+            Diagnostic::error(Code::Geometry, format!("the layout starts at ({x}, {y}), off the fabric"));
+        return Err(fail(error.help(format!("move it with `place(region {} {})`", 0.max(-x), 0.max(-y)))));
+    }
+    let [width, height] = area.size();
+    if width * height > MAX_PES as i64 {
+        let message = format!("the layout spans {width} x {height} PEs, more than the limit of {MAX_PES}");
+        return Err(fail(Diagnostic::error(Code::Limit, message)));
+    }
+    Ok((root, Bounds { origin: Coord::new(x as u16, y as u16), width: width as u16, height: height as u16 }))
+}
+
+fn check_fabric<Op>(root: &Node<Op>, bounds: Bounds, machine: &Machine) -> Option<Diagnostic> {
+    let (width, height) = (bounds.origin.x + bounds.width, bounds.origin.y + bounds.height);
+    let Machine { arch, width: columns, height: rows, .. } = *machine;
+    (width > columns || height > rows).then(|| {
+        let message = format!("the layout needs {width} x {height} PEs, and {arch} has {columns} x {rows}");
+        Diagnostic::warning(Code::FabricSize, message)
+            .at(root, "")
+            .help("it is simulated as if the fabric were larger")
+    })
+}
+
+/// Underlines nodes of the graph.
+trait At {
+    /// Underlines `node`, and the call that led to it.
+    fn at<Op>(self, node: &Node<Op>, message: impl Into<String>) -> Self;
+}
+
+impl At for Diagnostic {
+    fn at<Op>(self, node: &Node<Op>, message: impl Into<String>) -> Self {
+        let labelled = self.label(&node.span, message);
+        match &node.called_at {
+            Some(call) if labelled.labels.iter().all(|label| label.span != *call) => {
+                labelled.label(call, "in this call")
+            }
+            _ => labelled,
+        }
+    }
+}
+
+/// Collects errors. A `define` that is inlined many times reports each mistake once.
+#[derive(Default)]
+struct Errors(Vec<Diagnostic>);
+
+impl Errors {
+    const LIMIT: usize = 50;
+
+    fn report(&mut self, error: Diagnostic) {
+        let same = |known: &Diagnostic| {
+            known.message == error.message && known.labels.first() == error.labels.first()
+        };
+        if self.0.len() < Self::LIMIT && !self.0.iter().any(same) {
+            self.0.push(error);
+        }
+    }
+
+    /// `value`, if there were no errors.
+    fn or<T>(self, value: T) -> Placed<T> {
+        if self.0.is_empty() { Ok(value) } else { Err(self.0) }
+    }
+}

@@ -1,0 +1,236 @@
+//! Evaluates a layout's arithmetic.
+
+use std::collections::BTreeMap;
+
+use tungsten_ir::diagnostic::closest;
+use tungsten_ir::layout::{
+    ColorId, ColorOp, Layout, Name, Node, Number, NumberId, NumberOp, NumberType, Operator, Param,
+    Parameters, Select,
+};
+use tungsten_ir::{Code, Diagnostic, Table};
+
+use super::{At, Errors, Placed};
+
+#[derive(Clone, Copy)]
+enum Value {
+    Known(Number),
+    /// It differs between the copies of an `arrayplace`.
+    PerCopy,
+    Failed,
+}
+
+/// The value of every number, and the color that every `setif` of colors picks.
+pub(super) struct Numbers<'a> {
+    layout: &'a Layout,
+    values: Table<NumberId, Value>,
+    colors: Table<ColorId, ColorId>,
+}
+
+/// What the `arrayplace`s around one PE give it. Later entries hide earlier ones.
+#[derive(Default)]
+pub(super) struct Indices<'a> {
+    pub ranges: Vec<(NumberId, i64)>,
+    pub names: Vec<(&'a Name, Number)>,
+}
+
+impl<'a> Numbers<'a> {
+    pub fn evaluate(layout: &'a Layout, parameters: &Parameters) -> Placed<Self> {
+        let mut errors = Errors::default();
+        let mut this = Self { layout, values: Table::default(), colors: Table::default() };
+        for node in layout.numbers.values() {
+            let inputs: Vec<Value> =
+                operands(&node.op).into_iter().map(|operand| this.values[operand]).collect();
+            let known = |id| if let Value::Known(value) = this.values[id] { Some(value) } else { None };
+            let value = match &node.op {
+                _ if inputs.iter().any(|input| matches!(input, Value::Failed)) => Ok(Value::Failed),
+                NumberOp::Param(param) => {
+                    parameter(&layout.params[*param], layout, parameters).map(Value::Known)
+                }
+                _ => compute(node, known).map(|value| value.map_or(Value::PerCopy, Value::Known)),
+            };
+            this.values.push(value.unwrap_or_else(|error| {
+                errors.report(error);
+                Value::Failed
+            }));
+        }
+        errors.or(())?;
+        for (id, node) in layout.colors.iter() {
+            let chosen = match node.op {
+                ColorOp::New { .. } => id,
+                ColorOp::Select(select) => this.colors[this.choose(select).map_err(|error| vec![error])?],
+            };
+            this.colors.push(chosen);
+        }
+        Ok(this)
+    }
+
+    /// The `color(...)` that `color` stands for.
+    pub fn color(&self, color: ColorId) -> ColorId {
+        self.colors[color]
+    }
+
+    pub fn choose<T>(&self, select: Select<T>) -> Result<T, Diagnostic> {
+        Ok(if is_true(self.known(select.condition)?) { select.then } else { select.otherwise })
+    }
+
+    fn known(&self, id: NumberId) -> Result<Number, Diagnostic> {
+        match self.values[id] {
+            Value::Known(value) => Ok(value),
+            _ => Err(Diagnostic::error(
+                Code::Type,
+                "this differs from copy to copy, where one number is needed",
+            )
+            .at(&self.layout.numbers[id], "")
+            .help("a range and an `@name` have values only in the bindings of `arrayplace` and `code`")),
+        }
+    }
+
+    pub fn integer(&self, id: NumberId) -> Result<i64, Diagnostic> {
+        match self.known(id)? {
+            Number::Int(value) => Ok(value),
+            float => Err(Diagnostic::error(Code::Type, format!("expected an integer, found {float}"))
+                .at(&self.layout.numbers[id], "")
+                .help("`idiv(a b)` divides and rounds down to an integer")),
+        }
+    }
+
+    /// The value of `id` on a PE that has these `indices`.
+    pub fn in_copy(&self, id: NumberId, indices: &Indices<'_>) -> Result<Number, Diagnostic> {
+        let mut needed = BTreeMap::new();
+        let mut pending = vec![id];
+        while let Some(id) = pending.pop() {
+            if matches!(self.values[id], Value::PerCopy) && needed.insert(id, None).is_none() {
+                pending.extend(operands(&self.layout.numbers[id].op));
+            }
+        }
+        for id in needed.keys().copied().collect::<Vec<_>>() {
+            let node = &self.layout.numbers[id];
+            let value = match &node.op {
+                NumberOp::Range(..) => indices
+                    .ranges
+                    .iter()
+                    .rfind(|(range, _)| *range == id)
+                    .map(|&(_, index)| Number::Int(index)),
+                NumberOp::Placed(name) => {
+                    indices.names.iter().rfind(|(given, _)| given.text == name.text).map(|&(_, value)| value)
+                }
+                _ => compute(node, |id| needed.get(&id).copied().unwrap_or_else(|| self.known(id).ok()))?,
+            };
+            let missing = || {
+                Diagnostic::error(
+                    Code::Unbound,
+                    format!("no `arrayplace` gives `{}` a value", node.span.text()),
+                )
+                .at(node, "")
+                .help(
+                    "with `let i = range(0 n)`, `arrayplace(region i [name:i])` gives each copy its `@name`",
+                )
+            };
+            needed.insert(id, Some(value.ok_or_else(missing)?));
+        }
+        needed.get(&id).copied().flatten().map_or_else(|| self.known(id), Ok)
+    }
+}
+
+fn operands(op: &NumberOp) -> Vec<NumberId> {
+    match *op {
+        NumberOp::Literal(_) | NumberOp::Param(_) | NumberOp::Placed(_) => Vec::new(),
+        NumberOp::Negate(operand) => vec![operand],
+        NumberOp::Binary(_, left, right) | NumberOp::Range(left, right) => vec![left, right],
+        NumberOp::Select(select) => vec![select.condition, select.then, select.otherwise],
+    }
+}
+
+fn parameter(param: &Param, layout: &Layout, parameters: &Parameters) -> Result<Number, Diagnostic> {
+    let name = &param.name.text;
+    match (parameters.get(name), param.ty) {
+        (Some(value @ Number::Float(_)), Some(NumberType::Int)) => {
+            let message = format!("the parameter `{name}` is an integer, and was given {value}");
+            Err(Diagnostic::error(Code::Type, message).label(&param.name.span, ""))
+        }
+        (Some(value), Some(NumberType::Float)) => Ok(Number::Float(value.to_f64())),
+        (Some(value), _) => Ok(*value),
+        (None, _) => {
+            let unused = parameters
+                .keys()
+                .filter(|given| layout.params.values().all(|param| param.name.text != **given));
+            let help = match closest(name, unused.map(String::as_str)) {
+                Some(near) => format!("a value was given for `{near}`, which the layout does not use"),
+                None => format!("give it one, as with `--set {name}=4`, or define it with `let`"),
+            };
+            let error =
+                Diagnostic::error(Code::Unbound, format!("the layout's parameter `{name}` has no value"));
+            Err(error.label(&param.name.span, "").help(help))
+        }
+    }
+}
+
+/// The value of `node`, or `None` if something that it needs is not `known`.
+fn compute(
+    node: &Node<NumberOp>,
+    known: impl Fn(NumberId) -> Option<Number>,
+) -> Result<Option<Number>, Diagnostic> {
+    let (operator, left, right) = match node.op {
+        NumberOp::Literal(value) => return Ok(Some(value)),
+        NumberOp::Param(_) | NumberOp::Range(..) | NumberOp::Placed(_) => return Ok(None),
+        NumberOp::Select(Select { condition, then, otherwise }) => {
+            return Ok(
+                known(condition).and_then(|value| known(if is_true(value) { then } else { otherwise }))
+            );
+        }
+        NumberOp::Negate(operand) => (Operator::Multiply, Some(Number::Int(-1)), known(operand)),
+        NumberOp::Binary(operator, left, right) => (operator, known(left), known(right)),
+    };
+    let (Some(left), Some(right)) = (left, right) else { return Ok(None) };
+    let values = format_args!("{left} {} {right}", operator.symbol());
+    if matches!(operator, Operator::Divide | Operator::DivideDown | Operator::Modulo) && !is_true(right) {
+        let error = Diagnostic::error(Code::DivideByZero, "the layout divides by zero");
+        return Err(error.at(node, format!("this is {values}")));
+    }
+    let overflow =
+        || Diagnostic::error(Code::Limit, "this does not fit in 64 bits").at(node, format!("it is {values}"));
+    apply(operator, left, right).map(Some).ok_or_else(overflow)
+}
+
+fn is_true(value: Number) -> bool {
+    value.to_f64() != 0.0
+}
+
+/// `None` on overflow.
+fn apply(operator: Operator, left: Number, right: Number) -> Option<Number> {
+    let (x, y) = (left.to_f64(), right.to_f64());
+    let integers = if let (Number::Int(a), Number::Int(b)) = (left, right) { Some((a, b)) } else { None };
+    let order = integers.map_or_else(|| x.partial_cmp(&y), |(a, b)| Some(a.cmp(&b)))?;
+    let either = |integer: fn(i64, i64) -> Option<i64>, float: f64| match integers {
+        Some((a, b)) => integer(a, b).map(Number::Int),
+        None => float.is_finite().then_some(Number::Float(float)),
+    };
+    let truth = |holds: bool| Some(Number::Int(holds.into()));
+    match operator {
+        Operator::Add => either(i64::checked_add, x + y),
+        Operator::Subtract => either(i64::checked_sub, x - y),
+        Operator::Multiply => either(i64::checked_mul, x * y),
+        Operator::Divide => either(divide_down, x / y),
+        Operator::DivideDown => match either(divide_down, (x / y).floor())? {
+            Number::Float(whole) => (whole.abs() < i64::MAX as f64).then_some(Number::Int(whole as i64)),
+            integer => Some(integer),
+        },
+        Operator::Modulo => {
+            either(|a, b| a.checked_sub(divide_down(a, b)?.checked_mul(b)?), x - y * (x / y).floor())
+        }
+        Operator::Min => either(|a, b| Some(a.min(b)), x.min(y)),
+        Operator::Max => either(|a, b| Some(a.max(b)), x.max(y)),
+        Operator::Less => truth(order.is_lt()),
+        Operator::LessOrEqual => truth(order.is_le()),
+        Operator::Greater => truth(order.is_gt()),
+        Operator::GreaterOrEqual => truth(order.is_ge()),
+        Operator::Equal => truth(order.is_eq()),
+        Operator::NotEqual => truth(order.is_ne()),
+        Operator::And => truth(is_true(left) && is_true(right)),
+        Operator::Or => truth(is_true(left) || is_true(right)),
+    }
+}
+
+fn divide_down(a: i64, b: i64) -> Option<i64> {
+    Some(a.checked_div(b)? - i64::from(a % b != 0 && (a < 0) != (b < 0)))
+}

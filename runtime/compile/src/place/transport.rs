@@ -1,0 +1,169 @@
+//! Routes each `transport` between its terminals, once the layout is whole.
+
+use tungsten_ir::diagnostic::closest;
+use tungsten_ir::fabric::{Port, Ports, Position};
+use tungsten_ir::layout::{ColorId, Layout, Name, RegionId, RegionOp};
+use tungsten_ir::{Code, Diagnostic};
+
+use super::marks::Mark;
+use super::numbers::Numbers;
+use super::pieces::{Piece, Pieces};
+use super::shapes::{Area, Vector};
+use super::{At, Errors, Placed};
+
+/// Two colors that must be partners, and the operation that needs them to be.
+pub(super) struct Link {
+    pub colors: [ColorId; 2],
+    pub op: RegionId,
+}
+
+/// One PE of a terminal.
+#[derive(Clone, Copy)]
+struct End {
+    at: Vector,
+    color: ColorId,
+}
+
+/// Adds the paths to `pieces`.
+pub(super) fn route(layout: &Layout, numbers: &Numbers<'_>, pieces: &mut Pieces) -> Placed<Vec<Link>> {
+    let mut errors = Errors::default();
+    let mut router = Router { layout, numbers, placed: pieces.pieces.len(), pieces, links: Vec::new() };
+    for op in router.pieces.used.clone() {
+        if let RegionOp::Transport { from, to, name } = &layout.regions[op].op
+            && let Err(error) = router.transport(op, from, to, name)
+        {
+            errors.report(if error.labels.is_empty() { error.at(&layout.regions[op], "") } else { error });
+        }
+    }
+    errors.or(router.links)
+}
+
+struct Router<'a> {
+    layout: &'a Layout,
+    numbers: &'a Numbers<'a>,
+    pieces: &'a mut Pieces,
+    /// How many pieces there were before any path.
+    placed: usize,
+    links: Vec<Link>,
+}
+
+impl Router<'_> {
+    fn transport(&mut self, op: RegionId, from: &Name, to: &Name, name: &Name) -> Result<(), Diagnostic> {
+        let (sources, targets) = (self.terminal(from)?, self.terminal(to)?);
+        if sources.len() != targets.len() {
+            let message = format!("the two ends of the transport `{}` differ in size", name.text);
+            return Err(Diagnostic::error(Code::Geometry, message)
+                .label(&from.span, format!("{} PEs", sources.len()))
+                .label(&to.span, format!("{} PEs", targets.len()))
+                .help("the i-th PE of one terminal is routed to the i-th of the other"));
+        }
+        let share = |ends: &[End], axis: usize| ends.iter().all(|end| end.at[axis] == ends[0].at[axis]);
+        let Some(first_axis) = [1, 0].into_iter().find(|&axis| share(&sources, axis)) else {
+            let message =
+                format!("the sources of the transport `{}` are not in one row or one column", name.text);
+            return Err(Diagnostic::error(Code::Geometry, message)
+                .label(&from.span, "")
+                .help("each path leaves square to the line of sources; make a transport for each line"));
+        };
+        for (source, target) in sources.into_iter().zip(targets) {
+            let colors = [source.color, target.color];
+            if source.color != target.color && self.links.last().is_none_or(|link| link.colors != colors) {
+                self.links.push(Link { colors, op });
+            }
+            self.path(op, source, target, first_axis);
+        }
+        Ok(())
+    }
+
+    /// The PEs of the terminal `'region.terminal`, row by row as they were before any mirroring.
+    fn terminal(&mut self, wanted: &Name) -> Result<Vec<End>, Diagnostic> {
+        let (mut ends, mut known) = (Vec::new(), Vec::new());
+        for index in 0..self.placed {
+            let piece = self.pieces.pieces[index];
+            let marks: Vec<_> = self.pieces.marks.walk(piece.marks).collect();
+            self.pieces.spend(marks.len())?;
+            let ops = marks.iter().filter_map(|&(mark, flips)| match mark {
+                Mark::Op(op) => Some((&self.layout.regions[op].op, flips)),
+                _ => None,
+            });
+            for (op, flips) in ops.clone() {
+                let RegionOp::Terminal { name, color, .. } = op else { continue };
+                let qualified = ops.clone().filter_map(|(op, _)| match op {
+                    RegionOp::Name { name: region, .. } => Some(format!("{}.{}", region.text, name.text)),
+                    _ => None,
+                });
+                let names: Vec<String> = qualified.chain([name.text.clone()]).collect();
+                if !names.contains(&wanted.text) {
+                    known.extend(names);
+                    continue;
+                }
+                self.pieces.spend(piece.count() as usize)?;
+                let [columns, rows] = piece.runs.map(|runs| move || runs.ranges().flatten());
+                ends.extend(rows().flat_map(|y| columns().map(move |x| [x, y])).map(|at| {
+                    let order = [1, 0].map(|axis| if flips[axis] { -at[axis] } else { at[axis] });
+                    (order, End { at, color: self.numbers.color(*color) })
+                }));
+            }
+        }
+        if ends.is_empty() {
+            let help = match closest(&wanted.text, known.iter().map(String::as_str)) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => "`'a.t` is the `terminal` called `t` on the region named `a`, which must be placed"
+                    .to_owned(),
+            };
+            let message = format!("the layout has no terminal called `{}`", wanted.text);
+            return Err(Diagnostic::error(Code::UnknownName, message).label(&wanted.span, "").help(help));
+        }
+        ends.sort_by_key(|&(order, _)| order);
+        ends.dedup_by_key(|&mut (order, _)| order);
+        Ok(ends.into_iter().map(|(_, end)| end).collect())
+    }
+
+    /// Goes along `first_axis`, turns once, and changes color where it turns.
+    fn path(&mut self, op: RegionId, source: End, target: End, first_axis: usize) {
+        let mut corner = source.at;
+        corner[first_axis] = target.at[first_axis];
+        let (first, second) = (heading(source.at, corner), heading(corner, target.at));
+        let hop = |color, input: Port, swaps, output| {
+            let position =
+                Position { input: Some(input.opposite()), swaps, outputs: Ports::NONE.with(output) };
+            Mark::Hop { op, color, position }
+        };
+        let sends = Position { input: Some(Port::Core), ..Position::default() };
+        let receives = Position { outputs: Ports::NONE.with(Port::Core), ..Position::default() };
+        self.put(source.at, source.at, Mark::Completes { color: source.color, half: sends });
+        self.put(target.at, target.at, Mark::Completes { color: target.color, half: receives });
+        self.put(corner, corner, hop(target.color, first, source.color != target.color, second));
+        if first != Port::Core {
+            self.put(source.at, source.at, hop(source.color, Port::Core, false, first));
+            self.put_between(source.at, corner, hop(source.color, first, false, first));
+        }
+        if second != Port::Core {
+            self.put_between(corner, target.at, hop(target.color, second, false, second));
+            self.put(target.at, target.at, hop(target.color, second, false, Port::Core));
+        }
+    }
+
+    fn put_between(&mut self, from: Vector, to: Vector, mark: Mark) {
+        let step = [0, 1].map(|axis| (to[axis] - from[axis]).signum());
+        let (first, last) =
+            ([0, 1].map(|axis| from[axis] + step[axis]), [0, 1].map(|axis| to[axis] - step[axis]));
+        if first != to {
+            self.put(first, last, mark);
+        }
+    }
+
+    /// Marks the line from `a` to `b`, both included.
+    fn put(&mut self, a: Vector, b: Vector, mark: Mark) {
+        let start = [0, 1].map(|axis| a[axis].min(b[axis]));
+        let end = [0, 1].map(|axis| a[axis].max(b[axis]) + 1);
+        let marks = self.pieces.marks.add(None, mark);
+        self.pieces.pieces.push(Piece::solid(Area { start, end }, marks));
+    }
+}
+
+/// The port that leads from `from` towards `to`, which is in its row or its column.
+fn heading(from: Vector, to: Vector) -> Port {
+    let step = ((to[0] - from[0]).signum() as i16, (to[1] - from[1]).signum() as i16);
+    Port::LINKS.into_iter().find(|port| port.offset() == step).unwrap_or(Port::Core)
+}

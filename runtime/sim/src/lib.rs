@@ -8,6 +8,7 @@ mod jitter;
 mod options;
 mod simulator;
 pub mod state;
+pub mod trace;
 mod wavelet;
 mod workers;
 

@@ -23,7 +23,7 @@ pub enum Buffering {
 }
 
 /// How a program is simulated.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// The order and size of the steps.
     pub schedule: Schedule,

@@ -16,6 +16,7 @@ use crate::engine::wiring::{self, Topology};
 use crate::jitter::Jitter;
 use crate::options::{Options, Progress, Schedule};
 use crate::state::{Event, Happening, Stop};
+use crate::trace::Tracer;
 use crate::workers::Workers;
 
 /// Time advances in epochs of this many cycles. Faults, rest and interruptions are noticed at their ends.
@@ -44,6 +45,30 @@ pub struct Simulator {
 impl Simulator {
     /// Loads `program`. Nothing runs yet.
     pub fn new(program: Arc<Program>, options: Options) -> Simulator {
+        Simulator::load(program, options, false)
+    }
+
+    /// Loads `program` to run on one thread, router by router, telling `tracer` of every step.
+    pub fn traced(program: Arc<Program>, options: Options, tracer: Box<dyn Tracer>) -> Simulator {
+        let mut simulator =
+            Simulator::load(program, Options { threads: NonZeroUsize::new(1), ..options }, true);
+        let partition = &mut simulator.partitions[0];
+        partition.log.buffers = partition.tails().map(|(tail, channel)| (channel, tail.buffer)).collect();
+        partition.log.tracer = Some(tracer);
+        simulator
+    }
+
+    /// The tracer, if there is one.
+    pub fn tracer_mut(&mut self) -> Option<&mut dyn Tracer> {
+        self.partitions[0].log.tracer.as_deref_mut()
+    }
+
+    /// Stops tracing, and returns the tracer.
+    pub fn take_tracer(&mut self) -> Option<Box<dyn Tracer>> {
+        self.partitions[0].log.tracer.take()
+    }
+
+    fn load(program: Arc<Program>, options: Options, is_traced: bool) -> Simulator {
         let bounds = program.bounds;
         let paying = || {
             std::thread::available_parallelism()
@@ -58,7 +83,7 @@ impl Simulator {
         };
         let code = |image| Code::new(image, program.machine, options.flat_addressing);
         let codes = Arc::new(program.images.values().map(code).collect());
-        let topology = Arc::new(Topology::new(program, &options));
+        let topology = Arc::new(Topology::new(program, &options, is_traced));
         let row = |part: usize| bounds.origin.y + (usize::from(bounds.height) * part / threads) as u16;
         let workers = Workers::new(threads);
         let jitter = options.jitter.map(Jitter::new);
@@ -104,6 +129,10 @@ impl Simulator {
             self.now = end;
             let has_faulted = self.gather_events();
             let is_at_rest = due == NEVER && self.come_to_rest(start);
+            let now = self.now;
+            if let Some(tracer) = self.tracer_mut() {
+                tracer.caught_up(now);
+            }
             if self.tick(self.now) >= 2 * self.era {
                 self.partitions.iter_mut().for_each(|partition| partition.rebase(self.era));
                 self.origin += u64::from(self.era);

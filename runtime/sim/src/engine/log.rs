@@ -6,8 +6,10 @@ use std::mem::{Discriminant, discriminant};
 use tungsten_compile::bytecode::Pc;
 use tungsten_ir::fabric::Coord;
 
+use super::channel::ChannelId;
 use super::time::Tick;
-use crate::state::{Event, Happening, HostPort};
+use crate::state::{Buffer, Event, Happening, HostPort};
+use crate::trace::{Deed, Tracer};
 use crate::wavelet::Wavelet;
 
 /// The record of one partition.
@@ -25,6 +27,9 @@ pub struct Log {
     pub events: Vec<Event>,
     /// What has left by each host port and not been collected.
     pub outflow: HashMap<HostPort, Vec<(u64, Wavelet)>>,
+    pub tracer: Option<Box<dyn Tracer>>,
+    /// The one buffer that each channel is, when there is a tracer.
+    pub buffers: HashMap<ChannelId, Buffer>,
     reported: HashSet<(Coord, Pc, Discriminant<Happening>)>,
 }
 
@@ -33,6 +38,19 @@ impl Log {
     #[inline]
     pub fn cycle(&self, tick: Tick) -> u64 {
         self.origin + u64::from(tick)
+    }
+
+    #[inline(always)]
+    pub fn is_traced(&self) -> bool {
+        self.tracer.is_some()
+    }
+
+    #[cold]
+    pub fn trace(&mut self, tick: Tick, at: Coord, deed: Deed) {
+        let cycle = self.cycle(tick);
+        if let Some(tracer) = &mut self.tracer {
+            tracer.record(cycle, at, deed);
+        }
     }
 
     #[cold]

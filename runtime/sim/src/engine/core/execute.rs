@@ -6,13 +6,15 @@ use tungsten_ir::Id;
 
 use super::scalar::Flow;
 use super::{Cpu, Stall, Thread, Wait, after};
+use crate::engine::time::Tick;
 use crate::state::{Fault, Happening, Stray};
+use crate::trace::Deed;
 use crate::wavelet::{Kind, Wavelet};
 
 impl Cpu<'_> {
     /// Runs the holder until it stalls.
     #[inline(always)]
-    pub(super) fn execute(&mut self) -> Stall {
+    pub(super) fn execute<const TRACED: bool>(&mut self) -> Stall {
         let steps = self.code.steps.as_slice();
         let mut pc = self.thread().pc.index();
         loop {
@@ -20,10 +22,14 @@ impl Cpu<'_> {
             let mut count = 1;
             let mut step = &steps[pc];
             while let (Some(pure), true) = (step.pure, clock < stop) {
+                let here = pc;
                 match pure(&step.op, &mut self.memory) {
                     Flow::Next => pc += 1,
                     Flow::Jump(target) => pc = jump(target),
                     Flow::Unusual => break,
+                }
+                if TRACED {
+                    self.trace_run(here, clock, step.cost);
                 }
                 clock += step.cost;
                 count += 1;
@@ -35,15 +41,39 @@ impl Cpu<'_> {
             if clock >= stop {
                 return Stall::Yield;
             }
-            match self.perform(&step.op, Pc::new(pc)) {
+            let result = self.perform(&step.op, Pc::new(pc));
+            if result.is_ok() {
+                self.core.clock += step.cost;
+            }
+            if TRACED && (result.is_ok() || self.core.clock > clock) {
+                self.trace_run(pc, clock, self.core.clock - clock);
+            }
+            match result {
                 Ok(next) => pc = next.index(),
                 Err(stall) => return stall,
             }
-            self.core.clock += step.cost;
             if matches!(step.op, Op::Exit) {
                 return Stall::Yield;
             }
         }
+    }
+
+    fn trace_run(&mut self, pc: usize, start: Tick, cycles: Tick) {
+        self.log.trace(start, self.core.at, Deed::Ran { thread: self.core.holder, pc: Pc::new(pc), cycles });
+    }
+
+    /// Runs the holder until it stalls, and tells the tracer.
+    #[cold]
+    pub(super) fn execute_traced(&mut self) -> Stall {
+        let stall = self.execute::<true>();
+        let has_message = |queue| self.readable(queue, 2).is_by(self.core.clock);
+        if let Stall::Wait(wait) = stall
+            && let Some(need) = wait.need(has_message)
+        {
+            let deed = Deed::Waited { thread: self.core.holder, pc: self.thread().pc, need };
+            self.log.trace(self.core.clock, self.core.at, deed);
+        }
+        stall
     }
 
     /// Runs one instruction, and returns the next.

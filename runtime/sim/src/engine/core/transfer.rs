@@ -8,6 +8,7 @@ use super::{Cpu, Stall, Wait};
 use crate::engine::channel::ChannelId;
 use crate::engine::time::Chance;
 use crate::state::{Happening, Reading};
+use crate::trace::Deed;
 use crate::wavelet::{Kind, Wavelet};
 
 impl Cpu<'_> {
@@ -60,17 +61,19 @@ impl Cpu<'_> {
             *lone_halves = lone_halves.wrapping_add(1);
         }
         self.net.push(channel, wavelet, self.core.clock);
+        if self.log.is_traced() {
+            self.log.trace(self.core.clock, self.core.at, Deed::Sent { queue, wavelet });
+        }
         Ok(())
     }
 
     /// Takes a value that is known to be there.
     #[inline(always)]
     pub(super) fn take(&mut self, queue: Queue, ty: Scalar) -> u64 {
-        let id = self.core.input(queue);
-        let channel = &self.net.channels[id];
+        let channel = &self.net.channels[self.core.input(queue)];
         let head = self.net.berths[channel.berth(channel.taken)];
         let value = if ty.words() == 2 && !channel.half_taken && head.is_any(Kind::WHOLE) {
-            self.net.pop(id, self.core.clock);
+            self.pop(queue);
             head.data
         } else {
             self.take_by_halves(queue, Reading::of(ty))
@@ -81,12 +84,12 @@ impl Cpu<'_> {
     #[inline(never)]
     fn take_by_halves(&mut self, queue: Queue, read: Reading) -> u32 {
         let channel = self.core.input(queue);
-        let (mut value, sent) = self.take_half(channel);
+        let (mut value, sent) = self.take_half(queue);
         // A control wavelet is never glued to what came before it.
         let is_cut_off =
             self.next_kind(channel) == Some(Kind::Control) && !self.net.channels[channel].half_taken;
         if read != Reading::Half && !is_cut_off {
-            value |= self.take_half(channel).0 << 16;
+            value |= self.take_half(queue).0 << 16;
         }
         let fits = match read {
             Reading::Raw => true,
@@ -99,15 +102,23 @@ impl Cpu<'_> {
         value
     }
 
-    fn take_half(&mut self, id: ChannelId) -> (u32, Kind) {
-        let channel = &mut self.net.channels[id];
+    fn take_half(&mut self, queue: Queue) -> (u32, Kind) {
+        let channel = &mut self.net.channels[self.core.input(queue)];
         let Wavelet { data, kind } = self.net.berths[channel.berth(channel.taken)].wavelet();
         let half = if channel.half_taken { data >> 16 } else { data & 0xffff };
         channel.half_taken = !channel.half_taken && kind != Kind::Half;
         if !channel.half_taken {
-            self.net.pop(id, self.core.clock);
+            self.pop(queue);
         }
         (half, kind)
+    }
+
+    #[inline(always)]
+    fn pop(&mut self, queue: Queue) {
+        self.net.pop(self.core.input(queue), self.core.clock);
+        if self.log.is_traced() {
+            self.log.trace(self.core.clock, self.core.at, Deed::Took { queue });
+        }
     }
 
     /// How many values a FIFO holds.

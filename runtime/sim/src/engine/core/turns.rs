@@ -36,7 +36,8 @@ impl Cpu<'_> {
             if let Err(pause) = self.choose() {
                 break pause;
             }
-            match self.execute() {
+            let stall = if self.log.is_traced() { self.execute_traced() } else { self.execute::<false>() };
+            match stall {
                 Stall::Wait(wait) => {
                     let since = self.core.clock;
                     let thread = self.thread();

@@ -11,7 +11,8 @@ use crate::engine::log::Log;
 use crate::engine::net::Net;
 use crate::engine::time::{Chance, Hope, Pause, Tick, rebase};
 use crate::jitter::Jitter;
-use crate::state::{Fault, Happening, HostPort};
+use crate::state::{Buffer, Fault, Happening, HostPort};
+use crate::trace::Deed;
 use crate::wavelet::{Command, Header, Kind, Wavelet};
 
 /// The routers of one partition.
@@ -204,6 +205,9 @@ impl Routing {
         }
         let wavelet = if port == Port::Core { head } else { node.forwarded(head) };
         let Outlet::Channel(channel, _) = node.outlets[port as usize] else {
+            if log.is_traced() {
+                Self::trace_move(node, port, wavelet, false, tick, net, log);
+            }
             let (port, cycle) = (HostPort { at: node.at, side: port, color: node.color }, log.cycle(tick));
             return log.outflow.entry(port).or_default().push((cycle, wavelet));
         };
@@ -219,6 +223,33 @@ impl Routing {
         };
         if let Some(wavelet) = admitted {
             net.push(channel, wavelet, entered);
+        }
+        if log.is_traced() {
+            Self::trace_move(node, port, admitted.unwrap_or(wavelet), admitted.is_some(), tick, net, log);
+        }
+    }
+
+    #[cold]
+    fn trace_move(
+        node: &Node,
+        port: Port,
+        wavelet: Wavelet,
+        entered: bool,
+        tick: Tick,
+        net: &Net,
+        log: &mut Log,
+    ) {
+        let channel =
+            if let Outlet::Channel(channel, _) = node.outlets[port as usize] { Some(channel) } else { None };
+        let next = channel.and_then(|channel| log.buffers.get(&channel).copied());
+        let into = next.filter(|_| entered);
+        log.trace(tick, node.at, Deed::Moved { from: node.buffer, color: node.color, port, wavelet, into });
+        let switch = channel.and_then(|channel| net.gates[net.channels[channel].gate?].switch);
+        let steers =
+            wavelet.kind == Kind::Flip || matches!(wavelet.command(), Command::Advance | Command::Reset);
+        if let (Some(Buffer::Router(color)), Some(switch), true) = (next, switch, steers) {
+            let at = node.at.step(port).filter(|_| node.role == Role::Painted).unwrap_or(node.at);
+            log.trace(tick, at, Deed::Switched { color, is_input: true, position: switch.position });
         }
     }
 
@@ -264,9 +295,17 @@ impl Routing {
         log.latest = log.latest.max(tick + 1);
         log.work += 1;
         net.pop(node.input, tick);
+        if log.is_traced() {
+            log.trace(tick, node.at, Deed::Freed { buffer: node.buffer });
+        }
         match &mut node.role {
             Role::Painted if head.kind == Kind::Control => {
                 node.switch.obey(head.command());
+                if log.is_traced() && matches!(head.command(), Command::Advance | Command::Reset) {
+                    let deed =
+                        Deed::Switched { color: node.color, is_input: false, position: node.switch.position };
+                    log.trace(tick, node.at, deed);
+                }
                 if head.command() == Command::Teardown {
                     self.report_teardown(id, tick + 1, net);
                 }

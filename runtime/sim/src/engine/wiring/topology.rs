@@ -181,7 +181,7 @@ impl Plan {
 }
 
 impl Topology {
-    pub fn new(program: Arc<Program>, options: &Options) -> Topology {
+    pub fn new(program: Arc<Program>, options: &Options, is_traced: bool) -> Topology {
         let (mut steered, mut halved) = (Colors::NONE, Colors::NONE);
         for image in program.images.values() {
             for output in &image.outputs {
@@ -210,7 +210,7 @@ impl Topology {
             plans: program.classes.values().map(plan).collect(),
             steered,
             halved,
-            collapses: options.schedule == Schedule::Fast && options.jitter.is_none(),
+            collapses: options.schedule == Schedule::Fast && options.jitter.is_none() && !is_traced,
             buffering: options.buffering,
             program,
         }

@@ -161,6 +161,7 @@ impl Cpu<'_> {
             }
             let mut count = match queues {
                 0 => self.sweep(plan, &windows, &position, stop),
+                _ if self.log.is_traced() => 0,
                 _ => self.burst(plan, &windows, &position, queues, stop),
             };
             if count == 0 {

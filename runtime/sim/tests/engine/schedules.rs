@@ -1,0 +1,96 @@
+//! `fast` equals `lockstep` in everything that can be seen, at every pause, on any number of threads.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use fastrand::Rng;
+use tungsten_compile::program::Program;
+use tungsten_ir::fabric::Color;
+use tungsten_sim::state::{Need, Stop};
+use tungsten_sim::{Options, Schedule, Simulator, Wavelet};
+
+use crate::{compile, generate, run};
+
+/// Everything that can be seen of a simulator, a line for each thing.
+fn observe(simulator: &mut Simulator, stop: Stop) -> Vec<String> {
+    let mut lines =
+        vec![format!("{stop:?} after {} cycles and {} hops", simulator.cycles(), simulator.hops())];
+    for at in simulator.program().bounds.coords() {
+        lines.push(format!("{at} runs {:?}", simulator.threads(at)));
+        lines.push(format!("{at} holds {:?}", simulator.memory(at)));
+        lines.extend(
+            Color::all().filter_map(|color| simulator.switch(at, color)).map(|s| format!("{at} has {s:?}")),
+        );
+    }
+    lines.extend(simulator.backlogs().iter().map(|backlog| format!("{backlog:?}")));
+    lines.extend(simulator.events().iter().map(|event| format!("{event:?}")));
+    for port in simulator.output_ports() {
+        lines.push(format!("{port:?} gave {:?}", simulator.collect(port)));
+    }
+    lines
+}
+
+/// Runs with pauses and feeds that depend only on `seed`. Also says whether the program finished.
+fn history(program: &Arc<Program>, options: Options, seed: u64) -> (Vec<String>, bool) {
+    let mut simulator = Simulator::new(Arc::clone(program), options);
+    simulator.shorten_eras();
+    let (mut rng, mut lines) = (Rng::with_seed(seed), Vec::new());
+    for pause in [Some(rng.u64(..60)), Some(rng.u64(..300)), None, Some(rng.u64(..40)), None] {
+        for port in simulator.input_ports() {
+            let wavelets: Vec<_> = (0..rng.u8(..50)).map(|_| Wavelet::data(rng.u32(..))).collect();
+            simulator.feed(port, &wavelets).unwrap();
+        }
+        let until = pause.map(|cycles| simulator.cycles() + cycles);
+        let stop = run(&mut simulator, until);
+        lines.extend(observe(&mut simulator, stop));
+    }
+    let has_finished = program.bounds.coords().all(|at| {
+        simulator.threads(at).iter().all(|thread| match thread.waits_for {
+            Some(Need::Threads(_) | Need::Teardown) => true,
+            Some(Need::Output(_)) => false,
+            _ => program.image(at).unwrap().sites[thread.pc].endless,
+        })
+    });
+    (lines, has_finished)
+}
+
+/// `SEEDS=1000..9000 cargo test -p tungsten-sim schedules` tries more programs.
+#[test]
+fn fast_equals_lockstep_on_generated_programs() {
+    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..300".to_owned());
+    let (first, end) = seeds.split_once("..").expect("SEEDS is a range");
+    let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
+    let (mut compiled, mut finished) = (0, 0);
+    for seed in seeds.clone() {
+        let sample = generate::sample(seed);
+        let listing =
+            || sample.files.iter().map(|(name, text)| format!("--- {name}\n{text}")).collect::<String>();
+        let program = match compile(&sample.files, sample.arch) {
+            Ok(program) => program,
+            Err(errors) if errors.contains("-exhausted]") => continue,
+            Err(errors) => panic!("seed {seed} does not compile:\n{errors}"),
+        };
+        let options = Options { jitter: seed.is_multiple_of(5).then_some(seed), ..Options::default() };
+        let (expected, has_finished) =
+            history(&program, Options { schedule: Schedule::Lockstep, ..options }, seed);
+        for threads in [1, 2 + seed as usize % 4] {
+            let (found, _) =
+                history(&program, Options { threads: NonZeroUsize::new(threads), ..options }, seed);
+            if let Some((fast, lockstep)) =
+                found.iter().zip(&expected).find(|(fast, lockstep)| fast != lockstep)
+            {
+                panic!(
+                    "{}\nseed {seed} on {threads} threads, {}:\n    fast: {fast}\nlockstep: {lockstep}",
+                    listing(),
+                    sample.arch
+                );
+            }
+            assert_eq!(found.len(), expected.len(), "seed {seed}");
+        }
+        compiled += 1;
+        finished += usize::from(has_finished);
+    }
+    let tried = seeds.count();
+    println!("{tried} programs generated, {compiled} compiled, {finished} finished");
+    assert!(finished * 10 >= tried * 6, "only {finished} of {tried} programs finished");
+}

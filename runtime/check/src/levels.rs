@@ -1,0 +1,62 @@
+//! Which codes the user has allowed or denied.
+
+use std::collections::BTreeMap;
+
+use tungsten_ir::diagnostic::Stage;
+use tungsten_ir::{Code, Diagnostic, Level};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Choice {
+    Allow,
+    Deny,
+}
+
+/// Changes to the levels of diagnostics, as `#[allow]` and `#[deny]` make. The last for a code counts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Levels(BTreeMap<Code, Choice>);
+
+impl Levels {
+    /// Silences `code` where it is a warning, or a protocol error found by the checker.
+    pub fn allow(mut self, code: Code) -> Self {
+        self.0.insert(code, Choice::Allow);
+        self
+    }
+
+    /// Makes `code` an error.
+    pub fn deny(mut self, code: Code) -> Self {
+        self.0.insert(code, Choice::Deny);
+        self
+    }
+
+    /// These levels, overridden by `later` ones.
+    pub fn then(&self, later: &Levels) -> Levels {
+        Levels(self.0.iter().chain(&later.0).map(|(&code, &choice)| (code, choice)).collect())
+    }
+
+    /// Drops the allowed warnings and raises the denied ones. Errors stay.
+    pub fn grade_warnings(&self, diagnostics: impl IntoIterator<Item = Diagnostic>) -> Vec<Diagnostic> {
+        self.graded(diagnostics, |diagnostic| !diagnostic.is_error())
+    }
+
+    /// As [`grade_warnings`](Self::grade_warnings), but an error that does not keep the program from
+    /// loading can be allowed too.
+    pub fn grade(&self, diagnostics: impl IntoIterator<Item = Diagnostic>) -> Vec<Diagnostic> {
+        self.graded(diagnostics, |diagnostic| {
+            !diagnostic.is_error() || matches!(diagnostic.code.stage(), Stage::Protocol | Stage::Running)
+        })
+    }
+
+    fn graded(
+        &self,
+        diagnostics: impl IntoIterator<Item = Diagnostic>,
+        may_allow: fn(&Diagnostic) -> bool,
+    ) -> Vec<Diagnostic> {
+        let graded = diagnostics.into_iter().filter_map(|diagnostic| match self.0.get(&diagnostic.code) {
+            Some(Choice::Allow) if may_allow(&diagnostic) => None,
+            Some(Choice::Deny) => Some(Diagnostic { level: Level::Error, ..diagnostic }),
+            _ => Some(diagnostic),
+        });
+        graded.collect()
+    }
+}

@@ -1,0 +1,203 @@
+//! Wavelets that are still in the fabric at rest.
+
+use std::collections::{BTreeMap, HashSet};
+use std::mem::discriminant;
+
+use tungsten_ir::fabric::{Coord, Port};
+use tungsten_ir::kernel::Direction;
+use tungsten_ir::{Code, Diagnostic};
+
+use super::obstacle::OPEN_THE_SWITCH;
+use super::scene::{Scene, Tally};
+use super::trail::{End, Lane, Step, Tracker, Trail};
+use super::words::{Crowd, Groups, Underline, color_name, route_span, side, titled, who};
+use crate::Header;
+use crate::state::{Backlog, Buffer};
+
+/// Everything that waits behind one obstacle.
+pub(super) struct Pile<'a> {
+    pub trail: Trail,
+    tally: Tally,
+    /// One of the buffers, to find the sender from.
+    sample: &'a Backlog,
+}
+
+impl Pile<'_> {
+    /// Whether the route is at fault, whatever the kernels do.
+    pub fn is_stranded(&self) -> bool {
+        self.code() != Code::Unreceived
+    }
+
+    fn code(&self) -> Code {
+        match self.trail {
+            Trail { closed: Some(_), .. } => Code::Unreceived,
+            Trail { end: End::Gap(..), .. } => Code::MpGap,
+            Trail { end: End::Refused(_, port), .. } if port != Port::Core => Code::DanglingRoute,
+            _ => Code::Unreceived,
+        }
+    }
+
+    fn lane(&self) -> Lane {
+        self.trail.closed.map_or(self.trail.end.lane(), |closed| closed.lane)
+    }
+}
+
+/// Sorts every leftover wavelet by what holds it up, in the order of the PEs where that is.
+pub(super) fn piles<'a>(scene: &'a Scene, tracker: &mut Tracker) -> Vec<Pile<'a>> {
+    let mut piles: BTreeMap<(Coord, u8, bool), Pile> = BTreeMap::new();
+    for backlog in &scene.backlogs {
+        let Some(color) = scene.color(backlog) else { continue };
+        let lane = Lane { at: backlog.at, color };
+        let first = match backlog.buffer {
+            Buffer::Input(_) => Step::End(End::Reader(lane)),
+            Buffer::Output(_) => scene.downstream(lane, Port::Core),
+            Buffer::Host(port, _) => {
+                scene.acceptor(lane.at, port, color).unwrap_or(Step::End(End::NoInput(lane)))
+            }
+            // A broken route at any port of a multicast matters more than a slow receiver at another.
+            Buffer::Router(_) => {
+                let mut steps = backlog.pending.iter().map(|port| scene.leaving(lane, port));
+                steps.find(|step| matches!(step, Step::End(End::Refused(..)))).unwrap_or(Step::To(lane, None))
+            }
+        };
+        let pile = Pile { trail: tracker.follow(first), tally: Tally::default(), sample: backlog };
+        let key = (pile.lane().at, pile.lane().color.0, pile.is_stranded());
+        piles.entry(key).or_insert(pile).tally.add(backlog);
+    }
+    piles.into_values().collect()
+}
+
+/// One diagnostic for each kind of pile.
+pub(super) fn explain<'a>(scene: &Scene, piles: impl Iterator<Item = Pile<'a>>) -> Vec<Diagnostic> {
+    let mut groups = Groups::default();
+    for pile in piles {
+        let Lane { at, color } = pile.lane();
+        let kernel = scene.program.image(at).map(|image| image.kernel.text.as_str());
+        let cause = match pile.trail {
+            Trail { closed: Some(_), .. } => (None, route_span(scene.program, at, color), None),
+            Trail { end: end @ End::Reader(_), .. } => (Some(discriminant(&end)), None, kernel),
+            Trail { end, .. } => (Some(discriminant(&end)), route_span(scene.program, at, color), None),
+        };
+        let is_gap = pile.code() == Code::MpGap;
+        groups.add(scene.program, (cause, (!is_gap).then_some(color)), at, || pile);
+    }
+    groups.into_vec().iter().map(|(crowd, pile)| diagnostic(scene, crowd, pile)).collect()
+}
+
+fn diagnostic(scene: &Scene, crowd: &Crowd, pile: &Pile) -> Diagnostic {
+    let (program, Trail { closed, end }, lane) = (scene.program, pile.trail, pile.lane());
+    let (pe, color, left) =
+        (titled(program, lane.at), color_name(program, lane.color), pile.tally.describe());
+    let wait = pile.tally.verb("waits", "wait");
+    let headline = match (closed, end) {
+        (Some(_), _) => format!("{left} on {color} {wait} for the switch at {} to move", lane.at),
+        (_, End::Reader(_)) => format!("{pe} leaves {left} on {color} unreceived"),
+        (_, End::Gap(_, port)) => return gap(scene, crowd, lane, port),
+        (_, End::Refused(_, Port::Core)) => {
+            format!("{pe} sends {left} on {color} that its router does not accept")
+        }
+        (_, End::Refused(_, port)) => {
+            format!(
+                "the route of {color} leads nowhere to {} of {}, where {left} {wait}",
+                side(port),
+                lane.at
+            )
+        }
+        _ => format!("{left} on {color} {} never delivered", pile.tally.verb("is", "are")),
+    };
+    let mut diagnostic = Diagnostic::error(pile.code(), headline);
+    match closed {
+        Some(closed) => scene.show_closed(closed, &mut diagnostic),
+        None => scene.show_end(end, &mut diagnostic),
+    }
+    show_sender(scene, pile, &mut diagnostic);
+    scene.show_route(lane, "", &mut diagnostic);
+    crowd.note_in(program, &mut diagnostic);
+    diagnostic.help(match closed {
+        Some(_) => OPEN_THE_SWITCH.into(),
+        None => scene.route_help(end).unwrap_or_else(|| match pile.tally.values {
+            0 => {
+                "take a control wavelet with one `(u32)` receive, or set the bit that keeps it from the core"
+                    .into()
+            }
+            _ => "make the sends and the receives agree in number and in width".into(),
+        }),
+    })
+}
+
+fn show_sender(scene: &Scene, pile: &Pile, diagnostic: &mut Diagnostic) {
+    let Some(color) = scene.color(pile.sample) else { return };
+    let lane = Lane { at: pile.sample.at, color };
+    let sender = match pile.sample.buffer {
+        Buffer::Host(..) => return diagnostic.notes.push("the host fed them".into()),
+        Buffer::Output(_) => Some(lane),
+        Buffer::Router(_) | Buffer::Input(_) => scene.sender(lane),
+    };
+    sender.into_iter().for_each(|sender| scene.show_send(sender, diagnostic));
+}
+
+impl Scene<'_> {
+    /// Underlines the send that a core waits in, or else its last on that color.
+    pub fn show_send(&self, sender: Lane, diagnostic: &mut Diagnostic) {
+        let Some((_, queue)) = self.queue_on(sender.at, Direction::Out, sender.color) else { return };
+        let pc = self.simulator.threads(sender.at).first().map(|thread| thread.pc);
+        let (pe, color) = (who(self.program, sender.at), color_name(self.program, sender.color));
+        let sent = super::words::count(queue.wavelets, "wavelet");
+        let site = self.transfer(sender.at, Direction::Out, sender.color, pc);
+        diagnostic.underline(site, format!("{pe} has sent {sent} on {color}"));
+    }
+
+    /// The core that may have sent a message which reached `at`: the nearest sender in that row, and
+    /// otherwise in the layout.
+    pub fn message_sender(&self, at: Coord, color: tungsten_ir::fabric::Color) -> Option<Lane> {
+        let color = self.bank(at, color)?.color(Port::Core);
+        let has_sent =
+            |at: &Coord| self.queue_on(*at, Direction::Out, color).is_some_and(|(_, q)| q.wavelets > 0);
+        let senders = self.program.bounds.coords().filter(has_sent);
+        Some(Lane {
+            at: senders.min_by_key(|other| (other.y.abs_diff(at.y), other.x.abs_diff(at.x)))?,
+            color,
+        })
+    }
+}
+
+fn gap(scene: &Scene, crowd: &Crowd, lane: Lane, port: Port) -> Diagnostic {
+    let program = scene.program;
+    let head = scene.backlog(lane.at, Buffer::Router(lane.color)).and_then(|held| held.wavelets.first());
+    let to = Header(head.map_or(0, |wavelet| wavelet.data)).destination();
+    let next = lane.at.step(port).filter(|&next| program.class(next).is_some());
+    let wrong_way = port == Port::Up && to.y < lane.at.y || port == Port::Down && to.y > lane.at.y;
+    let (why, help) = match next {
+        _ if wrong_way => (
+            "it heads away from its row".into(),
+            "set bit 7 of the header for a smaller row than the sender's, and bit 6 for a larger one".into(),
+        ),
+        _ if program.class(to).is_none() => (
+            "that is outside the layout".into(),
+            "a header holds the column in bits 31:20 and the row in bits 19:8, both of the whole fabric"
+                .into(),
+        ),
+        next => (
+            format!("{} has no `mp`", next.unwrap_or(to)),
+            scene.route_help(End::Gap(lane, port)).unwrap_or_default(),
+        ),
+    };
+    let headline = format!("a message for {to} stops at {}, because {why}", lane.at);
+    let mut diagnostic = Diagnostic::error(Code::MpGap, headline).help(help);
+    scene.show_end(End::Gap(lane, port), &mut diagnostic);
+    scene
+        .message_sender(lane.at, lane.color)
+        .into_iter()
+        .for_each(|sender| scene.show_send(sender, &mut diagnostic));
+    crowd.note_in(program, &mut diagnostic);
+    diagnostic
+}
+
+/// Whether a pile is worth a word beside a deadlock: a broken route, or values left at a PE that has
+/// ended and that no stuck sender already points to.
+pub(super) fn adds_to_a_deadlock(scene: &Scene, pile: &Pile, blamed: &HashSet<Lane>) -> bool {
+    match pile.trail {
+        Trail { closed: None, end: End::Reader(lane) } => scene.has_ended(lane.at) && !blamed.contains(&lane),
+        _ => pile.is_stranded(),
+    }
+}

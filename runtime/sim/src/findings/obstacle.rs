@@ -1,0 +1,174 @@
+//! Says what stands at the end of a trail, for a deadlock and for leftovers alike.
+
+use tungsten_ir::Diagnostic;
+use tungsten_ir::fabric::{Coord, Port};
+use tungsten_ir::kernel::Direction;
+
+use super::scene::Scene;
+use super::trail::{Closed, End, Lane};
+use super::words::{Underline, code_span, color_name, count, route_span, side, who};
+
+impl Scene<'_> {
+    /// Underlines the rule of `lane`, as the PE got it.
+    pub fn show_route(&self, lane: Lane, remark: &str, diagnostic: &mut Diagnostic) {
+        let (pe, color) = (who(self.program, lane.at), color_name(self.program, lane.color));
+        let message = match self.simulator.switch(lane.at, lane.color) {
+            Some(switch) => format!("{pe} routes {color} as {}{remark}", switch.route),
+            None => format!("{pe} routes {color} by address{remark}"),
+        };
+        match route_span(self.program, lane.at, lane.color) {
+            None if self.simulator.switch(lane.at, lane.color).is_some() => diagnostic.notes.push(message),
+            span => diagnostic.underline(span, message),
+        }
+    }
+
+    /// Underlines the rule that takes what the core of `lane` sends.
+    pub fn show_first_route(&self, lane: Lane, diagnostic: &mut Diagnostic) {
+        if let super::trail::Step::To(first, _) = self.downstream(lane, Port::Core) {
+            self.show_route(first, "", diagnostic);
+        }
+    }
+
+    /// Says that the route of `lane` falls short by `remark`, or that there is none.
+    fn show_lack(&self, lane: Lane, remark: &str, diagnostic: &mut Diagnostic) {
+        if self.simulator.switch(lane.at, lane.color).is_some() || self.bank(lane.at, lane.color).is_some() {
+            let before = diagnostic.labels.len() + diagnostic.notes.len();
+            self.show_route(lane, &format!(", which {remark}"), diagnostic);
+            // One rule may paint both ends.
+            if diagnostic.labels.len() + diagnostic.notes.len() == before {
+                diagnostic.notes.push(format!("{} {remark}", who(self.program, lane.at)));
+            }
+        } else {
+            let (pe, color) = (who(self.program, lane.at), color_name(self.program, lane.color));
+            self.show_code(lane.at, format!("{color} is not painted on {pe}"), diagnostic);
+        }
+    }
+
+    fn show_code(&self, at: Coord, message: String, diagnostic: &mut Diagnostic) {
+        match code_span(self.program, at)
+            .filter(|&span| diagnostic.labels.iter().all(|one| one.span != *span))
+        {
+            None => diagnostic.notes.push(message),
+            span => diagnostic.underline(span, message),
+        }
+    }
+
+    pub fn show_closed(&self, Closed { lane, port, is_input }: Closed, diagnostic: &mut Diagnostic) {
+        let Some(switch) = self.simulator.switch(lane.at, lane.color) else { return };
+        let (position, lack) = match is_input {
+            true => (switch.input, "takes nothing from"),
+            false => (switch.output, "sends nothing to"),
+        };
+        let remark = format!(" and is in position {position}, which {lack} {}", side(port));
+        self.show_route(lane, &remark, diagnostic);
+    }
+
+    /// Whether the core at `at` has no thread left.
+    pub fn has_ended(&self, at: Coord) -> bool {
+        self.simulator.threads(at).is_empty()
+    }
+
+    /// Underlines the transfer that the core of `lane` does not make.
+    fn show_core(&self, lane: Lane, direction: Direction, diagnostic: &mut Diagnostic) {
+        let (pe, color) = (who(self.program, lane.at), color_name(self.program, lane.color));
+        let (does, doing) =
+            if direction == Direction::In { ("receives", "receiving") } else { ("sends", "sending") };
+        let thread = self.simulator.threads(lane.at).into_iter().next();
+        let site = self.transfer(lane.at, direction, lane.color, thread.as_ref().map(|thread| thread.pc));
+        let Some((_, queue)) = self.queue_on(lane.at, direction, lane.color).filter(|_| site.is_some())
+        else {
+            let message = match self.program.image(lane.at) {
+                Some(_) => format!("{pe} never {does} on {color}"),
+                None => format!("{pe} runs no kernel"),
+            };
+            return self.show_code(lane.at, message, diagnostic);
+        };
+        let so_far = format!("after {doing} {} on {color}", count(queue.wavelets, "wavelet"));
+        let message = match thread {
+            None => format!("{pe} has ended, {so_far}"),
+            Some(_) if queue.wavelets == 0 => format!("{pe} does not get here"),
+            Some(_) => format!("{pe} does not get here again, {so_far}"),
+        };
+        if diagnostic.labels.iter().any(|label| Some(&label.span) == site) {
+            diagnostic.notes.push(message.replace(" here", " to its transfer"));
+        } else {
+            diagnostic.underline(site, message);
+        }
+    }
+
+    /// Underlines what a trail ends at.
+    pub fn show_end(&self, end: End, diagnostic: &mut Diagnostic) {
+        let lane = end.lane();
+        let (pe, color) = (who(self.program, lane.at), color_name(self.program, lane.color));
+        let beyond = |port| Lane { at: lane.at.step(port).unwrap_or(lane.at), ..lane };
+        match end {
+            End::Reader(_) => self.show_core(lane, Direction::In, diagnostic),
+            End::Writer(_) => self.show_core(lane, Direction::Out, diagnostic),
+            End::Host(_, port) => {
+                self.show_route(lane, &format!(", and {} is the layout's edge", side(port)), diagnostic);
+            }
+            End::Refused(_, port) => {
+                self.show_lack(
+                    beyond(port),
+                    &format!("takes nothing from {}", side(port.opposite())),
+                    diagnostic,
+                );
+                self.show_route_beside(lane, port, diagnostic);
+            }
+            End::Unfed(_, port) => {
+                self.show_lack(
+                    beyond(port),
+                    &format!("sends nothing to {}", side(port.opposite())),
+                    diagnostic,
+                );
+                self.show_route_beside(lane, port, diagnostic);
+            }
+            End::NoInput(_) => self.show_lack(lane, "has no input", diagnostic),
+            End::TornDown(_) => diagnostic.notes.push(format!("a teardown stopped {color} on {pe}")),
+            End::Ring(_) => self.show_route(lane, ", on a path that comes back to it", diagnostic),
+            End::Messages(..) => self.show_route(lane, "", diagnostic),
+            End::Reserved(..) => {
+                diagnostic.notes.push(format!("an unfinished message keeps the path out of {pe} to itself"));
+            }
+            End::Gap(_, port) => {
+                let span = route_span(self.program, lane.at, lane.color);
+                diagnostic
+                    .underline(span, format!("this covers {pe}, but not the PE to {} of it", side(port)));
+            }
+        }
+    }
+
+    fn show_route_beside(&self, lane: Lane, port: Port, diagnostic: &mut Diagnostic) {
+        if port != Port::Core {
+            self.show_route(lane, "", diagnostic);
+        }
+    }
+
+    /// How to mend the route at the end of a trail, if the route is what is wrong.
+    pub fn route_help(&self, end: End) -> Option<String> {
+        let lane = end.lane();
+        let color = color_name(self.program, lane.color);
+        let beyond = |port: Port| who(self.program, lane.at.step(port).unwrap_or(lane.at));
+        Some(match end {
+            End::Refused(_, port) => {
+                let input = port.opposite().letter();
+                format!("give {color} a position that starts `{input}>` on {}", beyond(port))
+            }
+            End::Unfed(_, port) => {
+                let output = port.opposite().letter();
+                format!("give {color} a position with `{output}` among its outputs on {}", beyond(port))
+            }
+            End::NoInput(_) => format!("give {color} an input on {}", beyond(Port::Core)),
+            End::TornDown(_) => format!("rewrite the route of {color} in the teardown handler"),
+            End::Ring(_) => format!("let some core feed the ring of {color}, and let it end somewhere"),
+            End::Reserved(..) => "send as many wavelets after each header as its length says".into(),
+            End::Gap(..) => {
+                "put `mp` on every PE that a message crosses: along its row, then its column".into()
+            }
+            End::Reader(_) | End::Writer(_) | End::Host(..) | End::Messages(..) => return None,
+        })
+    }
+}
+
+/// How to get past a closed switch.
+pub(super) const OPEN_THE_SWITCH: &str = "send the control wavelet or `flip` that moves the switch, and end each round with it back where it began";

@@ -1,0 +1,176 @@
+//! How messages name PEs, colors and counts.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use tungsten_compile::program::Program;
+use tungsten_ir::fabric::{Color, Coord, Port};
+use tungsten_ir::{Diagnostic, Span};
+
+/// `1 value`, `2 values`.
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a`, `a and b`, `a, b and c`. A long list is cut short.
+pub fn listed(items: impl IntoIterator<Item = String>, conjunction: &str) -> String {
+    const MOST: usize = 12;
+    let mut items: Vec<String> = items.into_iter().collect();
+    if items.len() > MOST {
+        let rest = items.split_off(MOST - 1).len();
+        items.push(format!("{rest} more"));
+    }
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} {conjunction} {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// A color by the layout's name for it, or else by its number.
+pub fn color_name(program: &Program, color: Color) -> String {
+    match program.color_names.get(usize::from(color.0)) {
+        Some(Some(name)) => format!("`{}`", name.text),
+        _ => format!("color {}", color.0),
+    }
+}
+
+/// The name of a PE's first region, or else of its kernel.
+pub fn tile_name(program: &Program, at: Coord) -> Option<&str> {
+    let region = program.class(at)?.regions.first().map(|&region| &program.regions[region].name);
+    region.or_else(|| Some(&program.image(at)?.kernel)).map(|name| name.text.as_str())
+}
+
+/// `left (0, 0)`
+pub fn who(program: &Program, at: Coord) -> String {
+    format!("{} {at}", tile_name(program, at).unwrap_or("PE"))
+}
+
+/// A PE in a headline: `` `left` ``, or its place if it has no name.
+pub(super) fn titled(program: &Program, at: Coord) -> String {
+    tile_name(program, at).map_or_else(|| format!("PE {at}"), |name| format!("`{name}`"))
+}
+
+/// Two PEs in a headline, with their places if their names do not tell them apart.
+pub(super) fn titled_pair(program: &Program, a: Coord, b: Coord) -> (String, String) {
+    match (titled(program, a), titled(program, b)) {
+        (one, two) if one == two => (format!("{one} {a}"), format!("{two} {b}")),
+        distinct => distinct,
+    }
+}
+
+/// Where a port leads.
+pub(super) fn side(port: Port) -> &'static str {
+    ["the west (`L`)", "the east (`R`)", "the south (`U`)", "the north (`D`)", "its core (`C`)"]
+        [port as usize]
+}
+
+/// The rule that paints `color` at `at`, or the `mp` that takes it.
+pub fn route_span(program: &Program, at: Coord, color: Color) -> Option<&Span> {
+    let class = program.class(at)?;
+    let bank = || class.banks.iter().find(|(bank, _)| bank.colors().contains(color)).map(|(_, span)| span);
+    class.route(color).map(|painted| &painted.span).or_else(bank)
+}
+
+/// The `code(...)` that put a kernel at `at`.
+pub(super) fn code_span(program: &Program, at: Coord) -> Option<&Span> {
+    Some(&program.class(at)?.code.as_ref()?.span)
+}
+
+/// Underlining that may have nothing to underline.
+pub(super) trait Underline {
+    /// Adds a label, unless there is no span or it has one already.
+    fn underline(&mut self, span: Option<&Span>, message: String);
+}
+
+impl Underline for Diagnostic {
+    fn underline(&mut self, span: Option<&Span>, message: String) {
+        if let Some(span) = span.filter(|&span| self.labels.iter().all(|label| label.span != *span)) {
+            self.labels.push(tungsten_ir::Label { span: span.clone(), message });
+        }
+    }
+}
+
+/// PEs that are reported together.
+#[derive(Clone, Copy, Debug)]
+pub struct Crowd {
+    /// The first one added.
+    pub first: Coord,
+    /// How many there are.
+    pub len: u64,
+    last: Coord,
+    least: Coord,
+    greatest: Coord,
+    one_name: bool,
+}
+
+impl Crowd {
+    /// One PE.
+    pub fn of(at: Coord) -> Self {
+        Self { first: at, len: 1, last: at, least: at, greatest: at, one_name: true }
+    }
+
+    /// Adds a PE, unless it was the last one added.
+    pub fn add(&mut self, program: &Program, at: Coord) {
+        if at == self.last {
+            return;
+        }
+        self.one_name &= tile_name(program, at) == tile_name(program, self.first);
+        self.least = Coord::new(self.least.x.min(at.x), self.least.y.min(at.y));
+        self.greatest = Coord::new(self.greatest.x.max(at.x), self.greatest.y.max(at.y));
+        (self.last, self.len) = (at, self.len + 1);
+    }
+
+    /// `left (0, 0)`, or `6 PEs of inner from (1, 1) to (3, 2)`; `within` if they do not fill it.
+    pub fn describe(&self, program: &Program) -> String {
+        let Crowd { first, len, least, greatest, .. } = *self;
+        if len == 1 {
+            return who(program, first);
+        }
+        let name = tile_name(program, first).filter(|_| self.one_name);
+        let name = name.map(|name| format!(" of {name}")).unwrap_or_default();
+        let area = (u64::from(greatest.x - least.x) + 1) * (u64::from(greatest.y - least.y) + 1);
+        format!("{len} PEs{name} {} {least} to {greatest}", if area == len { "from" } else { "within" })
+    }
+
+    /// The form of a verb that agrees with [`describe`](Self::describe).
+    pub fn verb<'a>(&self, singular: &'a str, plural: &'a str) -> &'a str {
+        if self.len == 1 { singular } else { plural }
+    }
+
+    /// Notes that what was said of the first holds for them all.
+    pub(super) fn note_in(&self, program: &Program, diagnostic: &mut Diagnostic) {
+        if self.len > 1 {
+            diagnostic.notes.push(format!("this happens on {}", self.describe(program)));
+        }
+    }
+}
+
+/// Things that are alike by some key, each with its PEs, in the order first seen.
+pub struct Groups<K, V> {
+    positions: HashMap<K, usize>,
+    groups: Vec<(Crowd, V)>,
+}
+
+impl<K: Hash + Eq, V> Groups<K, V> {
+    /// Adds the PE at `at` to the group of `key`, which `first` starts if it is new. PEs come in order.
+    pub fn add(&mut self, program: &Program, key: K, at: Coord, first: impl FnOnce() -> V) -> &mut V {
+        let position = *self.positions.entry(key).or_insert_with(|| {
+            self.groups.push((Crowd::of(at), first()));
+            self.groups.len() - 1
+        });
+        let (crowd, value) = &mut self.groups[position];
+        crowd.add(program, at);
+        value
+    }
+
+    /// The groups.
+    pub fn into_vec(self) -> Vec<(Crowd, V)> {
+        self.groups
+    }
+}
+
+impl<K, V> Default for Groups<K, V> {
+    fn default() -> Self {
+        Self { positions: HashMap::new(), groups: Vec::new() }
+    }
+}

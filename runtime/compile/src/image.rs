@@ -49,6 +49,8 @@ pub struct Image {
     pub symbols: Vec<Symbol>,
     /// The handlers that have task IDs in this layout, with those IDs.
     pub tasks: Vec<(Name, u8)>,
+    /// What became of each loop over a range.
+    pub loops: Vec<crate::lower::LoopNote>,
 }
 
 /// Where an instruction came from.

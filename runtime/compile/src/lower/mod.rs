@@ -1,14 +1,49 @@
 //! Lowers a kernel's IR to an [`Image`], for one set of bindings.
+//!
+//! Code is generated twice. The first pass only learns which sockets live code uses and how large each
+//! thread's frame is; the second knows every queue and address, so nothing needs relocating. No decision
+//! may therefore depend on an address or a queue's number.
 
+mod assembler;
+mod calls;
+mod constants;
+mod costs;
+mod declare;
+mod dispatch;
+mod expr;
+mod facts;
+mod frames;
+mod globals;
+mod listing;
+mod loops;
+mod lowering;
+mod place;
+mod queues;
+mod shapes;
+mod stmt;
 mod tasks;
+mod threads;
+mod transfer;
+mod vector;
+mod visit;
+mod walks;
 
-pub use tasks::Tasks;
 use tungsten_ir::fabric::Color;
 use tungsten_ir::kernel::{Kernel, ParamId, SocketId};
 use tungsten_ir::layout::Number;
 use tungsten_ir::machine::Machine;
-use tungsten_ir::{Code, Diagnostic, Span, Table};
+use tungsten_ir::{Diagnostic, Span, Table};
 
+use self::constants::Constants;
+use self::costs::Costs;
+use self::facts::Facts;
+use self::frames::FramePlan;
+use self::globals::Globals;
+pub use self::listing::listing;
+use self::lowering::Lowering;
+use self::queues::Queues;
+pub use self::tasks::Tasks;
+pub use self::vector::Obstacle;
 use crate::image::Image;
 
 /// What a layout gives to one kernel.
@@ -33,12 +68,49 @@ pub struct SocketBinding {
     pub span: Span,
 }
 
+/// What became of a loop over a range.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct LoopNote {
+    /// The loop.
+    pub span: Span,
+    /// Why it is not a vector instruction, unless it is one.
+    pub obstacle: Option<Obstacle>,
+}
+
+type Lowered<T = ()> = Result<T, Box<Diagnostic>>;
+
+/// What both passes start from.
+struct Unit<'k> {
+    kernel: &'k Kernel,
+    bindings: &'k Bindings,
+    tasks: &'k Tasks,
+    machine: &'static Machine,
+    costs: &'static Costs,
+    constants: Constants,
+    facts: Facts,
+    globals: Globals,
+}
+
 /// Lowers `kernel`. On success the diagnostics are warnings.
 pub fn lower(
     kernel: &Kernel,
-    _bindings: &Bindings,
-    _tasks: &Tasks,
-    _machine: &'static Machine,
+    bindings: &Bindings,
+    tasks: &Tasks,
+    machine: &'static Machine,
 ) -> Result<(Image, Vec<Diagnostic>), Vec<Diagnostic>> {
-    Err(vec![Diagnostic::error(Code::Unsupported, "kernels are not lowered yet").label(&kernel.name.span, "")])
+    let constants = Constants::new(kernel, bindings)?;
+    let facts = Facts::new(kernel, &constants);
+    let globals = Globals::new(kernel, &constants, machine).map_err(|error| vec![*error])?;
+    let unit =
+        Unit { kernel, bindings, tasks, machine, costs: Costs::of(machine.arch), constants, facts, globals };
+    Ok((unit.image().map_err(|error| vec![*error])?, Vec::new()))
+}
+
+impl Unit<'_> {
+    fn image(&self) -> Lowered<Image> {
+        let survey = Lowering::run(self, FramePlan::default(), Queues::default())?;
+        let frames = survey.frames.plan(self.kernel, self.globals.space.clone())?;
+        let queues = Queues::new(self, &survey.usage, &survey.gates)?;
+        Lowering::run(self, frames, queues)?.finish()
+    }
 }

@@ -1,0 +1,202 @@
+//! Collects instructions, resolves jumps, and folds costs into as few instructions as it can.
+
+use tungsten_ir::{Id, Span, Table, id};
+
+use crate::bytecode::{Instr, Op, Pc};
+use crate::image::Site;
+
+id! {
+    /// A place in the code, which may not be known yet.
+    pub(super) Label;
+}
+
+/// A run of instructions that nothing falls into or out of.
+#[derive(Default)]
+struct Section {
+    code: Vec<(Instr, Site)>,
+    /// The last position that a jump leads to. Nothing before it may be merged with anything after.
+    fence: usize,
+    unreachable: bool,
+}
+
+#[derive(Default)]
+struct Target {
+    /// Its section, and its position there.
+    at: (usize, usize),
+    /// The jumps that lead here.
+    uses: u32,
+    /// Whether control ever came here by a jump, even one that was then dropped.
+    targeted: bool,
+}
+
+/// Code under construction. Until [`Assembler::finish`], a jump's [`Pc`] is the number of a [`Label`].
+pub(super) struct Assembler {
+    sections: Vec<Section>,
+    current: usize,
+    labels: Table<Label, Target>,
+    len: usize,
+}
+
+/// The finished code.
+pub(super) struct Assembled {
+    pub code: Table<Pc, Instr>,
+    pub sites: Table<Pc, Site>,
+    pub labels: Table<Label, Pc>,
+}
+
+impl Assembler {
+    pub fn new() -> Assembler {
+        Assembler { sections: vec![Section::default()], current: 0, labels: Table::default(), len: 0 }
+    }
+
+    /// The number of instructions so far.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_reachable(&self) -> bool {
+        !self.sections[self.current].unreachable
+    }
+
+    pub fn label(&mut self) -> Label {
+        self.labels.push(Target::default())
+    }
+
+    /// The operand of an instruction that goes to `label`.
+    pub fn target(&mut self, label: Label) -> Pc {
+        if self.is_reachable() {
+            self.labels[label].uses += 1;
+            self.labels[label].targeted = true;
+        }
+        Pc::new(label.index())
+    }
+
+    /// Whether any reachable instruction has asked to go to `label`.
+    pub fn is_targeted(&self, label: Label) -> bool {
+        self.labels[label].targeted
+    }
+
+    /// Makes the instruction at `label`, in this section, take at least `cycles`.
+    pub fn delay(&mut self, label: Label, cycles: u32) {
+        let code = &mut self.sections[self.current].code;
+        if let Some((instr, _)) = code.get_mut(self.labels[label].at.1) {
+            instr.cost = instr.cost.max(cycles as u8);
+        }
+    }
+
+    /// Puts here a label to which all jumps have been emitted.
+    pub fn bind(&mut self, label: Label) {
+        let section = &mut self.sections[self.current];
+        let to_here = Instr { op: Op::Jump { target: Pc::new(label.index()) }, cost: 0 };
+        if section.code.len() > section.fence && section.code.pop_if(|(last, _)| *last == to_here).is_some() {
+            self.labels[label].uses -= 1;
+            section.unreachable = false;
+        }
+        if self.labels[label].uses > 0 {
+            self.bind_entry(label);
+        }
+    }
+
+    /// Puts here a label that later instructions may go to.
+    pub fn bind_entry(&mut self, label: Label) {
+        let section = &mut self.sections[self.current];
+        section.fence = section.code.len();
+        section.unreachable = false;
+        self.labels[label].at = (self.current, section.fence);
+    }
+
+    /// Continues in a new section that starts at `entry`, and returns the section left.
+    pub fn open(&mut self, entry: Label) -> usize {
+        self.sections.push(Section::default());
+        let left = std::mem::replace(&mut self.current, self.sections.len() - 1);
+        self.bind_entry(entry);
+        left
+    }
+
+    pub fn resume(&mut self, section: usize) {
+        self.current = section;
+    }
+
+    /// Adds an instruction, unless nothing can reach it.
+    pub fn emit(&mut self, op: Op, mut cost: u32, span: &Span, endless: bool) {
+        let section = &mut self.sections[self.current];
+        if section.unreachable {
+            return;
+        }
+        // No one can tell whether a delay comes before such an instruction or after it.
+        if section.code.len() > section.fence && is_silent(op) {
+            let fits =
+                |(last, _): &mut (Instr, Site)| last.op == Op::Nop && cost + u32::from(last.cost) <= 255;
+            cost += section.code.pop_if(fits).map_or(0, |(nop, _)| u32::from(nop.cost));
+        }
+        let own = cost.min(255);
+        section.code.push((Instr { op, cost: own as u8 }, Site { span: span.clone(), endless }));
+        section.unreachable = matches!(op, Op::Jump { .. } | Op::Exit | Op::Trap(_));
+        self.len += 1;
+        self.charge(cost - own, span, endless);
+    }
+
+    /// Lets `cycles` pass here.
+    pub fn charge(&mut self, mut cycles: u32, span: &Span, endless: bool) {
+        let section = &mut self.sections[self.current];
+        if cycles == 0 || section.unreachable {
+            return;
+        }
+        if let Some((last, _)) = section.code[section.fence..].last_mut()
+            && jump_target(&mut last.op).is_none()
+        {
+            let added = cycles.min((u8::MAX - last.cost).into());
+            last.cost += added as u8;
+            cycles -= added;
+        }
+        while cycles > 0 {
+            let cost = cycles.min(255);
+            section
+                .code
+                .push((Instr { op: Op::Nop, cost: cost as u8 }, Site { span: span.clone(), endless }));
+            self.len += 1;
+            cycles -= cost;
+        }
+    }
+
+    pub fn finish(self) -> Assembled {
+        let mut starts = vec![0];
+        for section in &self.sections {
+            starts.push(starts[starts.len() - 1] + section.code.len());
+        }
+        let labels: Table<Label, Pc> =
+            self.labels.values().map(|target| Pc::new(starts[target.at.0] + target.at.1)).collect();
+        let (mut code, sites): (Vec<Instr>, Vec<Site>) =
+            self.sections.into_iter().flat_map(|section| section.code).unzip();
+        for target in code.iter_mut().filter_map(|instr| jump_target(&mut instr.op)) {
+            *target = labels[Label::new(target.index())];
+        }
+        Assembled { code: code.into(), sites: sites.into(), labels }
+    }
+}
+
+/// Whether an instruction only computes on slots, and cannot wait or fault.
+fn is_silent(op: Op) -> bool {
+    use tungsten_ir::kernel::BinaryOp::{Divide, Remainder};
+    match op {
+        Op::Binary { op, .. } => !matches!(op, Divide | Remainder),
+        Op::Move { .. }
+        | Op::Clear { .. }
+        | Op::Unary { .. }
+        | Op::MultiplyAdd { .. }
+        | Op::Convert { .. } => true,
+        Op::Jump { .. } | Op::Branch { .. } | Op::Loop { .. } => true,
+        _ => false,
+    }
+}
+
+fn jump_target(op: &mut Op) -> Option<&mut Pc> {
+    match op {
+        Op::Jump { target }
+        | Op::Branch { target, .. }
+        | Op::Loop { target, .. }
+        | Op::IfControl { target, .. }
+        | Op::IfEmpty { target, .. } => Some(target),
+        _ => None,
+    }
+}

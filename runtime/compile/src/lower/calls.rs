@@ -1,0 +1,143 @@
+//! Inlines calls.
+
+use tungsten_ir::kernel::{Argument, Call, Expr, ExprKind, Formal, Scalar, SocketId, VarId};
+use tungsten_ir::{Code, Diagnostic};
+
+use super::Lowered;
+use super::expr::uncast;
+use super::facts::Effects;
+use super::lowering::{Binding, Context, Lowering, Value};
+use super::place::{Location, mistyped};
+use super::shapes::{self, UNSIZED};
+use super::visit::Node;
+use crate::bytecode::{Op, Slot};
+use crate::image::Shape;
+
+/// An argument, computed but not yet bound: a later one may call the same function.
+enum Passed {
+    Value(VarId, Scalar, Value),
+    Reference(VarId, Location),
+    Socket(SocketId, SocketId),
+}
+
+impl Lowering<'_> {
+    pub fn call(&mut self, call: &Call, hint: Option<Slot>) -> Lowered<Value> {
+        let (function, costs) = (&self.unit.kernel.functions[call.function], self.unit.costs);
+        let result = function.returns.map(|ty| (self.destination(hint, ty), ty));
+        let mark = self.mark();
+        self.pass_arguments(call)?;
+        if !function.inline {
+            self.charge(costs.call + costs.argument * call.arguments.len() as u32);
+        }
+        let end = self.code.label();
+        let context =
+            Context { exits: None, returns: Some((end, result.map(|(slot, _)| slot))), ..self.context };
+        self.within(context, |pass| pass.statements(&function.body))?;
+        if let Some((to, ty)) = result {
+            self.emit(Op::Clear { to, words: ty.words() as u16 }, 0);
+        }
+        self.code.bind(end);
+        self.frames.release(mark);
+        Ok(result.map_or(Value::Known(0), |(slot, _)| Value::Stable(slot)))
+    }
+
+    fn pass_arguments(&mut self, call: &Call) -> Lowered {
+        let function = &self.unit.kernel.functions[call.function];
+        let meets_threads = self.unit.facts.function(call.function) != Effects::default();
+        let mut passed = Vec::new();
+        for (formal, argument) in function.formals.iter().zip(&call.arguments) {
+            passed.push(match (*formal, argument) {
+                (Formal::Var(var), Argument::Value(expr)) => {
+                    Passed::Value(var, expr.ty, self.pass_value(expr, meets_threads)?)
+                }
+                (Formal::Var(var), Argument::Reference(place)) => {
+                    let actual = self.locate(place, false)?;
+                    let mut location = actual.moved_to(self.settle(&actual));
+                    location.shape = self.seen_as(var, &actual)?;
+                    Passed::Reference(var, location)
+                }
+                (Formal::Socket(formal), Argument::Socket(socket)) => {
+                    Passed::Socket(formal, self.sockets[*socket])
+                }
+                _ => return Err(mistyped(&self.span, "an argument of this call is of the wrong kind")),
+            });
+        }
+        for argument in passed {
+            match argument {
+                Passed::Value(var, ty, value) => self.bind_argument(var, ty, value)?,
+                Passed::Reference(var, location) => self.bind_memory(var, location),
+                Passed::Socket(formal, socket) => self.sockets[formal] = socket,
+            }
+        }
+        Ok(())
+    }
+
+    /// A value that stays as it is throughout a call. The callee cannot reach its caller's private
+    /// variables, so those need no copy unless it lets other threads run or leaves one behind.
+    fn pass_value(&mut self, expr: &Expr, meets_threads: bool) -> Lowered<Value> {
+        let value = self.value(expr)?;
+        let is_private = match &uncast(expr).kind {
+            ExprKind::Load(place) => self.unit.facts.is_private(self.unit.kernel, place.var),
+            _ => false,
+        };
+        let names_counter =
+            Node::Expr(expr).descendants().any(|node| matches!(node.expr(), Some(ExprKind::Index(_))));
+        Ok(match value {
+            Value::Variable(slot) if is_private && !meets_threads => Value::Stable(slot),
+            Value::Stable(_) if meets_threads && (names_counter || is_private) => {
+                Value::Stable(self.duplicate(value, expr.ty))
+            }
+            _ => self.stable(value, expr.ty),
+        })
+    }
+
+    /// Gives an argument a value that nothing else changes.
+    pub fn bind_argument(&mut self, var: VarId, ty: Scalar, value: Value) -> Lowered {
+        if self.unit.facts.is_read_only(var) {
+            self.vars[var] = Some(Binding::Value(ty, value));
+            return Ok(());
+        }
+        let location = self.allocate(var, Shape::Scalar(ty))?;
+        let access = self.access(&location);
+        self.write(access, value, ty, &location.span);
+        self.bind_memory(var, location);
+        Ok(())
+    }
+
+    /// The shape that a function sees. It never reaches past the end of what was passed.
+    fn seen_as(&self, formal: VarId, actual: &Location) -> Lowered<Shape> {
+        let var = &self.unit.kernel.vars[formal];
+        let declared = shapes::shape(self.unit.kernel, &self.unit.constants, &var.name, &var.ty)?;
+        let (wanted, mut given) = (lengths(&declared), lengths(&actual.shape));
+        let mut seen = actual.shape.clone();
+        while given.len() < wanted.len() {
+            given.insert(0, 1);
+            seen = Shape::Array { dimension: String::new(), len: 1, element: Box::new(seen) };
+        }
+        if let Some((wanted, given)) =
+            wanted.iter().zip(&given).skip(1).find(|&(a, b)| *a != UNSIZED && a != b)
+        {
+            return Err(Diagnostic::error(
+                Code::Type,
+                format!("this array does not have the rows of `{}`", var.name.text),
+            )
+            .label(&actual.span, format!("its rows hold {given}"))
+            .label(&var.name.span, format!("these hold {wanted}"))
+            .into());
+        }
+        if let (Shape::Array { len, .. }, Some(&wanted)) = (&mut seen, wanted.first()) {
+            *len = wanted.min(*len);
+        }
+        Ok(seen)
+    }
+}
+
+/// The length of each dimension, outermost first.
+fn lengths(mut shape: &Shape) -> Vec<u32> {
+    let mut lengths = Vec::new();
+    while let Shape::Array { len, element, .. } = shape {
+        lengths.push(*len);
+        shape = element;
+    }
+    lengths
+}

@@ -1,0 +1,235 @@
+//! Statements: sequence, assignment, conditionals and jumps.
+
+use tungsten_ir::kernel::{self, BinaryOp, Expr, ExprKind, Place, Scalar, Stmt, StmtKind};
+use tungsten_ir::{Code, Diagnostic};
+
+use super::expr::uncast;
+use super::lowering::{Context, Lowering, Value};
+use super::place::{Access, Location};
+use super::visit::Node;
+use super::{Lowered, facts};
+use crate::bytecode::{Message, MessageId, Op, Piece, Slot, Trap};
+
+impl Lowering<'_> {
+    /// Lowers statements in a scope of their own.
+    pub fn statements(&mut self, block: &[Stmt]) -> Lowered {
+        let mark = self.mark();
+        for (position, stmt) in block.iter().enumerate() {
+            self.statement_before(stmt, &block[position + 1..])?;
+        }
+        self.frames.release(mark);
+        Ok(())
+    }
+
+    /// Lowers a statement that is a scope of its own.
+    pub fn statement(&mut self, stmt: &Stmt) -> Lowered {
+        self.statements(std::slice::from_ref(stmt))
+    }
+
+    /// Lowers one statement. If it declares a local, `rest` is that local's scope.
+    pub fn statement_before(&mut self, stmt: &Stmt, rest: &[Stmt]) -> Lowered {
+        if !self.code.is_reachable() {
+            return Ok(());
+        }
+        self.descend(&stmt.span)?;
+        let outer = std::mem::replace(&mut self.span, stmt.span.clone());
+        if let StmtKind::Declare(var, init) = &stmt.kind {
+            self.declare(*var, init.as_ref(), rest)?;
+        } else {
+            let mark = self.mark();
+            self.effect(stmt)?;
+            self.frames.release(mark);
+        }
+        self.span = outer;
+        self.ascend();
+        Ok(())
+    }
+
+    fn effect(&mut self, stmt: &Stmt) -> Lowered {
+        if self.one_element_vector(stmt)? {
+            return Ok(());
+        }
+        match &stmt.kind {
+            StmtKind::Declare(..) => Ok(()),
+            StmtKind::Assign(place, value) => self.assign_place(place, value),
+            StmtKind::Update(place, op, value) => self.update_place(place, *op, value),
+            StmtKind::Copy(to, from) => self.copy_aggregate(to, from),
+            StmtKind::SetBase(var, address) => self.set_base(*var, address),
+            StmtKind::Send(endpoint, value) => self.send(*endpoint, value),
+            StmtKind::Control(socket, word) => self.send_control(*socket, word),
+            StmtKind::Packed(socket, fields) => self.send_packed(*socket, fields),
+            StmtKind::Message(socket, name, arguments) => self.send_message(*socket, name, arguments),
+            StmtKind::Flip(socket) => self.flip(*socket),
+            StmtKind::Call(call) => self.call(call, None).map(drop),
+            StmtKind::Discard(value) => self.value(value).map(drop),
+            StmtKind::Block(block) => self.statements(block),
+            StmtKind::If(condition, then, otherwise) => {
+                self.conditional(condition, then, otherwise.as_deref())
+            }
+            StmtKind::While(condition, body) => self.while_loop(condition.as_ref(), body),
+            StmtKind::For(each) => self.for_loop(each),
+            StmtKind::Sum(sum) => self.sum(sum),
+            StmtKind::Break => self.leave(0),
+            StmtKind::Continue => self.leave(1),
+            StmtKind::Return(value) => self.return_from(value.as_ref()),
+            StmtKind::Parallel(arms) => self.parallel(arms),
+            StmtKind::Dispatch(dispatch) => self.dispatch(dispatch),
+            StmtKind::Signal(lock) => self.signal(*lock),
+            StmtKind::Wait(lock) => self.wait(*lock),
+            StmtKind::Reset(walk) => self.reset_walk(*walk),
+            StmtKind::SetLength(_, length) => self.set_length(length),
+            StmtKind::Bind(stream, descriptor) => self.bind_stream(*stream, descriptor),
+            StmtKind::Microthread(on, body) => {
+                self.within(Context { microthread: Some(*on), ..self.context }, |pass| pass.statement(body))
+            }
+            StmtKind::Print(pieces) => self.print(pieces),
+            StmtKind::Assert(condition, pieces) => self.assert(condition, pieces),
+        }
+    }
+
+    fn assign_place(&mut self, place: &Place, value: &Expr) -> Lowered {
+        let location = self.locate(place, Node::Expr(value).calls())?;
+        self.assign(&location, value)
+    }
+
+    /// Stores a value, converted to the location's type.
+    pub fn assign(&mut self, location: &Location, value: &Expr) -> Lowered {
+        self.note_store(&location.owner);
+        let access = self.access(location);
+        self.store(access, location.scalar()?, value, &location.span)
+    }
+
+    pub fn assign_slot(&mut self, to: Slot, value: &Expr) -> Lowered {
+        self.store(Access::Direct(to), value.ty, value, &value.span)
+    }
+
+    fn store(&mut self, access: Access, ty: Scalar, expr: &Expr, span: &tungsten_ir::Span) -> Lowered {
+        let (mark, before) = (self.mark(), self.spent);
+        let hint = if let Access::Direct(slot) = access { Some(slot) } else { None };
+        let value = self.value_as(expr, ty, hint)?;
+        self.write(access, value, ty, span);
+        // An operator stores its own result; without one, a move must.
+        if self.spent == before || matches!(uncast(expr).kind, ExprKind::Load(_)) && ty == expr.ty {
+            self.charge(self.unit.costs.operation);
+        }
+        self.frames.release(mark);
+        Ok(())
+    }
+
+    fn update_place(&mut self, place: &Place, op: BinaryOp, value: &Expr) -> Lowered {
+        let location = self.locate(place, Node::Expr(value).calls())?;
+        self.note_store(&location.owner);
+        let access = self.access(&location);
+        self.update(access, location.scalar()?, op, value, &place.span)
+    }
+
+    /// `target op= value`, where the target has type `ty` and is read after the value is computed.
+    pub fn update(
+        &mut self,
+        access: Access,
+        ty: Scalar,
+        op: BinaryOp,
+        value: &Expr,
+        span: &tungsten_ir::Span,
+    ) -> Lowered {
+        let shifts = matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight);
+        let working = if shifts { ty } else { value.ty };
+        let target = if let Access::Direct(slot) = access { Some(slot) } else { None };
+        let hint = target.filter(|_| working == ty);
+        let current = |pass: &mut Self| {
+            let current = pass.read(access, ty, None, span);
+            pass.convert(working, ty, current, None)
+        };
+        let result = if let Some(factors) = self.product(op, value) {
+            let [a, b] = self.operands(factors)?.map(|factor| self.slot(factor, working));
+            let c = current(self);
+            let (c, to) = (self.slot(c, working), self.destination(hint, working));
+            self.emit(Op::MultiplyAdd { ty: working, to, a, b, c }, self.unit.costs.binary(op, working));
+            Value::Stable(to)
+        } else {
+            let operand = self.right_operand(op, working, value)?;
+            let current = current(self);
+            self.binary(op, working, current, operand, hint)
+        };
+        let result = self.convert(ty, working, result, target);
+        self.write(access, result, ty, span);
+        Ok(())
+    }
+
+    /// The factors, if updating by `op` and `value` is a multiply-add.
+    pub fn product<'a>(&self, op: BinaryOp, value: &'a Expr) -> Option<[&'a Expr; 2]> {
+        match (op, &value.kind) {
+            (BinaryOp::Add, ExprKind::Binary(BinaryOp::Multiply, a, b))
+                if self.unit.constants.get(value).is_none() =>
+            {
+                Some([a, b])
+            }
+            _ => None,
+        }
+    }
+
+    fn conditional(&mut self, condition: &Expr, then: &Stmt, otherwise: Option<&Stmt>) -> Lowered {
+        match (&facts::sole(&self.unit.constants, then).kind, otherwise, self.context.exits) {
+            (StmtKind::Break, None, Some([exit, _])) | (StmtKind::Continue, None, Some([_, exit])) => {
+                self.test(condition, true, exit)
+            }
+            _ => {
+                let otherwise = otherwise.map(|stmt| move |pass: &mut Self| pass.statement(stmt));
+                self.choose(condition, |pass| pass.statement(then), otherwise)
+            }
+        }
+    }
+
+    /// Takes one of the context's exits.
+    fn leave(&mut self, exit: usize) -> Lowered {
+        let exits = self.context.exits.ok_or_else(|| self.stranded("loop or handler"))?;
+        self.jump(exits[exit], self.unit.costs.jump);
+        Ok(())
+    }
+
+    fn return_from(&mut self, value: Option<&Expr>) -> Lowered {
+        let (end, result) = self.context.returns.ok_or_else(|| self.stranded("function"))?;
+        match (value, result) {
+            (Some(value), Some(to)) => self.assign_slot(to, value)?,
+            (Some(value), None) => drop(self.value(value)?),
+            (None, _) => {}
+        }
+        self.jump(end, 0);
+        Ok(())
+    }
+
+    fn stranded(&self, what: &str) -> Box<Diagnostic> {
+        Diagnostic::error(Code::LoopControl, format!("this cannot leave its {what}"))
+            .label(&self.span, "it runs on another thread than the code that it would go to")
+            .into()
+    }
+
+    fn print(&mut self, pieces: &[kernel::Piece]) -> Lowered {
+        let message = self.message(pieces)?;
+        self.emit(Op::Print(message), 0);
+        Ok(())
+    }
+
+    fn assert(&mut self, condition: &Expr, pieces: &[kernel::Piece]) -> Lowered {
+        let holds = self.code.label();
+        self.freely(|pass| pass.test(condition, true, holds))?;
+        if self.code.is_reachable() {
+            let message = self.message(pieces)?;
+            self.emit(Op::Trap(Trap::Assertion(message)), 0);
+        }
+        self.code.bind(holds);
+        Ok(())
+    }
+
+    fn message(&mut self, pieces: &[kernel::Piece]) -> Lowered<MessageId> {
+        let lower = |piece: &kernel::Piece| match piece {
+            kernel::Piece::Text(text) => Ok(Piece::Text(text.clone())),
+            kernel::Piece::Value(expr) => {
+                let value = self.freely(|pass| pass.value(expr))?;
+                Ok(Piece::Value(expr.ty, self.slot(value, expr.ty)))
+            }
+        };
+        let pieces = pieces.iter().map(lower).collect::<Lowered<_>>()?;
+        Ok(self.messages.push(Message { pieces }))
+    }
+}

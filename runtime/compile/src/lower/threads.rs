@@ -1,0 +1,278 @@
+//! `parallel` blocks, locks, and threads that are never joined.
+
+use std::collections::BTreeMap;
+
+use tungsten_ir::kernel::{For, LockId, Scalar, Stmt, StmtKind, VarId};
+use tungsten_ir::{Code, Diagnostic, Span};
+
+use super::assembler::Label;
+use super::lowering::{Context, Lowering, Value};
+use super::visit::Node;
+use super::{Lowered, facts};
+use crate::bytecode::{Op, Slot, ThreadId, Threads};
+
+/// Which threads are taken. Each is a set of [`ThreadId`]s, one bit each.
+pub(super) struct Roster {
+    /// Those that may be running at this point of the code.
+    busy: u32,
+    /// Those that the arm being lowered has used so far.
+    touched: u32,
+    /// Those that any code uses.
+    ever: u32,
+    /// Those that nothing joins, and that therefore are never free again.
+    detached: u32,
+    holders: [Option<Span>; ThreadId::LIMIT as usize],
+    /// Whether the arm being lowered has a transfer of its own.
+    pub transferred: bool,
+    /// The most microthreads that the arm being lowered needs at once.
+    peak: Vec<Span>,
+    background: Vec<Span>,
+    /// The flag of each lock, in each `parallel` block.
+    locks: BTreeMap<(Label, LockId), Slot>,
+}
+
+impl Roster {
+    pub fn new() -> Roster {
+        Roster {
+            busy: 1,
+            touched: 0,
+            ever: 1,
+            detached: 0,
+            holders: Default::default(),
+            transferred: false,
+            peak: Vec::new(),
+            background: Vec::new(),
+            locks: BTreeMap::new(),
+        }
+    }
+
+    pub fn count(&self) -> u8 {
+        (u32::BITS - self.ever.leading_zeros()) as u8
+    }
+}
+
+impl Lowering<'_> {
+    /// A free thread. A detached one is shared with no other code, since a loop may run that again.
+    pub fn new_thread(&mut self, detached: bool, span: &Span) -> Lowered<ThreadId> {
+        let roster = &mut self.roster;
+        let taken = if detached { roster.ever } else { roster.busy | roster.detached };
+        let number = taken.trailing_ones();
+        if number >= ThreadId::LIMIT.into() {
+            let holders: Vec<Span> = roster.holders.iter().flatten().cloned().collect();
+            return Err(self.too_many("threads beside the main one", &holders, span));
+        }
+        roster.holders[number as usize] = Some(span.clone());
+        for set in [&mut roster.busy, &mut roster.touched, &mut roster.ever] {
+            *set |= 1 << number;
+        }
+        roster.detached |= u32::from(detached) << number;
+        Ok(ThreadId(number as u8))
+    }
+
+    fn too_many(&self, what: &str, holders: &[Span], extra: &Span) -> Box<Diagnostic> {
+        let message =
+            format!("`{}` needs more than {} {what} at once", self.unit.kernel.name.text, holders.len());
+        let error = Diagnostic::error(Code::ThreadExhausted, message).label(extra, "none is left for this");
+        let error = holders
+            .iter()
+            .zip(1..)
+            .fold(error, |error, (span, n)| error.label(span, format!("holds number {n}")));
+        error.help("put transfers that need not overlap in one arm").into()
+    }
+
+    fn check_microthreads(&self, running: &[Span]) -> Lowered {
+        let all = [&self.roster.background, running].concat();
+        match all.split_at_checked(self.unit.machine.microthreads.into()) {
+            Some((holders, [extra, ..])) => Err(self.too_many("microthreads", holders, extra)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Lowers code that starts at `entry`, apart from the code around it.
+    pub fn apart<T>(&mut self, entry: Label, context: Context, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let left = self.code.open(entry);
+        let result = self.within(context, |pass| pass.scoped(lower));
+        self.code.resume(left);
+        result
+    }
+
+    /// Frees the pipeline around `lower`, if `yields`.
+    pub fn yielding(&mut self, yields: bool, lower: impl FnOnce(&mut Self)) {
+        if yields {
+            self.emit(Op::Release, 0);
+        }
+        lower(self);
+        if yields {
+            self.emit(Op::Acquire, 0);
+        }
+    }
+
+    /// Arms that may wait get threads. The others run here, in order, while those threads do.
+    pub fn parallel(&mut self, arms: &[Stmt]) -> Lowered {
+        let (unit, block) = (self.unit, self.code.label());
+        let effects: Vec<_> = arms.iter().map(|arm| unit.facts.effects(&unit.constants, arm)).collect();
+        // Handlers do not interrupt a handler, unless it starts some of its own.
+        let yields = self.context.holds_pipeline
+            && (!self.context.in_handler || effects.iter().any(|arm| arm.dispatches));
+        let count = effects.iter().filter(|arm| arm.blocks()).count() as u32;
+        let fork = (count > 0).then(|| self.fork(Vec::new(), count * unit.costs.fork));
+        let (busy, mut joined, mut microthreads) = (self.roster.busy, Threads(0), Vec::new());
+        let inside = Context { block: Some(block), exits: None, returns: None, until: None, ..self.context };
+
+        for (arm, effects) in arms.iter().zip(effects) {
+            let (Some(fork), true) = (fork, effects.blocks()) else {
+                self.within(inside, |pass| pass.statement_before(arm, &[]))?;
+                continue;
+            };
+            let (thread, entry) = (self.new_thread(self.context.detached, &arm.span)?, self.code.label());
+            self.forks[fork].push((thread, entry));
+            joined.0 |= 1 << thread.0;
+            let holds_pipeline = yields && !effects.transfers && !effects.dispatches;
+            let context = Context { holds_pipeline, in_handler: false, ..inside.on(thread) };
+            microthreads.extend(self.apart(entry, context, |pass| pass.arm(arm))?);
+        }
+        self.check_microthreads(&microthreads)?;
+        if microthreads.len() > self.roster.peak.len() {
+            self.roster.peak = microthreads;
+        }
+        self.roster.busy = busy;
+
+        if fork.is_some() {
+            self.yielding(yields, |pass| pass.emit(Op::Join(joined), 0));
+            self.charge(unit.costs.task_start);
+        }
+        // A signal that no arm took must not release a wait of the block's next run.
+        let flags = self.roster.locks.iter().filter(|((owner, _), _)| *owner == block).map(|(_, flag)| *flag);
+        for to in flags.collect::<Vec<_>>() {
+            self.emit(Op::Clear { to, words: 1 }, 0);
+        }
+        Ok(())
+    }
+
+    /// Lowers an arm on its thread, and returns the microthreads that it needs at once.
+    fn arm(&mut self, arm: &Stmt) -> Lowered<Vec<Span>> {
+        let touched = std::mem::take(&mut self.roster.touched);
+        let peak = std::mem::take(&mut self.roster.peak);
+        let transferred = std::mem::take(&mut self.roster.transferred);
+        let outer = std::mem::replace(&mut self.span, arm.span.clone());
+        if self.context.holds_pipeline {
+            self.emit(Op::Acquire, 0);
+        }
+        match &facts::sole(&self.unit.constants, arm).kind {
+            // It is a microthread already, and the block waits for it.
+            StmtKind::For(each) if self.runs_in_background(each) => self.for_in_place(each)?,
+            _ => self.statement(arm)?,
+        }
+        self.exit();
+        self.span = outer;
+
+        // Later arms run beside all that this one started.
+        self.roster.busy |= self.roster.touched;
+        self.roster.touched |= touched;
+        let nested = std::mem::replace(&mut self.roster.peak, peak);
+        let own = std::mem::replace(&mut self.roster.transferred, transferred);
+        Ok(if own && nested.is_empty() { vec![arm.span.clone()] } else { nested })
+    }
+
+    /// Ends the current thread.
+    pub fn exit(&mut self) {
+        if self.context.holds_pipeline {
+            self.emit(Op::Release, 0);
+        }
+        self.emit(Op::Exit, 0);
+    }
+
+    /// Whether a loop is endless and repeats one transfer.
+    pub fn runs_in_background(&self, each: &For) -> bool {
+        let constants = &self.unit.constants;
+        let mut body = facts::sole(constants, &each.body);
+        while let StmtKind::For(inner) = &body.kind {
+            body = facts::sole(constants, &inner.body);
+        }
+        use StmtKind::{Assign, Discard, Send, Update};
+        each.range.end.is_none()
+            && each.until.is_none()
+            && self.context.microthread != Some(false)
+            && matches!(body.kind, Assign(..) | Update(..) | Send(..) | Discard(_))
+            && self.unit.facts.effects(constants, body).transfers
+    }
+
+    /// Starts a microthread that the code after it does not wait for.
+    pub fn background(&mut self, lower: impl FnOnce(&mut Self) -> Lowered) -> Lowered {
+        let span = self.span.clone();
+        let (thread, entry) = (self.new_thread(true, &span)?, self.code.label());
+        self.roster.background.push(span);
+        self.check_microthreads(&[])?;
+        self.frames.pin();
+        self.fork(vec![(thread, entry)], self.unit.costs.fork);
+        let transferred = self.roster.transferred;
+        let context = Context { detached: true, in_handler: false, ..self.context.on(thread) };
+        self.apart(entry, context, |pass| lower(pass).map(|()| pass.exit()))?;
+        self.roster.transferred = transferred;
+        Ok(())
+    }
+
+    /// The statements of a parallel iterator as arms that each loop over the range, if any of them may wait.
+    /// Statements that share a variable stay in step instead, which is one of the orders that they may take.
+    pub fn distribute(&self, each: &For) -> Option<Vec<Stmt>> {
+        let (StmtKind::Block(body) | StmtKind::Parallel(body)) = &each.body.kind else { return None };
+        let nodes = |stmt| Node::Stmt(stmt).descendants();
+        let stored = |stmt| {
+            let declared = |node: Node| {
+                if let Some(StmtKind::Declare(var, _)) = node.stmt() { Some(*var) } else { None }
+            };
+            nodes(stmt)
+                .filter_map(|node| node.stored().map(|place| place.var).or(declared(node)))
+                .collect::<Vec<VarId>>()
+        };
+        let is_shared = |(position, stmt): (usize, _)| {
+            let stored = stored(stmt);
+            let others = body.iter().enumerate().filter(|&(other, _)| other != position);
+            others
+                .flat_map(|(_, other)| nodes(other))
+                .any(|node| matches!(node, Node::Place(place) if stored.contains(&place.var)))
+        };
+        let effects = self.unit.facts.effects(&self.unit.constants, &each.body);
+        let mut bounds = super::visit::bounds(&each.range).flat_map(|bound| Node::Expr(bound).descendants());
+        let reads_once = bounds.any(|node| {
+            node.call().is_some() || matches!(node.expr(), Some(tungsten_ir::kernel::ExprKind::Receive(_)))
+        });
+        let is_plain = effects.transfers
+            && !effects.waits
+            && !reads_once
+            && each.until.is_none()
+            && !Node::Stmt(&each.body).calls();
+        let transfers =
+            body.iter().filter(|stmt| self.unit.facts.effects(&self.unit.constants, stmt).transfers);
+        let fits = transfers.count() + self.roster.background.len() <= self.unit.machine.microthreads.into();
+        if body.len() < 2 || !is_plain || !fits || body.iter().enumerate().any(is_shared) {
+            return None;
+        }
+        let arm = |stmt: &Stmt| {
+            let own = For { range: each.range.clone(), parallel: false, until: None, body: stmt.clone() };
+            Stmt { kind: StmtKind::For(Box::new(own)), span: stmt.span.clone() }
+        };
+        Some(body.iter().map(arm).collect())
+    }
+
+    /// A lock's flag. Outside a `parallel` block there is none, since statements run in order.
+    fn flag(&mut self, lock: LockId) -> Option<Slot> {
+        Some(*self.roster.locks.entry((self.context.block?, lock)).or_insert_with(|| self.frames.fixed([0])))
+    }
+
+    pub fn signal(&mut self, lock: LockId) -> Lowered {
+        if let Some(flag) = self.flag(lock) {
+            self.copy(flag, Value::Known(1), Scalar::U16);
+            self.charge(self.unit.costs.operation);
+        }
+        Ok(())
+    }
+
+    pub fn wait(&mut self, lock: LockId) -> Lowered {
+        if let Some(flag) = self.flag(lock) {
+            self.yielding(self.context.holds_pipeline, |pass| pass.emit(Op::Wait { flag }, 0));
+            self.charge(self.unit.costs.task_start);
+        }
+        Ok(())
+    }
+}

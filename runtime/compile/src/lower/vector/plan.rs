@@ -1,0 +1,333 @@
+//! Decides whether a nest is one vector instruction, and which.
+
+use tungsten_ir::Span;
+use tungsten_ir::kernel::{BinaryOp, Endpoint, Expr, ExprKind, IndexId, Place, Scalar, UnaryOp, Until};
+use tungsten_ir::machine::registers::Register;
+
+use super::affine::{is_affine, mentions};
+use super::{Nest, Obstacle, Target};
+use crate::bytecode::VectorOp;
+use crate::lower::expr::uncast;
+use crate::lower::lowering::{Binding, Lowering};
+use crate::lower::place::Owner;
+use crate::lower::visit::{self, Node};
+
+/// A source of a vector instruction.
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    Endpoint(Endpoint, &'a Span),
+    /// Memory, read for each element.
+    Place(&'a Place),
+    /// A value that is computed once.
+    Hoisted(&'a Expr),
+    /// The same, negated.
+    Negated(&'a Expr),
+    /// The same, as the count of a shift.
+    Count(&'a Expr),
+    /// What the target holds.
+    Target,
+}
+
+pub(super) struct Plan<'a> {
+    pub op: VectorOp,
+    pub ty: Scalar,
+    pub sources: Vec<Source<'a>>,
+    pub endless: bool,
+}
+
+type Planned<T> = Result<T, Obstacle>;
+
+struct Planner<'p, 'k> {
+    pass: &'p Lowering<'k>,
+    counters: Vec<IndexId>,
+    /// The memory that the nest stores to, and whether only that variable's own name reaches it.
+    stored: Option<(Owner, bool)>,
+    endless: bool,
+    ends_early: bool,
+}
+
+impl Lowering<'_> {
+    pub(super) fn plan<'a>(&mut self, nest: &Nest<'a>) -> Planned<Plan<'a>> {
+        for range in &nest.ranges {
+            self.counters[range.index].interval = self.range_interval(range);
+        }
+        let stored = match nest.body.target {
+            Target::Place(place) => {
+                let owner = self.path(place).map_err(|_| Obstacle::Type)?.origin.owner;
+                Some((owner, self.unit.facts.is_private(self.unit.kernel, place.var)))
+            }
+            Target::Endpoint(endpoint) => self.storage(endpoint).ok().flatten().map(|owner| (owner, false)),
+            Target::Slot(_) | Target::Nowhere => None,
+        };
+        let planner = Planner {
+            pass: self,
+            counters: nest.ranges.iter().map(|range| range.index).collect(),
+            stored,
+            endless: nest.ranges.iter().any(|range| range.end.is_none()),
+            ends_early: nest.until.is_some(),
+        };
+        planner.check_ranges(nest)?;
+        let plan = planner.operation(nest)?;
+        planner.check_target(nest, &plan)?;
+        planner.check_endpoints(nest, &plan)?;
+        Ok(plan)
+    }
+}
+
+impl Planner<'_, '_> {
+    fn check_ranges(&self, nest: &Nest) -> Planned<()> {
+        if self.endless && nest.ranges.len() > 1 {
+            return Err(Obstacle::Endless);
+        }
+        // The outermost bounds are read once in any case.
+        for bound in nest.ranges.iter().skip(1).flat_map(|range| visit::bounds(range)) {
+            self.invariant(bound)
+                .map_err(|why| if why == Obstacle::Dependence { why } else { Obstacle::Bounds })?;
+        }
+        let most = |&id: &IndexId| {
+            self.pass.counters[id].interval.map_or(i16::MAX.into(), |(least, most)| most - least + 1)
+        };
+        let lengths = self.counters.iter().map(most);
+        if lengths.clone().any(|len| len > i16::MAX.into()) || lengths.product::<i64>() > u32::MAX.into() {
+            return Err(Obstacle::Depth);
+        }
+        Ok(())
+    }
+
+    /// Whether `expr` can be computed once, before the nest.
+    fn invariant(&self, expr: &Expr) -> Planned<()> {
+        for node in Node::Expr(expr).descendants() {
+            match node.expr() {
+                Some(ExprKind::Index(id)) if self.counters.contains(id) => return Err(Obstacle::Counter),
+                Some(ExprKind::Receive(_)) => return Err(Obstacle::Operators),
+                Some(ExprKind::Call(_)) => return Err(Obstacle::Call),
+                Some(ExprKind::Load(place)) if !self.counters.is_empty() => self.stays(place)?,
+                Some(ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, b))
+                    if self.ends_early
+                        && !b.ty.is_float()
+                        && self.pass.unit.constants.truth(b) != Some(true) =>
+                {
+                    return Err(Obstacle::EarlyEnd);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the value in `place` is the same in every round.
+    fn stays(&self, place: &Place) -> Planned<()> {
+        let unit = self.pass.unit;
+        let Some(Binding::Memory(location)) = &self.pass.vars[place.var] else { return Ok(()) };
+        let is_private = unit.facts.is_private(unit.kernel, place.var);
+        let is_stored = self.stored.as_ref().is_some_and(|(owner, alone)| match is_private || *alone {
+            true => *owner == location.owner,
+            false => owner.overlaps(&location.owner),
+        });
+        // An endless loop outlasts any value, and a view may lie over the timer.
+        let ticks =
+            location.owner.holds(unit.machine.arch, |register| matches!(register, Register::Timer(_)));
+        if is_stored || ticks || self.endless || matches!(location.owner, Owner::View(_)) {
+            return Err(Obstacle::Dependence);
+        }
+        self.is_safe(place)
+    }
+
+    /// Whether a place may be checked before the nest runs, without a fault that the nest would not reach.
+    fn is_safe(&self, place: &Place) -> Planned<()> {
+        let path = self.pass.path(place).map_err(|_| Obstacle::Type)?;
+        let proved =
+            path.dimensions.iter().all(|dimension| self.pass.is_below(dimension.index, dimension.len));
+        if self.ends_early && !proved { Err(Obstacle::EarlyEnd) } else { Ok(()) }
+    }
+
+    /// Whether a descriptor can follow `place`.
+    fn regular(&self, place: &Place) -> Planned<()> {
+        for index in visit::indices(place) {
+            if !is_affine(index, &self.counters) {
+                return Err(Obstacle::Subscript);
+            }
+            if self.endless && mentions(index, &self.counters) {
+                return Err(Obstacle::Endless);
+            }
+            // The parts without a counter are computed once.
+            let mut parts = Node::Expr(index).pruned(|node, below| {
+                if matches!(node, Node::Expr(part) if mentions(part, &self.counters)) {
+                    node.push_children(below);
+                }
+            });
+            parts
+                .try_for_each(|node| match node {
+                    Node::Expr(part) if !mentions(part, &self.counters) => self.invariant(part),
+                    _ => Ok(()),
+                })
+                .map_err(|why| if why == Obstacle::Operators { Obstacle::Subscript } else { why })?;
+        }
+        self.is_safe(place)
+    }
+
+    fn source<'a>(&self, expr: &'a Expr) -> Planned<Source<'a>> {
+        let plain = uncast(expr);
+        match &plain.kind {
+            ExprKind::Receive(_) if matches!(plain.ty, Scalar::Bits(_)) => Err(Obstacle::Type),
+            ExprKind::Receive(endpoint) => Ok(Source::Endpoint(*endpoint, &plain.span)),
+            ExprKind::Load(place) if matches!(self.pass.vars[place.var], Some(Binding::Memory(_))) => {
+                self.regular(place).map(|()| Source::Place(place))
+            }
+            ExprKind::Index(_) | ExprKind::Call(_) => self.invariant(expr).map(|()| Source::Hoisted(expr)),
+            _ => self.invariant(expr).map(|()| Source::Hoisted(expr)).map_err(|why| match why {
+                Obstacle::Counter if !self.uses_counter_as_value(expr) => Obstacle::Operators,
+                Obstacle::Dependence if mentions(expr, &self.counters) => Obstacle::Operators,
+                _ => why,
+            }),
+        }
+    }
+
+    fn uses_counter_as_value(&self, expr: &Expr) -> bool {
+        let mut values = Node::Expr(expr).pruned(|node, below| {
+            if let Node::Expr(_) = node {
+                node.push_children(below);
+            }
+        });
+        values.any(|node| matches!(node.expr(), Some(ExprKind::Index(id)) if self.counters.contains(id)))
+    }
+
+    /// The right side of `op`.
+    fn right<'a>(&self, op: BinaryOp, ty: Scalar, b: &'a Expr) -> Planned<Source<'a>> {
+        match op {
+            BinaryOp::ShiftLeft | BinaryOp::ShiftRight if self.invariant(b).is_ok() => Ok(Source::Count(b)),
+            _ if b.ty.words() != ty.words() => Err(Obstacle::Type),
+            _ => self.source(b),
+        }
+    }
+
+    fn operation<'a>(&self, nest: &Nest<'a>) -> Planned<Plan<'a>> {
+        let value = nest.body.value;
+        let (op, ty, sources) = match nest.body.update {
+            Some(op) => self.update(op, nest.body.target, value)?,
+            None => match self.source(value) {
+                // A receive keeps its own type, by which mismatched widths are judged.
+                Ok(source @ Source::Endpoint(..)) => (VectorOp::Move, uncast(value).ty, vec![source]),
+                Ok(source) => (VectorOp::Move, value.ty, vec![source]),
+                Err(why) => self.operator(uncast(value), why)?,
+            },
+        };
+        let widest = if let VectorOp::Convert(from) = op { from.words().max(ty.words()) } else { ty.words() };
+        if widest > 2 { Err(Obstacle::Type) } else { Ok(Plan { op, ty, sources, endless: self.endless }) }
+    }
+
+    fn operator<'a>(
+        &self,
+        value: &'a Expr,
+        otherwise: Obstacle,
+    ) -> Planned<(VectorOp, Scalar, Vec<Source<'a>>)> {
+        let (op, sources) = match &value.kind {
+            ExprKind::Convert(a) => (VectorOp::Convert(a.ty), vec![self.source(a)?]),
+            ExprKind::Unary(op @ (UnaryOp::Negate | UnaryOp::Complement), a) => {
+                (VectorOp::Unary(*op), vec![self.source(a)?])
+            }
+            ExprKind::Binary(op, ..) if op.is_comparison() || matches!(op, BinaryOp::And | BinaryOp::Or) => {
+                return Err(otherwise);
+            }
+            ExprKind::Binary(op, a, b) => match (self.source(a), self.right(*op, a.ty, b)) {
+                (Ok(a), Ok(b)) => (VectorOp::Binary(*op), vec![a, b]),
+                (Ok(addend), Err(why)) => self.multiply_then_add(*op, addend, b).map_err(|_| why)?,
+                (Err(why), Ok(addend)) if *op == BinaryOp::Add => {
+                    self.multiply_then_add(*op, addend, a).map_err(|_| why)?
+                }
+                (Err(why), Ok(_)) if *op == BinaryOp::Subtract && self.invariant(b).is_ok() => {
+                    self.multiply_then_add(BinaryOp::Add, Source::Negated(b), a).map_err(|_| why)?
+                }
+                (Err(why), _) => return Err(why),
+            },
+            _ => return Err(otherwise),
+        };
+        Ok((op, value.ty, sources))
+    }
+
+    /// `addend op product`, rounded twice. To subtract, one factor must be negated beforehand.
+    fn multiply_then_add<'a>(
+        &self,
+        op: BinaryOp,
+        addend: Source<'a>,
+        product: &'a Expr,
+    ) -> Planned<(VectorOp, Vec<Source<'a>>)> {
+        let ExprKind::Binary(BinaryOp::Multiply, a, b) = &product.kind else {
+            return Err(Obstacle::Operators);
+        };
+        let [a, b] = match op {
+            BinaryOp::Add => [self.source(a)?, self.source(b)?],
+            BinaryOp::Subtract if self.invariant(a).is_ok() => [Source::Negated(a), self.source(b)?],
+            BinaryOp::Subtract if self.invariant(b).is_ok() => [self.source(a)?, Source::Negated(b)],
+            _ => return Err(Obstacle::Operators),
+        };
+        Ok((VectorOp::MultiplyThenAdd, vec![a, b, addend]))
+    }
+
+    fn update<'a>(
+        &self,
+        op: BinaryOp,
+        target: Target,
+        value: &'a Expr,
+    ) -> Planned<(VectorOp, Scalar, Vec<Source<'a>>)> {
+        let stored = match target {
+            Target::Place(place) => {
+                self.pass.path(place).and_then(|path| path.origin.scalar()).map_err(|_| Obstacle::Type)?
+            }
+            _ => value.ty,
+        };
+        let ty = if matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight) { stored } else { value.ty };
+        let same_bits = !ty.is_float() && !stored.is_float() && ty.bits() == stored.bits();
+        if ty != stored && !same_bits {
+            return Err(Obstacle::Type);
+        }
+        let (op, sources) = match (self.pass.product(op, value), self.right(op, ty, value)) {
+            // Integers round nowhere, so their product may as well be computed once.
+            (Some([a, b]), whole) if ty.is_float() || whole.is_err() => {
+                (VectorOp::MultiplyAdd, vec![self.source(a)?, self.source(b)?, Source::Target])
+            }
+            (_, Ok(source)) => (VectorOp::Binary(op), vec![Source::Target, source]),
+            (_, Err(why)) => self.multiply_then_add(op, Source::Target, value).map_err(|_| why)?,
+        };
+        Ok((op, ty, sources))
+    }
+
+    fn check_target(&self, nest: &Nest, plan: &Plan) -> Planned<()> {
+        match nest.body.target {
+            Target::Place(place) => self.regular(place),
+            Target::Endpoint(Endpoint::Socket(socket))
+                if plan.ty.words() == 1
+                    && self.pass.bound_socket(socket).is_some_and(|bound| bound.message_passing) =>
+            {
+                Err(Obstacle::HalfMessage)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_endpoints(&self, nest: &Nest, plan: &Plan) -> Planned<()> {
+        let color = |socket| self.pass.bound_socket(socket).map(|bound| bound.color);
+        let mut used = match nest.body.target {
+            Target::Endpoint(endpoint @ (Endpoint::Fifo(_) | Endpoint::Walk(_))) => vec![endpoint],
+            _ => Vec::new(),
+        };
+        for source in &plan.sources {
+            let Source::Endpoint(endpoint, _) = *source else { continue };
+            let clashes = |other: &Endpoint| match (*other, endpoint) {
+                (Endpoint::Socket(a), Endpoint::Socket(b)) => color(a) == color(b),
+                (a, b) => a == b,
+            };
+            if used.iter().any(clashes) {
+                return Err(Obstacle::SameSource);
+            }
+            // An enclosing loop's `until` must be tested before each read.
+            if let (Some((Until::Control, _)), Endpoint::Socket(_))
+            | (Some((Until::Empty, _)), Endpoint::Fifo(_)) = (self.pass.context.until, endpoint)
+            {
+                return Err(Obstacle::EarlyEnd);
+            }
+            used.push(endpoint);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,213 @@
+//! FIFOs, walks and streams: the operands that keep their place between instructions.
+
+use tungsten_ir::kernel::{
+    self, BinaryOp, Direction, Endpoint, Expr, ExprKind, IndexId, Scalar, Storage, StreamId,
+};
+use tungsten_ir::{Code, Diagnostic, Span};
+
+use super::lowering::{Counter, Lowering, Value};
+use super::place::{Base, Owner, Path, mistyped};
+use super::visit::{self, Node};
+use super::{Lowered, costs, vector};
+use crate::bytecode::{Descriptor, Fifo, FifoId, Op, Operand, Slot, Vector, VectorOp, Walk, WalkId};
+
+impl Lowering<'_> {
+    /// An endpoint as the source or the destination of an instruction.
+    pub fn operand(&mut self, endpoint: Endpoint, direction: Direction, span: &Span) -> Lowered<Operand> {
+        if let (Direction::Out, Some(owner)) = (direction, self.storage(endpoint)?) {
+            self.note_store(&owner);
+        }
+        Ok(match endpoint {
+            Endpoint::Socket(socket) => Operand::Queue(self.queue(socket, direction, span)?),
+            Endpoint::Fifo(fifo) => Operand::Fifo(self.fifo(fifo)?),
+            Endpoint::Walk(walk) => Operand::Walk(self.walk(walk)?),
+            Endpoint::Stream(stream) => Operand::Stream(self.stream(stream)),
+        })
+    }
+
+    /// The memory that writing to an endpoint changes.
+    pub fn storage(&self, endpoint: Endpoint) -> Lowered<Option<Owner>> {
+        let var = match endpoint {
+            Endpoint::Fifo(fifo) => self.unit.kernel.fifos[fifo].memory,
+            Endpoint::Walk(walk) => self.unit.kernel.walks[walk].element.var,
+            Endpoint::Socket(_) | Endpoint::Stream(_) => return Ok(None),
+        };
+        Ok(Some(self.variable(var, &self.span)?.owner.clone()))
+    }
+
+    /// Moves one value from or to a FIFO, a walk or a stream.
+    pub fn move_one(&mut self, ty: Scalar, to: Operand, from: Operand, span: &Span) {
+        let (op, sources, rate) = (VectorOp::Move, vec![from], costs::SERIAL);
+        self.emit_vector(
+            Vector { op, ty, lengths: Vec::new(), endless: false, until: None, to, sources, rate },
+            span,
+        );
+    }
+
+    pub fn fifo(&mut self, id: kernel::FifoId) -> Lowered<FifoId> {
+        let fifo = &self.unit.kernel.fifos[id];
+        let array = self.variable(fifo.memory, &fifo.name.span)?;
+        let (Base::Memory(address), capacity @ 1..) = (array.base, array.shape.words() / fifo.ty.words())
+        else {
+            return Err(mistyped(
+                &fifo.name.span,
+                "a FIFO needs room for a value, in memory that never moves",
+            ));
+        };
+        if let Some(&known) = self.fifo_ids.get(&id) {
+            return Ok(known);
+        }
+        let lowered = self.fifos.push(Fifo {
+            name: fifo.name.text.clone(),
+            memory: Slot(address),
+            capacity: (capacity * fifo.ty.words().div_ceil(2)) as u16,
+            state: self.frames.fixed([0; 2]),
+        });
+        self.fifo_ids.insert(id, lowered);
+        Ok(lowered)
+    }
+
+    /// Detaches FIFOs from an array that is named anew: its address differs from one inlined call to the next.
+    pub fn forget_fifos_over(&mut self, var: kernel::VarId) {
+        let kernel = self.unit.kernel;
+        self.fifo_ids.retain(|&fifo, _| kernel.fifos[fifo].memory != var);
+    }
+
+    fn stream(&mut self, stream: StreamId) -> Slot {
+        *self.streams.entry(stream).or_insert_with(|| self.frames.fixed([0]))
+    }
+
+    pub fn bind_stream(&mut self, stream: StreamId, descriptor: &Expr) -> Lowered {
+        let (to, value) = (self.stream(stream), self.value_as(descriptor, Scalar::U16, None)?);
+        self.copy(to, value, Scalar::U16);
+        self.charge(self.unit.costs.descriptor);
+        Ok(())
+    }
+
+    pub fn descriptor(&mut self, endpoint: Endpoint, span: &Span) -> Lowered<Value> {
+        let descriptor = match self.operand(endpoint, Direction::In, span)? {
+            Operand::Queue(queue) => Descriptor::Queue(queue),
+            Operand::Walk(walk) => Descriptor::Walk(walk),
+            Operand::Stream(slot) => {
+                return Ok(self.convert(Scalar::U64, Scalar::U16, Value::Variable(slot), None));
+            }
+            _ => return Err(mistyped(span, "only a socket or a walk can be bound to a stream")),
+        };
+        Ok(Value::Stable(self.frames.constant(descriptor.encode().into(), Scalar::U64.words())))
+    }
+
+    pub fn reset_walk(&mut self, walk: kernel::WalkId) -> Lowered {
+        let id = self.walk(walk)?;
+        let Walk { state, ref loops, .. } = self.walks[id];
+        self.emit(Op::Clear { to: state, words: loops.len() as u16 + 1 }, self.unit.costs.descriptor);
+        Ok(())
+    }
+
+    /// Each use of a walk takes as many elements as its loop has, so the length only costs its time.
+    pub fn set_length(&mut self, length: &Expr) -> Lowered {
+        self.value(length)?;
+        self.charge(self.unit.costs.descriptor);
+        Ok(())
+    }
+
+    /// A walk, ready for use. One that depends on run-time values reads them again.
+    fn walk(&mut self, id: kernel::WalkId) -> Lowered<WalkId> {
+        let (kernel, walk) = (self.unit.kernel, &self.unit.kernel.walks[id]);
+        let parts = walk.ranges.iter().flat_map(visit::bounds).chain(visit::indices(&walk.element));
+        let varies = |node: Node| match node.expr() {
+            Some(ExprKind::Index(index)) => walk.ranges.iter().all(|range| range.index != *index),
+            Some(ExprKind::Load(_) | ExprKind::Base(_) | ExprKind::Call(_) | ExprKind::Receive(_)) => true,
+            _ => false,
+        };
+        let array = walk.element.var;
+        let is_fixed = kernel.vars[array].storage == Storage::Global
+            && !self.unit.facts.views.contains(&array)
+            && !parts.flat_map(|part| Node::Expr(part).descendants()).any(varies);
+        let known = self.walk_ids.get(&id).copied();
+        if let (Some(known), true) = (known, is_fixed) {
+            return Ok(known);
+        }
+
+        let mark = self.mark();
+        let (values, endless) = self.freely(|pass| pass.describe_walk(walk))?;
+        let lowered = known.unwrap_or_else(|| {
+            let at_load =
+                values.iter().map(|value| if let Value::Known(bits) = value { *bits as u16 } else { 0 });
+            let (base, loops) = (self.frames.fixed(at_load), values.len() as u32 / 2 - 1);
+            self.walks.push(Walk {
+                base,
+                array: base.after(1),
+                loops: (1..=loops).map(|n| (base.after(2 * n), base.after(2 * n + 1))).collect(),
+                endless,
+                array_words: 0,
+                state: self.frames.fixed((0..=loops).map(|_| 0)),
+            })
+        });
+        self.walk_ids.insert(id, lowered);
+        let words = self.variable(array, &walk.name.span)?.shape.words() as u16;
+        self.walks[lowered].array_words = self.walks[lowered].array_words.max(words);
+        for (offset, value) in (0..).zip(values) {
+            if !is_fixed || !matches!(value, Value::Known(_)) {
+                self.copy(self.walks[lowered].base.after(offset), value, Scalar::U16);
+            }
+        }
+        self.frames.release(mark);
+        Ok(lowered)
+    }
+
+    /// The first address, the array's address, then each loop's length and stride; and whether it repeats.
+    fn describe_walk(&mut self, walk: &kernel::Walk) -> Lowered<(Vec<Value>, bool)> {
+        let Path { origin, dimensions } = self.path(&walk.element)?;
+        let counters: Vec<IndexId> = walk.ranges.iter().map(|range| range.index).collect();
+        let mut bounds = walk.ranges.iter().flat_map(visit::bounds);
+        let irregular = bounds.find(|bound| vector::mentions(bound, &counters));
+        let irregular = irregular
+            .or(dimensions.iter().map(|d| d.index).find(|index| !vector::is_affine(index, &counters)));
+        if let Some(part) =
+            irregular.or(dimensions.first().map(|d| d.index).filter(|_| origin.shape.words() > 2))
+        {
+            return Err(Diagnostic::error(
+                Code::Unsupported,
+                format!("`{}` cannot be walked in equal steps", walk.name.text),
+            )
+            .label(&part.span, "")
+            .note("a walk needs independent ranges, affine 16-bit subscripts and elements of at most 32 bits")
+            .into());
+        }
+
+        let mut lengths = Vec::new();
+        for range in &walk.ranges {
+            let start = self.bound(&range.start)?;
+            self.counters[range.index] = Counter { value: start, interval: None };
+            let end = range.end.as_ref().map(|end| self.bound(end)).transpose()?;
+            lengths.push(end.map(|end| self.binary(BinaryOp::Subtract, Scalar::Xp, end, start, None)));
+        }
+        let array = match origin.base {
+            Base::Memory(address) | Base::Registers(address) => Value::Known(address.into()),
+            Base::Pointer(pointer) => Value::Variable(pointer),
+        };
+        let mut first =
+            self.binary(BinaryOp::Add, Scalar::U16, array, Value::Known(origin.offset.into()), None);
+        for dimension in &dimensions {
+            let index = self.value_as(dimension.index, Scalar::Xp, None)?;
+            first = self.add_product(first, index, Value::Known(dimension.stride.into()), Scalar::Xp);
+        }
+
+        let (mut values, mut endless) = (vec![first, array], false);
+        for (position, (counter, length)) in counters.into_iter().zip(lengths).enumerate() {
+            let repeats = !dimensions.iter().any(|dimension| vector::mentions(dimension.index, &[counter]));
+            if position == 0 && length.is_none() && repeats {
+                endless = true;
+            } else {
+                values.extend([
+                    length.unwrap_or(Value::Known(i16::MAX as u64)),
+                    self.stride(&dimensions, counter)?,
+                ]);
+            }
+        }
+        if values.len() == 2 {
+            values.extend([Value::Known(1), Value::Known(0)]);
+        }
+        Ok((values, endless))
+    }
+}

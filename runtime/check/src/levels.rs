@@ -29,6 +29,11 @@ impl Levels {
         self
     }
 
+    /// Whether `code` is allowed.
+    pub fn allows(&self, code: Code) -> bool {
+        self.0.get(&code) == Some(&Choice::Allow)
+    }
+
     /// These levels, overridden by `later` ones.
     pub fn then(&self, later: &Levels) -> Levels {
         Levels(self.0.iter().chain(&later.0).map(|(&code, &choice)| (code, choice)).collect())
@@ -53,6 +58,8 @@ impl Levels {
         may_allow: fn(&Diagnostic) -> bool,
     ) -> Vec<Diagnostic> {
         let graded = diagnostics.into_iter().filter_map(|diagnostic| match self.0.get(&diagnostic.code) {
+            // Allowing this is what turns its fault into a warning.
+            Some(Choice::Allow) if diagnostic.code == Code::OutOfBounds => Some(diagnostic),
             Some(Choice::Allow) if may_allow(&diagnostic) => None,
             Some(Choice::Deny) => Some(Diagnostic { level: Level::Error, ..diagnostic }),
             _ => Some(diagnostic),

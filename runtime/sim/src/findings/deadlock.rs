@@ -53,7 +53,7 @@ pub(super) fn explain(scene: &Scene, waiters: &Waiters, doomed: &[usize]) -> Dia
 }
 
 /// Follows waits from `start`: to a cycle, or to the one thread that waits for no stuck thread.
-fn root(scene: &Scene, waiters: &Waiters, start: usize) -> (Vec<usize>, bool) {
+pub(super) fn root(scene: &Scene, waiters: &Waiters, start: usize) -> (Vec<usize>, bool) {
     let (mut path, mut positions) = (vec![start], HashMap::from([(start, 0)]));
     loop {
         let last = path[path.len() - 1];

@@ -12,11 +12,7 @@ use super::trail::Lane;
 use super::transfers::transfers;
 use super::words::{Groups, Underline, color_name, count, route_span, titled, who};
 use crate::state::{Event, Fault, Happening, Reading, Stray};
-use crate::{Header, Kind, Simulator};
-
-pub(super) fn any_to_explain(simulator: &Simulator) -> bool {
-    simulator.events().iter().any(|event| !matches!(event.what, Happening::Print(_)))
-}
+use crate::{Header, Kind};
 
 /// One diagnostic for each kind of event at each place in the source, about the earliest of them.
 pub(super) fn explain(scene: &Scene) -> Vec<Diagnostic> {

@@ -18,18 +18,21 @@ mod words;
 use std::collections::HashSet;
 
 pub use events::half_wavelet;
+use leftovers::Pile;
 pub use outcome::Outcome;
 use scene::Scene;
 pub use standing::standing;
-use trail::Tracker;
+use trail::{End, Lane, Tracker};
 pub use transfers::{Transfer, transfers};
 use tungsten_ir::diagnostic::Stage;
-use tungsten_ir::{Code, Diagnostic, Level};
-use waits::Waiters;
+use tungsten_ir::fabric::Coord;
+use tungsten_ir::{Code, Diagnostic, Level, Span};
+pub use waits::activity;
+use waits::{Helper, Waiters};
 pub use words::{Crowd, Groups, color_name, count, listed, route_span, tile_name, who};
 
 use crate::Simulator;
-use crate::state::Stop;
+use crate::state::{HostPort, Stop};
 
 /// How a run ended, and what is wrong with it.
 #[derive(Clone, Debug)]
@@ -38,6 +41,8 @@ pub struct Findings {
     pub outcome: Outcome,
     /// What is wrong, at the levels that a check gives, causes before their effects.
     pub mistakes: Vec<Diagnostic>,
+    /// The first thread that was parked, and where. See [`examine_with`].
+    pub parked: Option<(Coord, Span)>,
 }
 
 impl Findings {
@@ -57,46 +62,74 @@ impl Findings {
 
 /// Judges a simulator whose last run returned `stop`.
 pub fn examine(simulator: &Simulator, stop: Stop) -> Findings {
+    examine_with(simulator, stop, &|_| false)
+}
+
+/// As [`examine`], where a thread that waits for a signal at a place which `is_parking` stands for one
+/// that might go on to do anything. What is found holds whatever that is.
+pub fn examine_with(simulator: &Simulator, stop: Stop, is_parking: &dyn Fn(&Span) -> bool) -> Findings {
     let outcome = match stop {
-        Stop::Rest => return at_rest(&Scene::new(simulator)),
+        Stop::Rest => return at_rest(&Scene::new(simulator), is_parking),
         Stop::Limit => Outcome::CycleLimit,
         Stop::Fault => Outcome::Fault,
         Stop::Interrupted => Outcome::Interrupted,
     };
-    let mistakes = match events::any_to_explain(simulator) {
-        true => events::explain(&Scene { simulator, program: simulator.program(), backlogs: Vec::new() }),
-        false => Vec::new(),
-    };
-    Findings { outcome, mistakes }
+    let mistakes = events::explain(&Scene { simulator, program: simulator.program(), backlogs: Vec::new() });
+    Findings { outcome, mistakes, parked: None }
 }
 
-fn at_rest(scene: &Scene) -> Findings {
-    let mut mistakes = events::explain(scene);
-    let mut tracker = Tracker::new(scene);
-    let piles = leftovers::piles(scene, &mut tracker).into_iter();
-    if !waits::any_stuck(scene.simulator) {
-        mistakes.extend(leftovers::explain(scene, piles));
-        return Findings { outcome: Outcome::Finished, mistakes };
-    }
-
-    let waiters = Waiters::find(scene, &mut tracker);
-    let hopeful = waiters.hopeful(scene);
-    let doomed: Vec<usize> =
-        (0..hopeful.len()).filter(|&index| waiters.0[index].stuck && !hopeful[index]).collect();
-    if doomed.is_empty() {
-        // A kernel that rewrites routes may yet mend one.
-        if !scene.program.images.values().any(|image| image.reconfigures) {
-            mistakes.extend(leftovers::explain(scene, piles.filter(leftovers::Pile::is_stranded)));
+/// A host port that some thread at rest waits for.
+pub fn awaited_port(simulator: &Simulator) -> Option<HostPort> {
+    simulator.input_ports().first()?;
+    let scene = Scene::new(simulator);
+    Waiters::find(&scene, &mut Tracker::new(&scene), &|_| false).0.iter().find_map(|waiter| {
+        match waiter.trail()?.end {
+            End::Host(Lane { at, color }, side) => Some(HostPort { at, side, color }),
+            _ => None,
         }
-        return Findings { outcome: Outcome::Waiting, mistakes };
+    })
+}
+
+fn at_rest(scene: &Scene, is_parking: &dyn Fn(&Span) -> bool) -> Findings {
+    let mut mistakes = events::explain(scene);
+    if scene.backlogs.is_empty() && waits::all_idle(scene.simulator, is_parking) {
+        return Findings { outcome: Outcome::Finished, mistakes, parked: None };
     }
 
-    let blamed: HashSet<_> =
+    let mut tracker = Tracker::new(scene);
+    let waiters = Waiters::find(scene, &mut tracker, is_parking);
+    let hopeful = waiters.hopeful(scene);
+    let stuck = (0..hopeful.len()).filter(|&index| waiters.0[index].stuck);
+    let doomed: Vec<usize> = stuck.clone().filter(|&index| !hopeful[index]).collect();
+    let outcome = match stuck.count() {
+        0 => Outcome::Finished,
+        _ if doomed.is_empty() => Outcome::Waiting,
+        _ => Outcome::Deadlock,
+    };
+
+    let blamed: HashSet<Lane> =
         doomed.iter().filter_map(|&index| Some(waiters.0[index].trail()?.end.lane())).collect();
-    mistakes.extend(leftovers::explain(
-        scene,
-        piles.filter(|pile| leftovers::adds_to_a_deadlock(scene, pile, &blamed)),
-    ));
-    mistakes.push(deadlock::explain(scene, &waiters, &doomed));
-    Findings { outcome: Outcome::Deadlock, mistakes }
+    let any_hope = hopeful.contains(&true);
+    let may_yet_move = |pile: &Pile| {
+        let has_hope = |helper| match helper {
+            Helper::Core(at) => waiters.of(at).any(|index| hopeful[index]),
+            Helper::Sender(_) => any_hope,
+        };
+        matches!(pile.trail.end, End::Host(..)) || any_hope && waits::helpers(scene, pile.trail).any(has_hope)
+    };
+    let piles = leftovers::piles(scene, &mut tracker).into_iter().filter(|pile| {
+        !may_yet_move(pile) && (doomed.is_empty() || leftovers::adds_to_a_deadlock(scene, pile, &blamed))
+    });
+    mistakes.extend(leftovers::explain(scene, piles));
+    mistakes.extend((!doomed.is_empty()).then(|| deadlock::explain(scene, &waiters, &doomed)));
+
+    let parked = waiters.0.iter().find(|waiter| waiter.parked);
+    let parked =
+        parked.and_then(|waiter| Some((waiter.at, scene.site(waiter.at, waiter.thread.pc)?.clone())));
+    Findings { outcome, mistakes, parked }
+}
+
+/// The simulator's own steps since load.
+pub fn work(simulator: &Simulator) -> u64 {
+    simulator.partitions.iter().map(|partition| partition.log.work).sum()
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use tungsten_compile::bytecode::Op;
 use tungsten_compile::image::Image;
+use tungsten_ir::Span;
 use tungsten_ir::fabric::{Bank, Color, Coord, Port};
 use tungsten_ir::kernel::Direction;
 
@@ -33,8 +34,14 @@ pub(super) fn threads(simulator: &Simulator) -> impl Iterator<Item = (Coord, &Im
     cores.flat_map(|(at, image)| simulator.threads(at).into_iter().map(move |thread| (at, image, thread)))
 }
 
-pub(super) fn any_stuck(simulator: &Simulator) -> bool {
-    threads(simulator).any(|(_, image, thread)| is_stuck(image, &thread))
+fn is_parked(image: &Image, thread: &ThreadState, is_parking: &dyn Fn(&Span) -> bool) -> bool {
+    thread.waits_for == Some(Need::Signal) && is_parking(&image.sites[thread.pc].span)
+}
+
+/// Whether no thread is stuck or parked.
+pub(super) fn all_idle(simulator: &Simulator, is_parking: &dyn Fn(&Span) -> bool) -> bool {
+    threads(simulator)
+        .all(|(_, image, thread)| !is_stuck(image, &thread) && !is_parked(image, &thread, is_parking))
 }
 
 /// The way and the color of the transfer that a thread waits in.
@@ -46,8 +53,8 @@ pub(super) fn awaited(simulator: &Simulator, at: Coord, thread: &ThreadState) ->
     }
 }
 
-/// What a thread is doing, to follow its PE's name: `has sent 64 of 512 values on `ab``.
-pub(super) fn activity(simulator: &Simulator, at: Coord, thread: &ThreadState) -> String {
+/// What a thread is doing, in words that follow its PE's name, such as "has sent 64 of 512 values".
+pub fn activity(simulator: &Simulator, at: Coord, thread: &ThreadState) -> String {
     let program = simulator.program();
     let fifo = |fifo| program.image(at).map_or("", |image| image.fifos[fifo].name.as_str());
     let (state, done, waits) = match thread.waits_for {
@@ -76,6 +83,8 @@ pub(super) struct Waiter {
     pub thread: ThreadState,
     /// Whether it keeps the run from being finished.
     pub stuck: bool,
+    /// Whether it stands for a thread that might go on.
+    pub parked: bool,
     /// Unless it waits for its own PE: which way, on what color, and why nothing moves there.
     pub transfer: Option<(Direction, Color, Trail)>,
 }
@@ -90,7 +99,7 @@ impl Waiter {
 pub(super) struct Waiters(pub Vec<Waiter>);
 
 impl Waiters {
-    pub fn find(scene: &Scene, tracker: &mut Tracker) -> Self {
+    pub fn find(scene: &Scene, tracker: &mut Tracker, is_parking: &dyn Fn(&Span) -> bool) -> Self {
         let waiters = threads(scene.simulator).map(|(at, image, thread)| {
             let transfer = awaited(scene.simulator, at, &thread).map(|(direction, color)| {
                 let first = match direction {
@@ -99,7 +108,8 @@ impl Waiters {
                 };
                 (direction, color, tracker.follow(first))
             });
-            Waiter { at, stuck: is_stuck(image, &thread), thread, transfer }
+            let parked = is_parked(image, &thread, is_parking);
+            Waiter { at, stuck: parked || is_stuck(image, &thread), parked, thread, transfer }
         });
         Self(waiters.collect())
     }
@@ -133,9 +143,11 @@ impl Waiters {
         stuck.min_by_key(|&other| (several && !uses(&self.0[other]), self.0[other].transfer.is_none()))
     }
 
-    /// For each thread, whether anything that the host feeds might let it go on.
+    /// For each thread, whether the host or a parked thread might let it go on.
     pub fn hopeful(&self, scene: &Scene) -> Vec<bool> {
-        let is_fed = |waiter: &Waiter| matches!(waiter.trail(), Some(Trail { end: End::Host(..), .. }));
+        let is_fed = |waiter: &Waiter| {
+            waiter.parked || matches!(waiter.trail(), Some(Trail { end: End::Host(..), .. }))
+        };
         let mut hopeful: Vec<bool> = self.0.iter().map(is_fed).collect();
         let mut woken: Vec<usize> = (0..self.0.len()).filter(|&index| hopeful[index]).collect();
         if woken.is_empty() {
@@ -143,7 +155,7 @@ impl Waiters {
         }
         let all = self.0.iter().enumerate();
         let mut needs: Vec<(Helper, usize)> = all
-            .flat_map(|(index, waiter)| helpers(scene, waiter).map(move |helper| (helper, index)))
+            .flat_map(|(index, waiter)| waiter.helpers(scene).map(move |helper| (helper, index)))
             .collect();
         needs.sort_unstable();
         let mut served = vec![false; needs.len()];
@@ -172,26 +184,35 @@ impl Waiters {
 
 /// Someone who could end a wait, once it runs again.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Helper {
+pub(super) enum Helper {
     Core(Coord),
     /// Any core that sends on this bank.
     Sender(u8),
 }
 
-fn helpers(scene: &Scene, waiter: &Waiter) -> impl Iterator<Item = Helper> + use<> {
-    let rewrites = |at: Option<Coord>| {
-        at.filter(|&at| scene.program.image(at).is_some_and(|image| image.reconfigures)).map(Helper::Core)
-    };
-    let Some(Trail { closed, end }) = waiter.trail() else {
-        return [Some(Helper::Core(waiter.at)), None, None, None].into_iter().flatten();
-    };
+/// The core at `at`, if it may rewrite its router.
+fn rewriter(scene: &Scene, at: Coord) -> Option<Helper> {
+    scene.program.image(at)?.reconfigures.then_some(Helper::Core(at))
+}
+
+/// Everyone who could set things moving on `trail`.
+pub(super) fn helpers(scene: &Scene, Trail { closed, end }: Trail) -> impl Iterator<Item = Helper> + use<> {
     let at_the_end = match end {
         End::Reader(lane) | End::Writer(lane) | End::TornDown(lane) => Some(Helper::Core(lane.at)),
         End::Messages(_, bank) | End::Reserved(_, bank) => Some(Helper::Sender(bank.0)),
-        End::Refused(lane, port) | End::Unfed(lane, port) => rewrites(lane.at.step(port)),
+        End::Refused(lane, port) | End::Unfed(lane, port) => {
+            lane.at.step(port).and_then(|at| rewriter(scene, at))
+        }
         End::Host(..) | End::Gap(..) | End::NoInput(_) | End::Ring(_) => None,
     };
-    let on_the_way =
-        [closed.map(|closed| closed.lane.at), Some(end.lane().at), Some(waiter.at)].map(rewrites);
-    [at_the_end, on_the_way[0], on_the_way[1], on_the_way[2]].into_iter().flatten()
+    let at_the_switch = closed.and_then(|closed| rewriter(scene, closed.lane.at));
+    [at_the_end, at_the_switch, rewriter(scene, end.lane().at)].into_iter().flatten()
+}
+
+impl Waiter {
+    fn helpers(&self, scene: &Scene) -> impl Iterator<Item = Helper> + use<> {
+        let own =
+            if self.transfer.is_some() { rewriter(scene, self.at) } else { Some(Helper::Core(self.at)) };
+        self.trail().map(|trail| helpers(scene, trail)).into_iter().flatten().chain(own)
+    }
 }

@@ -1,0 +1,225 @@
+//! The communication ledger: who sends how much to whom, and by what route.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use tungsten_compile::Program;
+use tungsten_compile::bytecode::Queue;
+use tungsten_compile::image::Image;
+use tungsten_ir::fabric::{Color, Coord, Port};
+use tungsten_ir::kernel::{Direction, Name, Scalar};
+use tungsten_sim::Simulator;
+use tungsten_sim::findings::{Crowd, Groups, color_name, count, listed, tile_name, transfers};
+
+/// One row for each kind of sender on each color.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ledger {
+    /// The rows, in the order of their first senders.
+    pub streams: Vec<Stream>,
+    /// Whether the counts are those of a whole run, and not only of as much as could be checked.
+    pub is_complete: bool,
+}
+
+/// What PEs that are alike send on one color.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stream {
+    /// The color.
+    pub color: String,
+    /// The senders.
+    pub producer: Party,
+    /// Each distinct rule on the way, nearest first.
+    pub route: Vec<String>,
+    /// Everyone that the route can reach.
+    pub consumers: Vec<Party>,
+}
+
+/// PEs at one end of a [`Stream`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Party {
+    /// `region.socket`, or `host`.
+    pub name: String,
+    /// How many PEs they are.
+    pub tiles: u64,
+    /// The fewest and the most wavelets that one of them moves; unknown for the host.
+    pub wavelets: Option<(u64, u64)>,
+    /// The types that they move.
+    pub types: Vec<Scalar>,
+}
+
+/// One color in one router.
+type Lane = (Coord, Color);
+
+pub(crate) fn draw_up(simulator: &Simulator, is_complete: bool) -> Ledger {
+    let program = simulator.program();
+    let mut producers = Groups::default();
+    for at in program.bounds.coords() {
+        let Some(image) = program.image(at) else { continue };
+        for output in &image.outputs {
+            let key = (tile_name(program, at), output.sockets.as_slice(), output.color);
+            let first = || {
+                (
+                    output.color,
+                    party(program, at, image, &output.sockets, Direction::Out, output.queue),
+                    Vec::new(),
+                )
+            };
+            let (_, party, entries) = producers.add(program, key, at, first);
+            party.tally(simulator.output_queue(at, output.queue).map_or(0, |queue| queue.wavelets));
+            entries.push((at, Port::Core));
+        }
+    }
+    for port in simulator.input_ports() {
+        let first = || (port.color, Party::host(), Vec::new());
+        producers.add(program, (None, &[], port.color), port.at, first).2.push((port.at, port.side));
+    }
+    let streams = producers.into_vec().into_iter().map(|(crowd, (color, party, entries))| {
+        let (route, consumers) = follow(simulator, color, &entries);
+        Stream {
+            color: color_name(program, color).replace('`', ""),
+            producer: party.of(&crowd),
+            route,
+            consumers,
+        }
+    });
+    Ledger { streams: streams.collect(), is_complete }
+}
+
+/// The rules that `color` meets after it enters routers by `entries`, and who gets it.
+fn follow(simulator: &Simulator, color: Color, entries: &[(Coord, Port)]) -> (Vec<String>, Vec<Party>) {
+    let program = simulator.program();
+    let has_bank = |at: &Coord| {
+        program
+            .class(*at)
+            .is_some_and(|class| class.banks.iter().any(|(bank, _)| bank.color(Port::Core) == color))
+    };
+    if entries.iter().any(|(at, _)| has_bank(at)) {
+        let anyone = program.bounds.coords().filter(has_bank).map(|at| (at, color));
+        return (vec!["by address".into()], consumers(simulator, anyone.collect()));
+    }
+
+    let mut arrivals: Vec<_> = entries.iter().map(|&(at, port)| (at, port, color)).collect();
+    let (mut seen, mut next) = (HashSet::new(), 0);
+    let (mut routes, mut delivered, mut leaves) = (Vec::new(), Vec::new(), false);
+    while let Some(&(at, port, color)) = arrivals.get(next) {
+        next += 1;
+        let Some(class) = program.class(at) else { continue };
+        for painted in [color, color.partner()].into_iter().filter_map(|own| class.route(own)) {
+            let positions = painted.route.positions.iter();
+            let taking = positions.filter(|position| {
+                position.input == Some(port) && position.swaps == (painted.color != color)
+            });
+            for output in taking.flat_map(|position| position.outputs.iter().map(Some).chain([None])) {
+                if !routes.contains(&&painted.route) {
+                    routes.push(&painted.route);
+                }
+                let Some(output) = output.filter(|&output| seen.insert((at, painted.color, output))) else {
+                    continue;
+                };
+                match at.step(output).filter(|&beyond| program.class(beyond).is_some()) {
+                    Some(_) if output == Port::Core => delivered.push((at, painted.color)),
+                    Some(beyond) => arrivals.push((beyond, output.opposite(), painted.color)),
+                    None => leaves = true,
+                }
+            }
+        }
+    }
+    let mut consumers = consumers(simulator, delivered);
+    consumers.extend(leaves.then(Party::host));
+    (routes.iter().map(ToString::to_string).collect(), consumers)
+}
+
+fn consumers(simulator: &Simulator, mut delivered: Vec<Lane>) -> Vec<Party> {
+    let (program, mut groups) = (simulator.program(), Groups::default());
+    delivered.sort_unstable();
+    for (at, color) in delivered {
+        let Some(image) = program.image(at) else { continue };
+        let Some(input) = image.inputs.iter().find(|input| input.color == color) else { continue };
+        let first = || party(program, at, image, &input.sockets, Direction::In, input.queue);
+        let party = groups.add(program, (tile_name(program, at), &input.sockets), at, first);
+        party.tally(simulator.input_queue(at, input.queue).map_or(0, |queue| queue.wavelets));
+    }
+    groups.into_vec().into_iter().map(|(crowd, party)| party.of(&crowd)).collect()
+}
+
+fn party(
+    program: &Program,
+    at: Coord,
+    image: &Image,
+    sockets: &[Name],
+    direction: Direction,
+    queue: Queue,
+) -> Party {
+    let mut types = Vec::new();
+    for ty in transfers(image)
+        .filter(|one| one.direction == direction && one.queue == queue)
+        .filter_map(|one| one.ty)
+    {
+        if !types.contains(&ty) {
+            types.push(ty);
+        }
+    }
+    let sockets: Vec<&str> = sockets.iter().map(|socket| socket.text.as_str()).collect();
+    let name = format!("{}.{}", tile_name(program, at).unwrap_or_default(), sockets.join("/"));
+    Party { name, tiles: 0, wavelets: None, types }
+}
+
+impl Party {
+    fn host() -> Party {
+        Party { name: "host".into(), tiles: 1, wavelets: None, types: Vec::new() }
+    }
+
+    fn tally(&mut self, wavelets: u64) {
+        let (fewest, most) = self.wavelets.unwrap_or((wavelets, wavelets));
+        self.wavelets = Some((fewest.min(wavelets), most.max(wavelets)));
+    }
+
+    fn of(self, crowd: &Crowd) -> Party {
+        Party { tiles: crowd.len, ..self }
+    }
+
+    fn cells(&self) -> [String; 3] {
+        let name = if self.tiles > 1 {
+            format!("{} ({})", self.name, count(self.tiles, "PE"))
+        } else {
+            self.name.clone()
+        };
+        let wavelets = match self.wavelets {
+            Some((fewest, most)) if fewest < most => format!("{fewest} to {most}"),
+            Some((all, _)) => all.to_string(),
+            None => "-".into(),
+        };
+        let widths = self.types.iter().map(|ty| format!("{} ({ty})", 16 * ty.words()));
+        [name, wavelets, if self.types.is_empty() { "-".into() } else { listed(widths, "and") }]
+    }
+}
+
+/// A table, with a line for each consumer of each stream.
+impl fmt::Display for Ledger {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let heading = ["stream", "producer", "sends", "width", "consumer", "takes", "width", "route"];
+        let mut rows = vec![heading.map(String::from).to_vec()];
+        for stream in &self.streams {
+            let nobody = ["nobody", "-", "-"].map(String::from);
+            let consumers = stream
+                .consumers
+                .iter()
+                .map(Party::cells)
+                .chain(stream.consumers.is_empty().then_some(nobody));
+            let mut left = [vec![stream.color.clone()], stream.producer.cells().into()].concat();
+            let mut route = stream.route.join(" ");
+            for consumer in consumers {
+                let left = std::mem::replace(&mut left, vec![String::new(); 4]);
+                rows.push([left, consumer.into(), vec![std::mem::take(&mut route)]].concat());
+            }
+        }
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let widths: Vec<usize> = (0..heading.len()).map(width).collect();
+        for row in &rows {
+            let cells: Vec<String> =
+                row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+            writeln!(f, "{}", cells.join("  ").trim_end())?;
+        }
+        let extent = if self.is_complete { "" } else { ", as far as the check could follow" };
+        writeln!(f, "Counts are wavelets per PE{extent}. A wavelet holds 32 bits, or a control word.")
+    }
+}

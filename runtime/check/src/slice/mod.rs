@@ -1,0 +1,143 @@
+//! Cuts a program down to its communication and whatever steers it.
+//!
+//! Every transfer stays, with its width, its packing and its queue. A value that steers nothing becomes
+//! a zero. Where a value that steers is one that only the host or the clock knows, the thread is parked
+//! before it reads it, so whatever the slice does, the program does on any data.
+
+mod cut;
+mod graph;
+mod needs;
+
+use std::collections::{HashMap, HashSet};
+
+use cut::Cutter;
+use graph::{Graph, Kept};
+use needs::Mark;
+use tungsten_compile::Program;
+use tungsten_ir::fabric::Port;
+use tungsten_ir::kernel::{Kernel, Name};
+use tungsten_ir::{Diagnostic, Span};
+
+use crate::footprint::{self, Arithmetic, Conflict, Shared};
+use crate::parts::{Key, one_function_per_call};
+use crate::placed::Placed;
+use crate::{races, storage};
+
+/// A read of a value that steers communication and is not known before the run.
+#[derive(Clone, Debug)]
+pub(crate) struct Unknown {
+    pub read: Span,
+    /// The variable read, unless it is a stream.
+    pub variable: Option<Name>,
+    pub is_timer: bool,
+    pub steers: Option<Span>,
+}
+
+/// Something that makes the result depend on timing.
+#[derive(Clone, Debug)]
+pub(crate) struct Disorder {
+    pub cause: String,
+    pub spans: Vec<Span>,
+}
+
+pub(crate) struct Slice {
+    pub kernels: Vec<Kernel>,
+    pub unknowns: Vec<Unknown>,
+    pub disorder: Option<Disorder>,
+    pub races: Vec<Diagnostic>,
+}
+
+/// Slices the `kernels` that `program` was compiled from, unless they are too large.
+pub(crate) fn slice(program: &Program, kernels: &[&Kernel]) -> Option<Slice> {
+    let mut copies: Vec<Kernel> =
+        kernels.iter().map(|kernel| one_function_per_call(kernel)).collect::<Option<_>>()?;
+    let images = |kernel: &Kernel| {
+        program.images.values().filter(|image| image.kernel.text == kernel.name.text).collect()
+    };
+    let placed: Vec<Placed> = kernels.iter().map(|kernel| Placed::new(images(kernel))).collect();
+
+    let mut graph = Graph::default();
+    add_routes(&mut graph, program);
+    let studies = copies.iter().zip(&placed).map(|(kernel, placed)| {
+        let arithmetic = Arithmetic::new(kernel);
+        let homes = storage::homes(kernel, placed, &arithmetic, program.machine.arch);
+        let marks = needs::add(&mut graph, kernel, placed, &homes);
+        (arithmetic, homes, marks)
+    });
+    let studies: Vec<_> = studies.collect();
+    let kept = graph.solve();
+
+    let mut slice = Slice { kernels: Vec::new(), unknowns: Vec::new(), disorder: None, races: Vec::new() };
+    for (index, (arithmetic, homes, marks)) in studies.iter().enumerate() {
+        let (kernel, placed) = (&copies[index], &placed[index]);
+        let footprint = footprint::of(kernel, placed, homes, arithmetic);
+        slice.races.extend(races::report(kernel, &footprint.conflicts));
+        let emptied = footprint.until_empty.map(|span| Disorder {
+            cause: "a loop ends when a FIFO happens to be empty".into(),
+            spans: vec![span.clone()],
+        });
+        let shared =
+            || footprint.conflicts.iter().find_map(|conflict| disorder(kernel, conflict, marks, &kept));
+        slice.disorder = slice.disorder.or_else(shared).or(emptied);
+
+        let unknown_reads = footprint.unknown_reads;
+        let cutter = Cutter {
+            kept: &kept,
+            marks,
+            unknown_reads: &unknown_reads,
+            placed,
+            homes,
+            unknowns: &mut slice.unknowns,
+        };
+        cutter.cut(&mut copies[index], kernels[index].functions.len());
+    }
+    Some(Slice { kernels: copies, ..slice })
+}
+
+/// Joins the colors that routes swap, and keeps the values of message-passing colors, among which are
+/// the headers.
+fn add_routes(graph: &mut Graph, program: &Program) {
+    let (mut swapped, mut banks) = (HashSet::new(), HashSet::new());
+    for class in program.classes.values() {
+        let swapping = class
+            .routes
+            .iter()
+            .filter(|painted| painted.route.positions.iter().any(|position| position.swaps));
+        for painted in swapping.filter(|painted| swapped.insert(painted.color)) {
+            let (own, partner) = (graph.color(painted.color), graph.color(painted.color.partner()));
+            graph.needs(own, partner);
+        }
+        for (bank, span) in class.banks.iter().filter(|(bank, _)| banks.insert(*bank)) {
+            let messages = graph.color(bank.color(Port::Core));
+            graph.root(messages, Some(span));
+        }
+    }
+    // Routes written at run time may swap any pair.
+    if program.images.values().any(|image| image.reconfigures) {
+        for color in tungsten_ir::fabric::Color::all() {
+            let (own, partner) = (graph.color(color), graph.color(color.partner()));
+            graph.needs(own, partner);
+        }
+    }
+}
+
+/// The conflict as a disorder, if communication depends on who wins it.
+fn disorder(
+    kernel: &Kernel,
+    conflict: &Conflict,
+    marks: &HashMap<Key, Mark>,
+    kept: &Kept,
+) -> Option<Disorder> {
+    let steers = |key| marks.get(&key).is_some_and(|mark| kept.has(mark.exact));
+    let what = match conflict.uses[0].what {
+        Shared::Variable(var, _) if conflict.uses.iter().all(|one| steers(one.key)) => {
+            format!("share `{}`, which steers communication", kernel.vars[var].name.text)
+        }
+        Shared::Input(socket) => format!("receive on the color of `{}`", kernel.sockets[socket].name.text),
+        Shared::Output(socket) => format!("send on the color of `{}`", kernel.sockets[socket].name.text),
+        Shared::Fifo(fifo, _) => format!("use one end of the FIFO `{}`", kernel.fifos[fifo].name.text),
+        _ => return None,
+    };
+    let spans = conflict.uses.iter().map(|one| one.span.clone()).collect();
+    Some(Disorder { cause: format!("two threads that run at the same time {what}"), spans })
+}

@@ -1,1 +1,54 @@
-//! Tungsten, the language of kernels.
+//! The Tungsten front end: text to tokens to a syntax tree to the typed [`Kernel`].
+
+mod ast;
+mod check;
+pub(crate) mod lexer;
+pub mod limits;
+mod parser;
+mod program;
+
+use std::collections::HashSet;
+
+use tungsten_ir::kernel::{Kernel, Name};
+use tungsten_ir::{Code, Diagnostic};
+
+use self::ast::StmtKind;
+use self::parser::{Findings, Parser};
+use self::program::{ARCH_HEADER, Program};
+use crate::{Loader, Text};
+
+/// Parses and checks a kernel, with the modules that it imports.
+///
+/// Diagnostics come in the order of the text. Where there are errors, the kernel holds the declarations
+/// that could be understood, and must not be run.
+pub fn kernel(name: Name, text: &Text, loader: &mut dyn Loader) -> (Kernel, Vec<Diagnostic>) {
+    let mut program = Program::parse(text, loader);
+    let (kernel, found) = check::kernel(&name, &program);
+    let mut diagnostics = std::mem::take(&mut program.findings.diagnostics);
+    diagnostics.extend(found);
+    let mut seen = HashSet::new();
+    diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
+    diagnostics.sort_by_cached_key(|diagnostic| {
+        let span = &diagnostic.labels.first()?.span;
+        Some((program.sources.iter().position(|source| *source == span.source), span.start))
+    });
+    if diagnostics.len() > limits::DIAGNOSTICS {
+        diagnostics.sort_by_key(|diagnostic| diagnostic.level);
+        let level = diagnostics[limits::DIAGNOSTICS].level;
+        diagnostics.truncate(limits::DIAGNOSTICS);
+        let message =
+            format!("only the first {} diagnostics of `{}` are shown", limits::DIAGNOSTICS, name.text);
+        diagnostics.push(Diagnostic::new(level, Code::Limit, message));
+    }
+    (kernel, diagnostics)
+}
+
+/// The modules that `text` imports directly, each once, without the built-in `arch_hdr`.
+pub fn imports(text: &Text) -> Vec<Name> {
+    let mut parser = Parser::new(text, Findings::default());
+    let mut seen = HashSet::from([ARCH_HEADER.to_owned()]);
+    std::iter::from_fn(|| parser.item())
+        .filter_map(|item| if let StmtKind::Import(name) = item.stmt.kind { Some(name) } else { None })
+        .filter(|name| seen.insert(name.text.clone()))
+        .collect()
+}

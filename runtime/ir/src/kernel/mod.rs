@@ -5,6 +5,7 @@
 //! lengths are still expressions. Imported modules are already merged in.
 
 mod expr;
+mod listing;
 mod stmt;
 mod types;
 

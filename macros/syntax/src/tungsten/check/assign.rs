@@ -1,0 +1,157 @@
+//! Assignments, to whatever can stand on their left.
+
+use tungsten_ir::Span;
+use tungsten_ir::kernel::*;
+
+use super::expr::{Context, Value};
+use super::operators::is_shift;
+use super::place::Located;
+use super::scope::{Space, Symbol};
+use super::{Checker, type_error, unsupported};
+use crate::tungsten::ast::{self, ExprKind as Ast};
+
+impl<'a> Checker<'a> {
+    pub(super) fn assignment(
+        &mut self,
+        target: &'a ast::Expr,
+        op: Option<BinaryOp>,
+        value: &'a ast::Expr,
+    ) -> Option<StmtKind> {
+        let summing = std::mem::take(&mut self.frame.summing);
+        if let (true, Ast::Sum(term)) = (summing, &value.kind) {
+            return self.sum(target, op, term);
+        }
+        let special = match &target.kind {
+            Ast::Transfer(name) => self.send(name, None, value),
+            Ast::Cast(ty, inner) if let Ast::Transfer(name) = &inner.kind => {
+                let ty = self.scalar_type(ty)?;
+                self.send(name, Some(ty), value)
+            }
+            Ast::Member(walk, member)
+                if member.text == "len"
+                    && let Some(Endpoint::Walk(walk)) = self.endpoint_named(walk) =>
+            {
+                self.expr_as(value, Scalar::Xp).map(|len| StmtKind::SetLength(walk, len))
+            }
+            _ if let Some(Endpoint::Stream(stream)) = self.endpoint_named(target) => {
+                self.bind_stream(stream, value)
+            }
+            _ => return self.store(target, op, value),
+        }?;
+        if op.is_some() {
+            let error =
+                type_error(&target.span, format!("`{}` can be written, but not updated", target.span.text()));
+            return self.fail(error.help("write `<-` or `=`"));
+        }
+        Some(special)
+    }
+
+    fn endpoint_named(&mut self, expr: &'a ast::Expr) -> Option<Endpoint> {
+        if let Symbol::Endpoint(endpoint) = self.find(Space::Ordinary, expr.name()?)?.symbol {
+            Some(endpoint)
+        } else {
+            None
+        }
+    }
+
+    fn bind_stream(&mut self, stream: StreamId, value: &'a ast::Expr) -> Option<StmtKind> {
+        match self.value(value, Context::Wants(Scalar::U64))? {
+            Value::Typed(descriptor) if descriptor.ty == Scalar::U64 => {
+                Some(StmtKind::Bind(stream, *descriptor))
+            }
+            _ => self.fail(type_error(
+                &value.span,
+                "a stream is bound to a socket, an iterator, or a `u64` that holds one",
+            )),
+        }
+    }
+
+    fn store(
+        &mut self,
+        target: &'a ast::Expr,
+        op: Option<BinaryOp>,
+        value: &'a ast::Expr,
+    ) -> Option<StmtKind> {
+        let Some(located) = self.locate(target) else {
+            // The right side may have mistakes of its own, unless it is a whole aggregate.
+            if matches!(value.kind, Ast::Binary(..)) {
+                self.value(value, Context::Suggests(Scalar::U32));
+            }
+            return None;
+        };
+        let (place, ty) = match located {
+            Located::Base(array) => return self.set_base(array, &target.span, op, value),
+            Located::Place(place, ty) => (place, ty),
+        };
+        self.write_to(&place)?;
+        match (&ty, op) {
+            (&Type::Scalar(ty), None) => Some(StmtKind::Assign(place, self.expr_as(value, ty)?)),
+            (&Type::Scalar(ty), Some(op)) => self.update(place, ty, op, value),
+            (_, None) => Some(StmtKind::Copy(place, self.aggregate_source(value, &ty)?)),
+            (_, Some(_)) => self.not_scalar(&place, &ty),
+        }
+    }
+
+    fn update(&mut self, place: Place, ty: Scalar, op: BinaryOp, value: &'a ast::Expr) -> Option<StmtKind> {
+        let value =
+            self.value(value, if is_shift(op) { Context::Suggests(Scalar::Xp) } else { Context::Wants(ty) })?;
+        self.integer_operands(op, &Value::new(ExprKind::Load(place.clone()), ty, &place.span), &value)?;
+        let computed = match value {
+            _ if is_shift(op) => return Some(StmtKind::Update(place, op, value.natural())),
+            Value::Literal(number, _) if ty.is_float() || !number.is_float() => ty,
+            _ => ty.common(value.ty()),
+        };
+        Some(StmtKind::Update(place, op, self.coerce(value, computed)?))
+    }
+
+    fn set_base(
+        &mut self,
+        array: Place,
+        span: &Span,
+        op: Option<BinaryOp>,
+        value: &'a ast::Expr,
+    ) -> Option<StmtKind> {
+        if !array.path.is_empty() {
+            return self.fail(unsupported(span, "moving a part of a variable"));
+        }
+        let var = array.var;
+        let mut address = Value::from(self.integer(value, "an address")?);
+        if let Some(op) = op {
+            address = self.apply_binary(
+                op,
+                Value::new(ExprKind::Base(array), Scalar::Xp, span),
+                address,
+                span,
+                Context::Free,
+            )?;
+        }
+        Some(StmtKind::SetBase(var, self.coerce(address, Scalar::Xp)?))
+    }
+
+    /// `target = ∑ term`. The loops around it fill in the ranges.
+    fn sum(&mut self, target: &'a ast::Expr, op: Option<BinaryOp>, term: &'a ast::Expr) -> Option<StmtKind> {
+        if matches!(target.kind, Ast::Transfer(_) | Ast::Cast(..)) {
+            return self.fail(
+                unsupported(&target.span, "sending a sum").help("sum into a variable, then send that"),
+            );
+        }
+        let (place, ty) = self.place(target)?;
+        let Type::Scalar(ty) = ty else { return self.not_scalar(&place, &ty) };
+        self.write_to(&place)?;
+        match op {
+            None => {
+                let (term, accumulator) = (self.expr_as(term, ty)?, self.frame.accumulator);
+                let (continues, stores) = (accumulator.continues, !accumulator.keeps);
+                Some(StmtKind::Sum(Box::new(Sum {
+                    ranges: Vec::new(),
+                    target: place,
+                    term,
+                    continues,
+                    stores,
+                })))
+            }
+            Some(op @ (BinaryOp::Add | BinaryOp::Subtract)) => self.update(place, ty, op, term),
+            Some(op) => self.fail(unsupported(&target.span, &format!("`{}=` with a sum", op.symbol()))),
+        }
+    }
+}

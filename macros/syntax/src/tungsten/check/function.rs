@@ -1,0 +1,231 @@
+//! Functions, their arguments and their results.
+
+use tungsten_ir::kernel::*;
+use tungsten_ir::{Code, Diagnostic, Span};
+
+use super::expr::{Context, Value, convert};
+use super::inspect::children;
+use super::scope::Symbol;
+use super::types::Unsized;
+use super::{Checker, all, error, type_error, unsupported};
+use crate::tungsten::ast::{self, Class, Number};
+
+/// What callers need to know beyond the IR.
+#[derive(Default)]
+pub struct Signature {
+    /// How deeply its body nests, calls included; none while that is being checked.
+    height: Option<usize>,
+    handler_exit: Option<Span>,
+    pub has_errors: bool,
+}
+
+/// The `return` statements of the function being checked.
+#[derive(Default)]
+pub struct Returns {
+    declared: Option<Scalar>,
+    /// The type in which the typed values so far meet, and that for the literals.
+    typed: Option<Scalar>,
+    literal: Option<Scalar>,
+    bare: Option<Span>,
+}
+
+impl Returns {
+    fn ty(&self) -> Option<Scalar> {
+        let float = self.literal.filter(|ty| ty.is_float() && !self.typed.is_some_and(Scalar::is_float));
+        self.declared.or(float).or(self.typed).or(self.literal)
+    }
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn function(&mut self, function: &'a ast::Function, microthread: Option<bool>) {
+        let name = &function.name;
+        if !self.at_top_level() {
+            self.bind(name, Symbol::Broken);
+            return self.report(
+                unsupported(&name.span, "a function inside a block").help("move it to the top level"),
+            );
+        }
+        let (inline, errors) = (function.inline, self.errors);
+        let id = self.kernel.functions.push(Function {
+            name: name.clone(),
+            formals: Vec::new(),
+            returns: None,
+            inline,
+            body: Block::new(),
+        });
+        self.signatures.push(Signature::default());
+        self.bind(name, Symbol::Function(id));
+        let declared = function.returns.as_ref().and_then(|ty| self.result_type(ty, name));
+        self.frame.returns = Some(Returns { declared, ..Returns::default() });
+        let (formals, mut body) = self.scoped(|this| {
+            (all(function.formals.iter().map(|formal| this.formal(formal))), this.statements(&function.body))
+        });
+        let has_errors = self.errors > errors;
+        let returns = self
+            .frame
+            .returns
+            .take()
+            .and_then(|returns| self.settle_result(&returns, name, &mut body, has_errors));
+        if let Some(on) = microthread {
+            let block = Stmt { kind: StmtKind::Block(body), span: name.span.clone() };
+            body = vec![Stmt { kind: StmtKind::Microthread(on, Box::new(block)), span: name.span.clone() }];
+        }
+        let height = Some(self.frame.deepest.saturating_sub(self.depth) + 1);
+        self.signatures[id] = Signature { height, handler_exit: self.frame.handler_exit.take(), has_errors };
+        match formals {
+            Some(formals) => {
+                self.kernel.functions[id] = Function { name: name.clone(), formals, returns, inline, body }
+            }
+            None => self.spoil(name),
+        }
+    }
+
+    fn result_type(&mut self, ty: &'a ast::Type, function: &Name) -> Option<Scalar> {
+        match self.ty(ty)? {
+            Type::Scalar(scalar) => Some(scalar),
+            _ => self.fail(
+                unsupported(&function.span, "returning an array, a struct or a union")
+                    .help("take it as an argument and fill it in: it is passed by reference"),
+            ),
+        }
+    }
+
+    pub(super) fn formal(&mut self, formal: &'a ast::Declaration) -> Option<Formal> {
+        let checked = self.declare_formal(formal);
+        let symbol = checked.map_or(Symbol::Broken, |formal| match formal {
+            Formal::Var(var) => Symbol::Var(var),
+            Formal::Socket(socket) => Symbol::Endpoint(Endpoint::Socket(socket)),
+        });
+        self.bind(&formal.declarators[0].name, symbol);
+        checked
+    }
+
+    fn declare_formal(&mut self, formal: &'a ast::Declaration) -> Option<Formal> {
+        let it = &formal.declarators[0];
+        if it.init.is_some() || it.placement.is_some() || !it.hints.is_empty() {
+            return self
+                .fail(type_error(&it.name.span, "an argument has only a type, a name and dimensions"));
+        }
+        self.refuse_extras(formal.class, it)?;
+        let base = formal.ty.as_ref().map(|ty| self.ty(ty).ok_or(())).transpose().ok()?;
+        match formal.class {
+            Class::Socket => self.socket(base.as_ref(), it, true).map(Formal::Socket),
+            Class::Variable | Class::Const => {
+                let (ty, read_only) =
+                    (self.with_dimensions(&base?, it, Unsized::Any)?, formal.class == Class::Const);
+                let (name, storage, placement) = (it.name.clone(), Storage::Argument, Placement::Free);
+                Some(Formal::Var(self.kernel.vars.push(Var {
+                    name,
+                    ty,
+                    storage,
+                    placement,
+                    init: None,
+                    read_only,
+                })))
+            }
+            _ => self.fail(unsupported(&it.name.span, "an argument that is neither a variable nor a socket")),
+        }
+    }
+
+    /// The rules that depend on where a call stands.
+    pub(super) fn may_call(&mut self, function: FunctionId, name: &Name) -> Option<()> {
+        let Signature { height, handler_exit, .. } = &self.signatures[function];
+        let (Some(height), exit) = (*height, handler_exit.clone()) else {
+            let error = type_error(
+                &name.span,
+                format!("`{}` calls itself, directly or through other functions", name.text),
+            );
+            return self.fail(error.note("a PE has no stack, so there is no recursion").help("use a loop"));
+        };
+        self.reach(height, &name.span)?;
+        exit.map_or(Some(()), |exit| self.may_exit_handler(&exit))
+    }
+
+    pub(super) fn return_statement(&mut self, value: Option<&'a ast::Expr>, span: &Span) -> Option<StmtKind> {
+        self.return_stays_in_its_thread(span)?;
+        let Some(returns) = &mut self.frame.returns else {
+            let error = error(Code::LoopControl, span, "`return` outside a function");
+            return self
+                .fail(error.help("a kernel ends after its last statement; use `if` to skip the rest"));
+        };
+        let value = match (value, returns.declared) {
+            (None, _) => {
+                returns.bare.get_or_insert_with(|| span.clone());
+                return Some(StmtKind::Return(None));
+            }
+            (Some(value), Some(ty)) => return Some(StmtKind::Return(Some(self.expr_as(value, ty)?))),
+            (Some(value), None) => self.value(value, Context::Free)?,
+        };
+        let returns = self.frame.returns.as_mut()?;
+        let seen =
+            if matches!(value, Value::Literal(..)) { &mut returns.literal } else { &mut returns.typed };
+        *seen = Some(seen.map_or(value.ty(), |ty| ty.common(value.ty())));
+        Some(StmtKind::Return(Some(value.natural())))
+    }
+
+    fn settle_result(
+        &mut self,
+        returns: &Returns,
+        name: &Name,
+        body: &mut Block,
+        has_errors: bool,
+    ) -> Option<Scalar> {
+        let ty = returns.ty()?;
+        if let Some(bare) = &returns.bare {
+            self.report(type_error(
+                bare,
+                format!("`{}` returns `{ty}`, so this `return` needs a value", name.text),
+            ));
+        } else if !has_errors && !body.iter().any(never_ends) {
+            let message = format!("`{}` returns `{ty}`, but can reach its end without a `return`", name.text);
+            let found = if body.iter().any(has_return) { Diagnostic::warning } else { Diagnostic::error };
+            self.report(found(Code::Type, message).label(&name.span, ""));
+        }
+        body.iter_mut().for_each(|stmt| self.convert_results(stmt, ty));
+        Some(ty)
+    }
+
+    fn convert_results(&mut self, stmt: &mut Stmt, ty: Scalar) {
+        match &mut stmt.kind {
+            StmtKind::Return(result) if result.as_ref().is_some_and(|value| value.ty != ty) => {
+                *result = result.take().and_then(|value| match value.kind {
+                    ExprKind::Int(number) => self.literal(Number::Int(number.into()), ty, &value.span),
+                    ExprKind::Float(number) => self.literal(Number::Float(number), ty, &value.span),
+                    _ => Some(convert(value, ty)),
+                });
+            }
+            StmtKind::Block(block) => block.iter_mut().for_each(|inner| self.convert_results(inner, ty)),
+            StmtKind::If(_, then, otherwise) => {
+                [then].into_iter().chain(otherwise).for_each(|inner| self.convert_results(inner, ty));
+            }
+            StmtKind::While(_, body) | StmtKind::Microthread(_, body) => self.convert_results(body, ty),
+            StmtKind::For(it) => self.convert_results(&mut it.body, ty),
+            _ => {}
+        }
+    }
+}
+
+fn has_return(stmt: &Stmt) -> bool {
+    matches!(stmt.kind, StmtKind::Return(_)) || children(stmt).into_iter().any(has_return)
+}
+
+/// Whether control cannot pass from `stmt` to the statement after it.
+fn never_ends(stmt: &Stmt) -> bool {
+    match &stmt.kind {
+        StmtKind::Return(_) => true,
+        StmtKind::Block(_) | StmtKind::Microthread(..) => children(stmt).into_iter().any(never_ends),
+        StmtKind::If(_, then, Some(otherwise)) => never_ends(then) && never_ends(otherwise),
+        StmtKind::While(None | Some(Expr { kind: ExprKind::Int(1..), .. }), body) => !breaks(body),
+        StmtKind::For(it) => it.range.end.is_none() && it.until.is_none() && !breaks(&it.body),
+        _ => false,
+    }
+}
+
+/// Whether `stmt` holds a `break` for the loop around it.
+fn breaks(stmt: &Stmt) -> bool {
+    match stmt.kind {
+        StmtKind::Break => true,
+        StmtKind::While(..) | StmtKind::For(_) | StmtKind::Dispatch(_) => false,
+        _ => children(stmt).into_iter().any(breaks),
+    }
+}

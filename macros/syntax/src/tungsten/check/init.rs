@@ -1,0 +1,136 @@
+//! Initialisers, with C's rules for braces left out.
+
+use tungsten_ir::kernel::*;
+
+use super::{Checker, type_error, unsupported};
+use crate::tungsten::ast::{self, Number};
+
+/// The items of one pair of braces, as they are matched to what they fill.
+struct Filling<'a> {
+    rest: &'a [ast::Expr],
+    done: Vec<Init>,
+}
+
+impl<'a> Checker<'a> {
+    /// Checks an initialiser, and gives an array without a length that of the list.
+    pub(super) fn initialiser(&mut self, ty: &mut Type, init: &'a ast::Expr) -> Option<Init> {
+        let (checked, elements) = self.braced(ty, init)?;
+        if let Type::Array(array) = ty {
+            let len = Number::Int(elements);
+            array.len.get_or_insert_with(|| len.uncut(len.default_type(), &init.span));
+        }
+        Some(checked)
+    }
+
+    /// An initialiser that is all for `ty`, and how many elements or members it reaches.
+    fn braced(&mut self, ty: &Type, init: &'a ast::Expr) -> Option<(Init, i128)> {
+        let items = if let ast::ExprKind::List(items) = &init.kind { items.as_slice() } else { &[] };
+        if let Some(setting) = items.iter().find(|item| matches!(item.kind, ast::ExprKind::Setting(..))) {
+            return self.fail(
+                unsupported(&setting.span, "naming a member in an initialiser")
+                    .help("list the values in order"),
+            );
+        }
+        if let Type::Scalar(scalar) = *ty {
+            let value = match items {
+                [only] => only,
+                [_, _] if scalar.words() == 2 && !scalar.is_float() => init,
+                [_, extra, ..] => return self.too_many(ty, extra),
+                [] => init,
+            };
+            return Some((Init::Value(self.expr_as(value, scalar)?), 1));
+        }
+        let mut filling = Filling { rest: items, done: Vec::new() };
+        let reached = self.deeper(|this| this.fill_parts(ty, &mut filling, false))?;
+        match filling.rest {
+            [] => Some((Init::List(filling.done, init.span.clone()), reached)),
+            [extra, ..] => self.too_many(ty, extra),
+        }
+    }
+
+    fn too_many<T>(&mut self, ty: &Type, extra: &ast::Expr) -> Option<T> {
+        self.fail(type_error(&extra.span, format!("too many values for `{}`", self.describe(ty))))
+    }
+
+    /// Fills the elements or members of `ty` while items last. `has_sequel`: another type follows it.
+    fn fill_parts(&mut self, ty: &Type, filling: &mut Filling<'a>, has_sequel: bool) -> Option<i128> {
+        let mut reached = 0;
+        match ty {
+            Type::Array(array) => {
+                let len = self.known_length(array);
+                if let (None, true, [_, second, ..]) = (len, has_sequel, filling.rest) {
+                    let message = format!("the values for `{}` need their own braces", self.describe(ty));
+                    return self
+                        .fail(type_error(&second.span, message).note("its length depends on a parameter"));
+                }
+                while !filling.rest.is_empty() && len.is_none_or(|len| reached < len) {
+                    let before = filling.rest.len();
+                    self.fill(&array.element, filling, has_sequel)?;
+                    if filling.rest.len() == before {
+                        break;
+                    }
+                    reached += 1;
+                }
+            }
+            &Type::Record(id) => {
+                let record = &self.kernel.records[id];
+                let parts = if record.is_union { 1 } else { record.fields.len() };
+                for field in 0..parts {
+                    let before = filling.rest.len();
+                    if before == 0 {
+                        break;
+                    }
+                    self.fill(
+                        &self.kernel.records[id].fields[field].ty.clone(),
+                        filling,
+                        has_sequel || parts > 1,
+                    )?;
+                    if filling.rest.len() == before {
+                        return self.fail(type_error(
+                            &filling.rest[0].span,
+                            "a member with no elements needs its own `{}`",
+                        ));
+                    }
+                }
+            }
+            Type::Scalar(_) => {}
+        }
+        Some(reached)
+    }
+
+    fn fill(&mut self, ty: &Type, filling: &mut Filling<'a>, has_sequel: bool) -> Option<()> {
+        let (item, rest) = filling.rest.split_first()?;
+        if matches!(ty, Type::Scalar(_)) || matches!(item.kind, ast::ExprKind::List(_)) {
+            filling.rest = rest;
+            filling.done.push(self.braced(ty, item)?.0);
+        } else {
+            self.fill_parts(ty, filling, has_sequel)?;
+        }
+        Some(())
+    }
+
+    /// The aggregate that is copied over one of type `ty`.
+    pub(super) fn aggregate_source(&mut self, source: &'a ast::Expr, ty: &Type) -> Option<Place> {
+        let wanted = self.describe(ty);
+        if !matches!(
+            source.unparenthesized().kind,
+            ast::ExprKind::Name(_) | ast::ExprKind::Index(..) | ast::ExprKind::Member(..)
+        ) {
+            let error =
+                type_error(&source.span, format!("`{wanted}` can only be copied from another `{wanted}`"));
+            return self.fail(
+                error.help(
+                    "set its parts one at a time or in a loop, or give its declaration a list: `= {0}`",
+                ),
+            );
+        }
+        let (place, found) = self.place(source)?;
+        if !self.same_type(ty, &found) {
+            return self.fail(type_error(
+                &source.span,
+                format!("expected `{wanted}`, found `{}`", self.describe(&found)),
+            ));
+        }
+        Some(place)
+    }
+}

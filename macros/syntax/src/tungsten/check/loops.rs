@@ -1,0 +1,253 @@
+//! Loops over ranges, sums, and `until`.
+
+use std::mem;
+
+use tungsten_ir::kernel::*;
+use tungsten_ir::{Code, Diagnostic, Id, Span, id};
+
+use super::inspect::{indices, mentions, receives};
+use super::literal::range_of;
+use super::scope::{Space, Symbol, View, misused};
+use super::stmt::Enclosing;
+use super::{Checker, error, type_error};
+use crate::tungsten::ast::{self, Number, StmtKind as Ast};
+
+id! {
+    /// A [`NamedRange`].
+    pub RangeId;
+}
+
+/// `let i in [a, b);`. The bounds are checked again at each use, with names meaning what they did here.
+#[derive(Clone, Copy)]
+pub struct NamedRange<'a> {
+    bounds: &'a ast::Bounds,
+    view: View,
+}
+
+/// An `until`, and its keywords.
+type Ending<'a> = (Until, &'a Span);
+
+impl<'a> Checker<'a> {
+    pub(super) fn name_range(&mut self, name: &'a Name, bounds: &'a ast::Bounds) {
+        self.frame.in_let = true;
+        let is_valid = self.bounds(bounds).is_some();
+        self.frame.in_let = false;
+        let range = NamedRange { bounds, view: self.current_view() };
+        let symbol = if is_valid { Symbol::Range(self.ranges.push(range)) } else { Symbol::Broken };
+        self.bind(name, symbol);
+    }
+
+    /// The counter of the loop that is running over a named range.
+    pub(super) fn counter_of(&mut self, range: RangeId, name: &Name) -> Option<IndexId> {
+        let counter =
+            self.frame.looping.iter().rfind(|(looped, _)| *looped == range).map(|&(_, index)| index);
+        // What a `let` checks is thrown away, so any counter will do there.
+        counter.or(self.frame.in_let.then(|| IndexId::new(0))).or_else(|| {
+            let error = type_error(
+                &name.span,
+                format!("`{}` is a range, and no loop over it is running here", name.text),
+            );
+            self.fail(error.help(format!("put `forall {}` before the statement", name.text)))
+        })
+    }
+
+    fn bounds(&mut self, bounds: &'a ast::Bounds) -> Option<(Expr, Option<Expr>)> {
+        let start = self.bound(&bounds.start);
+        let end = bounds.end.as_ref().map(|end| self.bound(end).ok_or(())).transpose();
+        start.zip(end.ok())
+    }
+
+    fn bound(&mut self, bound: &'a ast::Expr) -> Option<Expr> {
+        let bound = self.integer(bound, "a range's bound")?;
+        match self.known_value(&bound) {
+            Some(value) if !range_of(Scalar::Xp).contains(&value) => {
+                let error =
+                    type_error(&bound.span, format!("the bound {value} does not fit in a loop index"));
+                self.fail(
+                    error
+                        .note("a loop index is an `xp`, which ends at 32767")
+                        .help("nest two loops, or count a `u32` in a `while`"),
+                )
+            }
+            _ => Some(bound),
+        }
+    }
+
+    /// Starts a loop. The caller provides the scope, and ends the loop by truncating `looping`.
+    pub(super) fn enter_loop(&mut self, quantifier: &'a ast::Quantifier) -> Option<Range> {
+        let name = &quantifier.index;
+        let index = self.kernel.indices.push(LoopIndex { name: name.clone() });
+        let range = if let Some(bounds) = &quantifier.bounds {
+            let bounds = self.bounds(bounds);
+            // Ranges whose bounds name this one follow the loop, as they would under a plain `∀`.
+            if let Some(Symbol::Range(hidden)) = self.peek(name) {
+                self.frame.looping.push((hidden, index));
+            }
+            self.bind(name, Symbol::Index(index));
+            bounds
+        } else if let Some(range) = self.range_named(name) {
+            let NamedRange { bounds, view } = self.ranges[range];
+            let here = mem::replace(&mut self.frame.view, view);
+            let bounds = self.bounds(bounds);
+            self.frame.view = here;
+            self.frame.looping.push((range, index));
+            bounds
+        } else {
+            self.bind(name, Symbol::Index(index));
+            None
+        };
+        range.map(|(start, end)| Range { index, start, end })
+    }
+
+    fn range_named(&mut self, name: &'a Name) -> Option<RangeId> {
+        let help = format!(
+            "give its bounds, as in `forall {0} in [0..N]`, or name them first: `let {0} in [0..N];`",
+            name.text
+        );
+        if self.find(Space::Ordinary, name).is_none() {
+            let before = self.diagnostics.len();
+            self.lookup(name, "a range");
+            self.diagnostics.get_mut(before)?.help.get_or_insert(help);
+            return None;
+        }
+        let binding = self.lookup(name, "a range")?;
+        match binding.symbol {
+            Symbol::Range(range) => Some(range),
+            _ => self.fail(misused(name, &binding, "a named range").help(help)),
+        }
+    }
+
+    /// `ending` is an `until` written before the loop.
+    pub(super) fn for_loop(&mut self, it: &'a ast::For, ending: Option<Ending<'a>>) -> Option<StmtKind> {
+        let (body, ending) = match &it.body.kind {
+            Ast::Until(until, span, body) if ending.is_none() && it.body.hints.is_empty() => {
+                (&**body, Some((*until, span)))
+            }
+            _ => (&it.body, ending),
+        };
+        let (looping, errors) = (self.frame.looping.len(), self.errors);
+        let (range, body, until) = self.scoped(|this| {
+            let range = this.enter_loop(&it.quantifier).map(Box::new);
+            this.frame
+                .enclosing
+                .push(Enclosing::For { parallel: it.parallel, until: ending.map(|(until, _)| until) });
+            this.frame.summing = is_sum(body);
+            let body = this.body(body);
+            let until = if let Some(Enclosing::For { until, .. }) = this.frame.enclosing.pop() {
+                until
+            } else {
+                None
+            };
+            (range, body, until)
+        });
+        self.frame.looping.truncate(looping);
+        if let Some(ending) = ending.filter(|_| self.errors == errors) {
+            self.until_has_a_source(ending, &body)?;
+        }
+        self.finish_loop(it, range?, until, body)
+    }
+
+    fn finish_loop(
+        &mut self,
+        it: &ast::For,
+        range: Box<Range>,
+        until: Option<Until>,
+        mut body: Box<Stmt>,
+    ) -> Option<StmtKind> {
+        if let StmtKind::Block(block) = &mut body.kind
+            && is_sum(&it.body)
+            && let Some(only) = block.pop()
+        {
+            *body = only;
+        }
+        let is_direct = is_sum(&it.body) || matches!(it.body.kind, Ast::For(_)) && it.body.hints.is_empty();
+        match &mut body.kind {
+            StmtKind::Sum(sum) if sum.ranges.is_empty() || is_direct && until.is_none() => {
+                let picks_target = indices(&sum.target).any(|index| mentions(index, &[range.index]));
+                if sum.ranges.is_empty() && (picks_target || until.is_some()) {
+                    return self.fail(nothing_to_sum(&it.quantifier.index, &sum.target));
+                }
+                if !picks_target {
+                    sum.ranges.insert(0, *range);
+                    return Some(body.kind);
+                }
+            }
+            // The inner loop must stop too, or it would wait in the middle of a round.
+            StmtKind::For(_) if is_direct => {
+                let mut inner = &mut *body;
+                while let StmtKind::For(nested) = &mut inner.kind {
+                    nested.until = nested.until.or(until);
+                    inner = &mut nested.body;
+                }
+            }
+            _ => {}
+        }
+        Some(StmtKind::For(Box::new(For { range: *range, parallel: it.parallel, until, body: *body })))
+    }
+
+    /// An `until` that is not directly under a loop.
+    pub(super) fn until(&mut self, until: Until, span: &'a Span, body: &'a ast::Stmt) -> Option<StmtKind> {
+        if let (Ast::For(it), true) = (&body.kind, body.hints.is_empty()) {
+            return self.for_loop(it, Some((until, span)));
+        }
+        if until == Until::Control {
+            self.until_control_is_in_a_loop(span)?;
+        }
+        let errors = self.errors;
+        let body = self.inside(Enclosing::While, |this| this.body(body));
+        if self.errors == errors {
+            self.until_has_a_source((until, span), &body)?;
+        }
+        if until == Until::Control {
+            return Some(body.kind);
+        }
+        let index =
+            self.kernel.indices.push(LoopIndex { name: Name { text: "_".to_owned(), span: span.clone() } });
+        let range = Range { index, start: Number::Int(0).uncut(Scalar::Xp, span), end: None };
+        Some(StmtKind::For(Box::new(For { range, parallel: false, until: Some(until), body: *body })))
+    }
+
+    fn until_control_is_in_a_loop(&mut self, span: &Span) -> Option<()> {
+        if let Some(Enclosing::For { until: until @ (None | Some(Until::Control)), .. }) =
+            self.frame.enclosing.last_mut()
+        {
+            *until = Some(Until::Control);
+            return Some(());
+        }
+        let error = error(Code::UntilRule, span, "`until control` needs a loop over a range to end");
+        self.fail(error.help("write `i in [0..N] until control a[i] <- rx[];`"))
+    }
+
+    fn until_has_a_source(&mut self, (until, span): Ending<'_>, body: &Stmt) -> Option<()> {
+        let (wanted, message): (fn(Endpoint) -> bool, _) = match until {
+            Until::Control => (
+                |from| matches!(from, Endpoint::Socket(_) | Endpoint::Stream(_)),
+                "`until control` needs a receive from a socket",
+            ),
+            Until::Empty => {
+                (|from| matches!(from, Endpoint::Fifo(_)), "`until empty` needs a read from a FIFO")
+            }
+        };
+        if receives(body, wanted) {
+            return Some(());
+        }
+        self.fail(error(Code::UntilRule, span, message).label(&body.span, "there is none here"))
+    }
+}
+
+/// Whether `stmt` is `x = ∑ term`, perhaps alone in braces.
+fn is_sum(stmt: &ast::Stmt) -> bool {
+    let assigns = |stmt: &ast::Stmt| {
+        stmt.hints.is_empty()
+            && matches!(&stmt.kind, Ast::Assign(_, _, value) if matches!(value.kind, ast::ExprKind::Sum(_)))
+    };
+    assigns(stmt)
+        || stmt.hints.is_empty()
+            && matches!(&stmt.kind, Ast::Block(block) if matches!(block.as_slice(), [only] if assigns(only)))
+}
+
+fn nothing_to_sum(index: &Name, target: &Place) -> Diagnostic {
+    type_error(&index.span, format!("the sum cannot run over `{}`", index.text))
+        .label(&target.span, "the result goes here")
+        .note("a sum runs over the innermost loops, which cannot pick its target or have an `until`")
+}

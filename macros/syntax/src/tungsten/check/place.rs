@@ -1,0 +1,134 @@
+//! Variables and their parts.
+
+use std::collections::HashMap;
+
+use tungsten_ir::Code;
+use tungsten_ir::kernel::*;
+
+use super::expr::Value;
+use super::scope::{Symbol, misused};
+use super::{Checker, error, offer, type_error};
+use crate::tungsten::ast;
+
+/// What a path of indices and members leads to.
+pub enum Located {
+    Place(Place, Type),
+    /// `array.base`
+    Base(Place),
+}
+
+/// Each member that a record has or borrows from an anonymous one, with the fields that lead to it.
+pub type Members = HashMap<String, Vec<usize>>;
+
+impl<'a> Checker<'a> {
+    pub(super) fn place(&mut self, expr: &'a ast::Expr) -> Option<(Place, Type)> {
+        match self.locate(expr)? {
+            Located::Place(place, ty) => Some((place, ty)),
+            Located::Base(_) => self.fail(type_error(&expr.span, "`.base` is an address, not a variable")),
+        }
+    }
+
+    pub(super) fn locate(&mut self, expr: &'a ast::Expr) -> Option<Located> {
+        match &expr.kind {
+            ast::ExprKind::Name(name) => self.variable(name),
+            ast::ExprKind::Parenthesized(inner) => self.deeper(|this| this.locate(inner)),
+            ast::ExprKind::Index(array, index) => {
+                let array = self.deeper(|this| this.place(array));
+                let ((array, ty), index) = array.zip(self.integer(index, "an index"))?;
+                self.element(array, ty, index, expr)
+            }
+            ast::ExprKind::Member(record, member) => {
+                let (record, ty) = self.deeper(|this| this.place(record))?;
+                self.member(record, ty, member, expr)
+            }
+            _ => self.fail(type_error(&expr.span, "expected a variable, or a part of one")),
+        }
+    }
+
+    fn variable(&mut self, name: &'a Name) -> Option<Located> {
+        let binding = self.lookup(name, "a name")?;
+        let Symbol::Var(var) = binding.symbol else {
+            let mut error = misused(name, &binding, "a variable");
+            if let Symbol::Endpoint(_) = binding.symbol {
+                error =
+                    error.help(format!("`{}[]`, with nothing in the brackets, is its next value", name.text));
+            }
+            return self.fail(error);
+        };
+        Some(Located::Place(
+            Place { var, path: Vec::new(), span: name.span.clone() },
+            self.kernel.vars[var].ty.clone(),
+        ))
+    }
+
+    fn element(&mut self, mut place: Place, ty: Type, index: Expr, whole: &ast::Expr) -> Option<Located> {
+        let Type::Array(array) = ty else {
+            let message = format!("`{}` is `{}`, not an array", place.span.text(), self.describe(&ty));
+            return self.fail(type_error(&whole.span, message));
+        };
+        place.path.push(Step::Index(index));
+        place.span = whole.span.clone();
+        Some(Located::Place(place, array.element))
+    }
+
+    fn member(
+        &mut self,
+        mut place: Place,
+        mut ty: Type,
+        member: &Name,
+        whole: &ast::Expr,
+    ) -> Option<Located> {
+        let members = if let Type::Record(record) = ty { Some(&self.records[record].members) } else { None };
+        let Some(fields) = members.and_then(|members| members.get(&member.text)) else {
+            let is_array = matches!(ty, Type::Array(_));
+            if is_array && member.text == "base" {
+                return Some(Located::Base(place));
+            }
+            let mut names: Vec<&str> =
+                members.into_iter().flat_map(Members::keys).map(String::as_str).collect();
+            names.extend(is_array.then_some("base"));
+            names.sort_unstable();
+            let code = if members.is_some() { Code::UnknownName } else { Code::Type };
+            let message = format!("`{}` has no member `{}`", self.describe(&ty), member.text);
+            return self.fail(offer(error(code, &member.span, message), &member.text, &names));
+        };
+        for &field in fields {
+            if let Type::Record(record) = ty {
+                ty = self.kernel.records[record].fields[field].ty.clone();
+                place.path.push(Step::Field(field));
+            }
+        }
+        place.span = whole.span.clone();
+        Some(Located::Place(place, ty))
+    }
+
+    pub(super) fn load(&mut self, expr: &'a ast::Expr) -> Option<Value> {
+        match self.locate(expr)? {
+            Located::Base(place) => Some(Value::new(ExprKind::Base(place), Scalar::Xp, &expr.span)),
+            Located::Place(place, Type::Scalar(ty)) => {
+                Some(Value::new(ExprKind::Load(place), ty, &expr.span))
+            }
+            Located::Place(place, ty) => self.not_scalar(&place, &ty),
+        }
+    }
+
+    pub(super) fn not_scalar<T>(&mut self, place: &Place, ty: &Type) -> Option<T> {
+        let text = place.span.text();
+        let error =
+            type_error(&place.span, format!("expected one value, and `{text}` is `{}`", self.describe(ty)));
+        self.fail(match ty {
+            Type::Array(_) => {
+                error.help(format!("take an element, as in `{text}[0]`, or loop over them with `forall`"))
+            }
+            _ => error.help("take one of its members"),
+        })
+    }
+
+    /// Notes a write, which a `const` refuses.
+    pub(super) fn write_to(&mut self, place: &Place) -> Option<()> {
+        self.written.insert(place.var);
+        let Var { name, read_only: true, .. } = &self.kernel.vars[place.var] else { return Some(()) };
+        let error = type_error(&place.span, format!("`{}` is `const`, and cannot be changed", name.text));
+        self.fail(error.label(&name.span, "declared here"))
+    }
+}

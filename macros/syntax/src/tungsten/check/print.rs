@@ -1,0 +1,81 @@
+//! `print` and `assert`.
+
+use tungsten_ir::Span;
+use tungsten_ir::kernel::*;
+
+use super::expr::Context;
+use super::inspect::effect;
+use super::{Checker, all, count, type_error};
+use crate::tungsten::ast;
+
+impl<'a> Checker<'a> {
+    pub(super) fn assertion(&mut self, name: &Name, arguments: &'a [ast::Expr]) -> Option<StmtKind> {
+        let Some((condition, message)) = arguments.split_first() else {
+            return self.fail(type_error(&name.span, "`assert` needs a condition"));
+        };
+        let (condition, message) = self.observed(condition).zip(self.pieces(message))?;
+        Some(StmtKind::Assert(condition, message))
+    }
+
+    /// A text with a `{}` for each value after it, or else texts and values with spaces between them.
+    pub(super) fn pieces(&mut self, arguments: &'a [ast::Expr]) -> Option<Vec<Piece>> {
+        let (texts, values) = match arguments {
+            [ast::Expr { kind: ast::ExprKind::String(format), span, .. }, values @ ..]
+                if format.contains(['{', '}']) || format.contains("%d") || format.contains("%f") =>
+            {
+                (self.split_format(format, span, values.len())?, values)
+            }
+            _ => {
+                let space = |gap: usize| if gap == 0 || gap == arguments.len() { "" } else { " " }.to_owned();
+                ((0..=arguments.len()).map(space).collect(), arguments)
+            }
+        };
+        let values = all(values.iter().map(|value| match &value.kind {
+            ast::ExprKind::String(text) => Some(Piece::Text(text.clone())),
+            _ => self.observed(value).map(Piece::Value),
+        }))?;
+        let mut values = values.into_iter();
+        let mut pieces = Vec::new();
+        for piece in texts.into_iter().flat_map(|text| [Some(Piece::Text(text)), values.next()]).flatten() {
+            match (pieces.last_mut(), piece) {
+                (_, Piece::Text(text)) if text.is_empty() => {}
+                (Some(Piece::Text(last)), Piece::Text(text)) => last.push_str(&text),
+                (_, piece) => pieces.push(piece),
+            }
+        }
+        Some(pieces)
+    }
+
+    /// The texts around each `{}`.
+    fn split_format(&mut self, format: &str, span: &Span, values: usize) -> Option<Vec<String>> {
+        const USAGE: &str = "each value takes one `{}`; `{{` and `}}` print a brace";
+        let (mut texts, mut text) = (Vec::new(), String::new());
+        let mut chars = format.chars();
+        while let Some(c) = chars.next() {
+            match (c, matches!(c, '{' | '}').then(|| chars.next()).flatten()) {
+                ('{', Some('}')) => texts.push(std::mem::take(&mut text)),
+                ('{' | '}', next) if next != Some(c) => {
+                    return self.fail(type_error(span, format!("this text has a stray `{c}`")).help(USAGE));
+                }
+                _ => text.push(c),
+            }
+        }
+        if texts.len() != values {
+            let message =
+                format!("this text has {} for {}", count(texts.len(), "place"), count(values, "value"));
+            return self.fail(type_error(span, message).help(USAGE));
+        }
+        texts.push(text);
+        Some(texts)
+    }
+
+    /// A value whose computation changes nothing, so that a run is the same without it.
+    fn observed(&mut self, expr: &'a ast::Expr) -> Option<Expr> {
+        let value = self.value(expr, Context::Suggests(Scalar::Xp))?.natural();
+        let Some(part) = effect(&value) else { return Some(value) };
+        let error = type_error(&part.span, "`print` and `assert` cannot receive or call a function");
+        self.fail(
+            error.note("they take no cycles and change nothing").help("store the value in a variable first"),
+        )
+    }
+}

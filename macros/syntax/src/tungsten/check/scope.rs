@@ -1,0 +1,342 @@
+//! Names, and what they stand for.
+
+use std::collections::HashMap;
+
+use tungsten_ir::diagnostic::closest;
+use tungsten_ir::kernel::*;
+use tungsten_ir::{Code, Diagnostic, Span};
+
+use super::loops::RangeId;
+use super::{Checker, Progress, error, type_error};
+use crate::tungsten::{ast, limits};
+
+/// The levels that checking a declaration out of turn costs, for its larger stack frames.
+const FORWARD_LEVELS: usize = 2;
+
+#[derive(Clone)]
+pub enum Symbol {
+    Param(ParamId),
+    Const(ConstId),
+    Var(VarId),
+    Index(IndexId),
+    Range(RangeId),
+    Endpoint(Endpoint),
+    Filter(FilterId),
+    Lock(LockId),
+    Function(FunctionId),
+    Type(Type),
+    /// Its declaration had an error.
+    Broken,
+}
+
+impl Symbol {
+    pub fn noun(&self) -> &'static str {
+        match self {
+            Symbol::Param(_) => "a parameter",
+            Symbol::Const(_) => "a constant",
+            Symbol::Var(_) | Symbol::Broken => "a variable",
+            Symbol::Index(_) | Symbol::Range(_) => "a loop index",
+            Symbol::Endpoint(Endpoint::Socket(_)) => "a socket",
+            Symbol::Endpoint(Endpoint::Fifo(_)) => "a FIFO",
+            Symbol::Endpoint(Endpoint::Walk(_)) => "an iterator",
+            Symbol::Endpoint(Endpoint::Stream(_)) => "a stream",
+            Symbol::Filter(_) => "a filter",
+            Symbol::Lock(_) => "a lock",
+            Symbol::Function(_) => "a function",
+            Symbol::Type(_) => "a type",
+        }
+    }
+}
+
+/// As in C, the tags of structs and unions do not clash with other names.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Space {
+    Ordinary,
+    Tag,
+}
+
+type Key<'a> = (Space, &'a str);
+
+#[derive(Clone)]
+pub struct Binding {
+    pub symbol: Symbol,
+    pub span: Span,
+}
+
+/// The place from which names are looked up.
+#[derive(Clone, Copy, Default)]
+pub struct View {
+    /// The position of the top-level item.
+    pub item: usize,
+    /// How many locals are visible, if not all.
+    locals: Option<usize>,
+}
+
+impl View {
+    pub fn of_item(item: usize) -> Self {
+        Self { item, locals: None }
+    }
+}
+
+#[derive(Default)]
+pub struct Locals<'a> {
+    bindings: Vec<(Key<'a>, Binding)>,
+    by_name: HashMap<Key<'a>, Vec<usize>>,
+    /// Where the innermost scope starts in `bindings`; none at the top level.
+    scope: Option<usize>,
+}
+
+/// Top-level names. Only a range can have several declarations.
+#[derive(Default)]
+pub struct Globals<'a> {
+    /// The positions of the items that declare each name, in order.
+    declarers: HashMap<Key<'a>, Vec<usize>>,
+    bindings: HashMap<(Key<'a>, usize), Binding>,
+}
+
+impl<'a> Globals<'a> {
+    pub fn new(items: &'a [ast::Item]) -> Self {
+        let mut globals = Self::default();
+        for (position, item) in items.iter().enumerate() {
+            let mut add = |space, name: &'a Name| {
+                globals.declarers.entry((space, &name.text)).or_default().push(position)
+            };
+            match &item.stmt.kind {
+                ast::StmtKind::Function(function) => add(Space::Ordinary, &function.name),
+                ast::StmtKind::Walk(walk) => add(Space::Ordinary, &walk.name),
+                ast::StmtKind::Ranges(ranges) => {
+                    ranges.iter().for_each(|(name, _)| add(Space::Ordinary, name))
+                }
+                ast::StmtKind::Declaration(declaration) => {
+                    declaration
+                        .declarators
+                        .iter()
+                        .for_each(|declarator| add(Space::Ordinary, &declarator.name));
+                    defined_tags(declaration, &mut |tag| add(Space::Tag, tag));
+                }
+                _ => {}
+            }
+        }
+        globals
+    }
+
+    /// The last declarer up to `item`, or else the first one after it.
+    fn declarer(&self, key: Key<'a>, item: usize) -> Option<usize> {
+        let declarers = self.declarers.get(&key)?;
+        Some(declarers[declarers.partition_point(|&position| position <= item).saturating_sub(1)])
+    }
+}
+
+fn defined_tags<'a>(declaration: &'a ast::Declaration, found: &mut dyn FnMut(&'a Name)) {
+    if let Some(ast::Type::Record(ast::Record { tag, members: Some(members), .. })) = &declaration.ty {
+        tag.iter().for_each(&mut *found);
+        members.iter().for_each(|member| defined_tags(member, found));
+    }
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn at_top_level(&self) -> bool {
+        self.frame.locals.scope.is_none()
+    }
+
+    /// The view from here, which later declarations do not change.
+    pub(super) fn current_view(&self) -> View {
+        View { item: self.frame.view.item, locals: Some(self.frame.locals.bindings.len()) }
+    }
+
+    pub(super) fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+        let start = self.frame.locals.bindings.len();
+        let outer = self.frame.locals.scope.replace(start);
+        let result = check(self);
+        let locals = &mut self.frame.locals;
+        for (key, _) in locals.bindings.drain(start..) {
+            locals.by_name.entry(key).or_default().pop();
+        }
+        locals.scope = outer;
+        result
+    }
+
+    pub(super) fn bind(&mut self, name: &'a Name, symbol: Symbol) {
+        self.bind_in(Space::Ordinary, name, symbol);
+    }
+
+    pub(super) fn bind_in(&mut self, space: Space, name: &'a Name, symbol: Symbol) {
+        let key = (space, name.text.as_str());
+        if let Some(earlier) = self.in_this_scope(key)
+            && !matches!(
+                (&earlier.symbol, &symbol),
+                (Symbol::Range(_), Symbol::Range(_)) | (Symbol::Broken, _)
+            )
+        {
+            self.report(declared_twice(name, &earlier.span));
+        }
+        let binding = Binding { symbol, span: name.span.clone() };
+        if self.at_top_level() {
+            self.globals.bindings.insert((key, self.frame.view.item), binding);
+        } else {
+            let locals = &mut self.frame.locals;
+            locals.by_name.entry(key).or_default().push(locals.bindings.len());
+            locals.bindings.push((key, binding));
+        }
+    }
+
+    /// Makes uses of a top-level name silent, once its declaration has turned out to be wrong.
+    pub(super) fn spoil(&mut self, name: &'a Name) {
+        let binding = Binding { symbol: Symbol::Broken, span: name.span.clone() };
+        self.globals.bindings.insert(((Space::Ordinary, &name.text), self.frame.view.item), binding);
+    }
+
+    fn in_this_scope(&self, key: Key<'a>) -> Option<&Binding> {
+        let locals = &self.frame.locals;
+        let Some(start) = locals.scope else {
+            let declarers = self.globals.declarers.get(&key)?;
+            return declarers.iter().find_map(|&position| self.globals.bindings.get(&(key, position)));
+        };
+        let position = *locals.by_name.get(&key)?.last()?;
+        (position >= start).then(|| &locals.bindings[position].1)
+    }
+
+    fn local(&self, key: Key<'a>) -> Option<&Binding> {
+        let (visible, locals) = (self.frame.view.locals, &self.frame.locals);
+        let position =
+            locals.by_name.get(&key)?.iter().rfind(|&&at| visible.is_none_or(|visible| at < visible))?;
+        Some(&locals.bindings[*position].1)
+    }
+
+    /// What `name` stands for among the declarations checked so far.
+    pub(super) fn peek(&self, name: &'a Name) -> Option<Symbol> {
+        let key = (Space::Ordinary, name.text.as_str());
+        let global = || self.globals.bindings.get(&(key, self.globals.declarer(key, self.frame.view.item)?));
+        self.local(key).or_else(global).map(|binding| binding.symbol.clone())
+    }
+
+    /// What `name` stands for, if it is declared.
+    pub(super) fn find(&mut self, space: Space, name: &'a Name) -> Option<Binding> {
+        let (key, view) = ((space, name.text.as_str()), self.frame.view);
+        if let Some(local) = self.local(key) {
+            return Some(local.clone());
+        }
+        let declarer = self.globals.declarer(key, view.item)?;
+        let broken = || Binding { symbol: Symbol::Broken, span: name.span.clone() };
+        if matches!(self.progress[declarer], Progress::Waiting) {
+            let deepest = self.frame.deepest;
+            if self.reach(self.program.items[declarer].height + FORWARD_LEVELS, &name.span).is_none() {
+                return Some(broken());
+            }
+            self.depth += FORWARD_LEVELS;
+            self.item(declarer);
+            self.depth -= FORWARD_LEVELS;
+            self.frame.deepest = deepest;
+        }
+        let Some(binding) = self.globals.bindings.get(&(key, declarer)).cloned() else {
+            if matches!(self.progress[declarer], Progress::Running) {
+                self.report(type_error(
+                    &name.span,
+                    format!("`{}` is used in its own declaration", name.text),
+                ));
+            }
+            return Some(broken());
+        };
+        if declarer > view.item && self.frame.returns.is_none() && self.is_set_later(&binding, declarer) {
+            let message = format!("`{}` is used before its declaration", name.text);
+            self.report(
+                error(Code::UnknownName, &name.span, message).label(&binding.span, "it gets its value here"),
+            );
+        }
+        Some(binding)
+    }
+
+    /// Whether it is a global that a statement initialises, so that an earlier use would see no value.
+    fn is_set_later(&self, binding: &Binding, declarer: usize) -> bool {
+        matches!((&binding.symbol, &self.progress[declarer]), (Symbol::Var(_), Progress::Done(block)) if !block.is_empty())
+    }
+
+    /// What `name` stands for. `what` is the kind of thing needed, for the error if it is not declared.
+    pub(super) fn lookup(&mut self, name: &'a Name, what: &str) -> Option<Binding> {
+        self.lookup_in(Space::Ordinary, name, what)
+    }
+
+    pub(super) fn lookup_in(&mut self, space: Space, name: &'a Name, what: &str) -> Option<Binding> {
+        let found = self.find(space, name);
+        if found.is_none() {
+            self.unknown(space, name, what);
+        }
+        let found = found.filter(|binding| !matches!(binding.symbol, Symbol::Broken));
+        self.errors += usize::from(found.is_none());
+        found
+    }
+
+    /// Looks up a name that must be `what`, which `pick` recognises.
+    pub(super) fn resolve<T>(
+        &mut self,
+        name: &'a Name,
+        what: &str,
+        pick: fn(&Symbol) -> Option<T>,
+    ) -> Option<T> {
+        let binding = self.lookup(name, what)?;
+        pick(&binding.symbol).or_else(|| self.fail(misused(name, &binding, what)))
+    }
+
+    fn unknown(&mut self, space: Space, name: &'a Name, what: &str) {
+        let findings = &self.program.findings;
+        let excused = findings.incomplete || findings.skipped_names.contains(&name.text);
+        if excused
+            || self.diagnostics.len() > limits::DIAGNOSTICS
+            || !self.reported_names.insert(name.text.clone())
+        {
+            return;
+        }
+        let noun = what.split_once(' ').map_or(what, |(_article, noun)| noun);
+        let mut error =
+            error(Code::UnknownName, &name.span, format!("{noun} `{}` is not defined", name.text));
+        let locals = self.frame.locals.bindings.iter().map(|(key, _)| key);
+        let visible =
+            locals.chain(self.globals.declarers.keys()).filter(|key| key.0 == space).map(|key| key.1);
+        let built_in: &[&str] = match what {
+            "a type" => {
+                &["xp", "sp", "hp", "u16", "u32", "u64", "wv", "socket", "function", "struct", "union"]
+            }
+            "a function" => &["min", "max", "bitcast", "print", "assert"],
+            _ => &[],
+        };
+        let similar =
+            visible.chain(built_in.iter().copied()).filter(|other| other.len().abs_diff(name.text.len()) < 8);
+        error.help = if self.globals.declarers.contains_key(&(Space::Tag, name.text.as_str())) {
+            Some(format!("write `struct {0}` or `union {0}`, or name it with `typedef`", name.text))
+        } else {
+            let habit = habit_from_c(&name.text).map(str::to_owned);
+            habit.or_else(|| closest(&name.text, similar).map(|near| format!("did you mean `{near}`?")))
+        };
+        self.report(error);
+    }
+}
+
+fn habit_from_c(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "int" | "short" | "long" | "char" | "int16_t" | "i16" | "bool" => {
+            "the signed integer is `xp`, of 16 bits"
+        }
+        "int32_t" | "i32" => "the 32-bit integer is `u32`; the only signed one is `xp`, of 16 bits",
+        "unsigned" | "size_t" | "uint16_t" | "uint32_t" | "uint64_t" => {
+            "the unsigned integers are `u16`, `u32` and `u64`"
+        }
+        "float" | "double" | "half" | "f32" | "f16" => "the floats are `sp`, of 32 bits, and `hp`, of 16",
+        "void" => "leave it out: a function without `-> type` and without `return value` has no result",
+        "true" | "false" => "a condition is a number: write `1` or `0`",
+        "printf" | "println" | "puts" => "write `print(\"x = {}\", x);`",
+        "sizeof" => "keep an array's length in a constant, as in `xp const N = 8; sp a[N];`",
+        "abs" | "fabs" | "fabsf" => "write `max(x, -x)`",
+        "fmin" | "fminf" | "fmax" | "fmaxf" => "`min` and `max` work on every type",
+        "CE_TSC_ADDR" | "CE_PERF_CNTR_CTRL_ADDR" => "add `import arch_hdr;`",
+        _ => return None,
+    })
+}
+
+pub fn declared_twice(name: &Name, earlier: &Span) -> Diagnostic {
+    type_error(&name.span, format!("`{}` is declared twice", name.text)).label(earlier, "also declared here")
+}
+
+pub fn misused(name: &Name, binding: &Binding, wanted: &str) -> Diagnostic {
+    type_error(&name.span, format!("`{}` is {}, not {wanted}", name.text, binding.symbol.noun()))
+        .label(&binding.span, "declared here")
+}

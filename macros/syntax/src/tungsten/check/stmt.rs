@@ -1,0 +1,231 @@
+//! Statements, and where control may leave them.
+
+use tungsten_ir::kernel::*;
+use tungsten_ir::{Code, Span};
+
+use super::expr::Context;
+use super::inspect::effect;
+use super::scope::Symbol;
+use super::{Checker, error, type_error};
+use crate::tungsten::ast::{self, StmtKind as Ast};
+
+/// A construct around the statement being checked.
+pub enum Enclosing {
+    While,
+    /// A loop over a range, and the `until` that a statement inside has given it.
+    For {
+        parallel: bool,
+        until: Option<Until>,
+    },
+    /// An arm of a `parallel` block.
+    Arm,
+    Handler,
+}
+
+impl Enclosing {
+    fn is_parallel(&self) -> bool {
+        matches!(self, Enclosing::Arm | Enclosing::For { parallel: true, .. })
+    }
+}
+
+impl<'a> Checker<'a> {
+    /// Adds to `out` what `stmt` runs, which for many declarations is nothing.
+    pub(super) fn statement(&mut self, stmt: &'a ast::Stmt, out: &mut Block) {
+        if stmt.hints.is_empty() { self.unhinted(stmt, out) } else { self.hinted(stmt, out) }
+    }
+
+    pub(super) fn unhinted(&mut self, stmt: &'a ast::Stmt, out: &mut Block) {
+        self.deeper(|this| match &stmt.kind {
+            Ast::Empty => {}
+            Ast::Broken => this.errors += 1,
+            Ast::Declaration(declaration) => this.declaration(declaration, out),
+            Ast::Function(function) => this.function(function, None),
+            Ast::Ranges(ranges) => ranges.iter().for_each(|(name, bounds)| this.name_range(name, bounds)),
+            _ => out.extend(this.action(stmt).map(|kind| Stmt { kind, span: stmt.span.clone() })),
+        });
+    }
+
+    fn action(&mut self, stmt: &'a ast::Stmt) -> Option<StmtKind> {
+        match &stmt.kind {
+            Ast::Assign(target, op, value) => self.assignment(target, *op, value),
+            Ast::Expr(expr) => match &expr.kind {
+                ast::ExprKind::Call(name, arguments) => self.call_statement(name, arguments, expr),
+                _ => self.discard(expr),
+            },
+            Ast::Block(block) => Some(StmtKind::Block(self.scoped(|this| this.statements(block)))),
+            Ast::Parallel(arms) => Some(self.scoped(|this| this.parallel(arms, &stmt.span))),
+            Ast::If(condition, then, otherwise) => self.conditional(condition, then, otherwise.as_deref()),
+            Ast::While(condition, body) => self.while_loop(condition.as_deref(), body),
+            Ast::For(it) => self.for_loop(it, None),
+            Ast::Until(until, span, body) => self.until(*until, span, body),
+            Ast::Dispatch(dispatch) => self.dispatch(dispatch),
+            Ast::Walk(walk) => self.walk(walk),
+            Ast::Return(value) => self.return_statement(value.as_deref(), &stmt.span),
+            _ => self.command(stmt),
+        }
+    }
+
+    /// A statement with nothing inside it.
+    fn command(&mut self, stmt: &'a ast::Stmt) -> Option<StmtKind> {
+        let lock = |symbol: &Symbol| if let Symbol::Lock(id) = *symbol { Some(id) } else { None };
+        let walk = |symbol: &Symbol| {
+            if let Symbol::Endpoint(Endpoint::Walk(id)) = *symbol { Some(id) } else { None }
+        };
+        match &stmt.kind {
+            Ast::Break => self.loop_control("break", &stmt.span).map(|()| StmtKind::Break),
+            Ast::Continue => self.loop_control("continue", &stmt.span).map(|()| StmtKind::Continue),
+            Ast::Signal(name) => self.resolve(name, "a lock", lock).map(StmtKind::Signal),
+            Ast::Wait(name) => self.resolve(name, "a lock", lock).map(StmtKind::Wait),
+            Ast::Reset(name) => self.resolve(name, "an iterator", walk).map(StmtKind::Reset),
+            Ast::Flip(name) => {
+                let socket = self.socket_named(name)?;
+                self.allows(socket, Direction::Out, &name.span).map(|()| StmtKind::Flip(socket))
+            }
+            Ast::Import(name) => {
+                self.fail(error(Code::Syntax, &name.span, "an `import` belongs at the top level"))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn statements(&mut self, statements: &'a [ast::Stmt]) -> Block {
+        let mut block = Block::new();
+        statements.iter().for_each(|stmt| self.statement(stmt, &mut block));
+        block
+    }
+
+    /// The one statement under an `if` or a loop.
+    pub(super) fn body(&mut self, stmt: &'a ast::Stmt) -> Box<Stmt> {
+        one(self.scoped(|this| this.statements(std::slice::from_ref(stmt))), &stmt.span)
+    }
+
+    pub(super) fn inside<T>(&mut self, enclosing: Enclosing, check: impl FnOnce(&mut Self) -> T) -> T {
+        self.frame.enclosing.push(enclosing);
+        let result = check(self);
+        self.frame.enclosing.pop();
+        result
+    }
+
+    pub(super) fn discard(&mut self, expr: &'a ast::Expr) -> Option<StmtKind> {
+        let value = self.value(expr, Context::Free)?.natural();
+        let compares = matches!(value.kind, ExprKind::Binary(op, ..) if op.is_comparison());
+        if effect(&value).is_some() && !compares {
+            return Some(StmtKind::Discard(value));
+        }
+        let error = type_error(&expr.span, "this value is computed and never used");
+        self.fail(if compares { error.help("to assign, write `=` or `<-`") } else { error })
+    }
+
+    fn condition(&mut self, condition: &'a ast::Expr) -> Option<Box<Expr>> {
+        self.expr(condition).map(Box::new)
+    }
+
+    fn conditional(
+        &mut self,
+        condition: &'a ast::Expr,
+        then: &'a ast::Stmt,
+        otherwise: Option<&'a ast::Stmt>,
+    ) -> Option<StmtKind> {
+        let (condition, then) = (self.condition(condition), self.body(then));
+        let otherwise = otherwise.map(|otherwise| self.body(otherwise));
+        Some(StmtKind::If(*condition?, then, otherwise))
+    }
+
+    fn while_loop(&mut self, condition: Option<&'a ast::Expr>, body: &'a ast::Stmt) -> Option<StmtKind> {
+        let condition = condition.map(|condition| self.condition(condition).ok_or(())).transpose();
+        let body = self.inside(Enclosing::While, |this| this.body(body));
+        Some(StmtKind::While(condition.ok()?.map(|condition| *condition), body))
+    }
+
+    fn parallel(&mut self, arms: &'a [ast::Stmt], span: &Span) -> StmtKind {
+        let arms = self.inside(Enclosing::Arm, |this| this.statements(arms));
+        self.share_declarations(arms, span)
+    }
+
+    /// Variables declared among the arms are made before any arm starts. An initialiser that receives or
+    /// calls is an arm of its own.
+    fn share_declarations(&self, statements: Block, span: &Span) -> StmtKind {
+        let (mut before, mut arms) = (Block::new(), Block::new());
+        for Stmt { kind, span } in statements {
+            match kind {
+                StmtKind::Declare(var, Some(Init::Value(value))) if effect(&value).is_some() => {
+                    let place =
+                        Place { var, path: Vec::new(), span: self.kernel.vars[var].name.span.clone() };
+                    before.push(Stmt { kind: StmtKind::Declare(var, None), span: span.clone() });
+                    arms.push(Stmt { kind: StmtKind::Assign(place, value), span });
+                }
+                StmtKind::Declare(..) | StmtKind::Reset(_) if self.declares(&kind, &span) => {
+                    before.push(Stmt { kind, span })
+                }
+                _ => arms.push(Stmt { kind, span }),
+            }
+        }
+        if before.is_empty() {
+            return StmtKind::Parallel(arms);
+        }
+        before.push(Stmt { kind: StmtKind::Parallel(arms), span: span.clone() });
+        StmtKind::Block(before)
+    }
+
+    /// Whether a statement is a declaration's, which the `Reset` that starts a walk may be.
+    fn declares(&self, kind: &StmtKind, span: &Span) -> bool {
+        let StmtKind::Reset(walk) = *kind else { return true };
+        let name = &self.kernel.walks[walk].name.span;
+        name.source == span.source && (span.start..span.end).contains(&name.start)
+    }
+
+    fn loop_control(&mut self, keyword: &str, span: &Span) -> Option<()> {
+        let (message, help) = match self.frame.enclosing.last() {
+            Some(Enclosing::While | Enclosing::For { parallel: false, .. }) => return Some(()),
+            Some(Enclosing::Handler) => return self.may_exit_handler(span),
+            Some(Enclosing::For { .. }) => {
+                ("cannot bind to a parallel iterator", "use a serial iterator or a `while` loop")
+            }
+            Some(Enclosing::Arm) => {
+                ("cannot leave an arm of a `parallel` block", "set a flag, and test it after the block")
+            }
+            None => ("is outside any loop or handler", "use `if` to skip the statements that follow"),
+        };
+        self.fail(error(Code::LoopControl, span, format!("`{keyword}` {message}")).help(help))
+    }
+
+    /// A handler of a dispatch inside a `parallel` block ends only by reaching its end.
+    pub(super) fn may_exit_handler(&mut self, exit: &Span) -> Option<()> {
+        if !self.frame.enclosing.iter().any(Enclosing::is_parallel) {
+            self.frame.handler_exit.get_or_insert_with(|| exit.clone());
+            return Some(());
+        }
+        let error = error(
+            Code::LoopControl,
+            exit,
+            "a handler inside a `parallel` block can only end by reaching its end",
+        );
+        self.fail(error.help("use `if` to skip the rest of the handler"))
+    }
+
+    pub(super) fn return_stays_in_its_thread(&mut self, span: &Span) -> Option<()> {
+        let barrier =
+            self.frame.enclosing.iter().rfind(|it| it.is_parallel() || matches!(it, Enclosing::Handler));
+        let (message, help) = match barrier {
+            None => return Some(()),
+            Some(Enclosing::Handler) => {
+                ("`return` cannot leave a handler", "`continue` ends the handler, and `break` the dispatch")
+            }
+            Some(_) => (
+                "`return` cannot leave a `parallel` block",
+                "store the result, and return it after the block",
+            ),
+        };
+        self.fail(error(Code::LoopControl, span, message).help(help))
+    }
+}
+
+/// Statements as one, in a block unless there is only one and it declares nothing.
+fn one(mut block: Block, span: &Span) -> Box<Stmt> {
+    let is_single = matches!(block.as_slice(), [only] if !matches!(only.kind, StmtKind::Declare(..)));
+    Box::new(
+        block
+            .pop_if(|_| is_single)
+            .unwrap_or_else(|| Stmt { kind: StmtKind::Block(block), span: span.clone() }),
+    )
+}

@@ -1,0 +1,205 @@
+//! Sends and receives.
+
+use std::collections::HashMap;
+
+use tungsten_ir::Span;
+use tungsten_ir::kernel::*;
+
+use super::expr::{Context, Value, convert, wrap};
+use super::scope::{Symbol, misused};
+use super::{Checker, all, type_error, unsupported};
+use crate::tungsten::ast;
+
+/// The types that pass each socket and stream, each way.
+#[derive(Default, PartialEq)]
+pub struct Transfers(HashMap<(Endpoint, Direction), Vec<Scalar>>);
+
+impl Transfers {
+    fn note(&mut self, endpoint: Endpoint, direction: Direction, ty: Scalar) {
+        let types = self.0.entry((endpoint, direction)).or_default();
+        if !types.contains(&ty) {
+            types.push(ty);
+        }
+    }
+
+    /// The types that it receives, or else those that it sends.
+    fn of(&self, endpoint: Endpoint) -> &[Scalar] {
+        let types = [Direction::In, Direction::Out].into_iter().find_map(|way| self.0.get(&(endpoint, way)));
+        types.map_or(&[], Vec::as_slice)
+    }
+}
+
+impl<'a> Checker<'a> {
+    fn endpoint(&mut self, name: &'a Name) -> Option<Endpoint> {
+        let binding = self.lookup(name, "a socket")?;
+        match binding.symbol {
+            Symbol::Endpoint(endpoint) => Some(endpoint),
+            Symbol::Var(_) => {
+                let error = misused(name, &binding, "a socket");
+                self.fail(error.help("empty brackets send or receive; an array needs an index"))
+            }
+            _ => self.fail(misused(name, &binding, "a socket")),
+        }
+    }
+
+    fn declared_type(&self, endpoint: Endpoint) -> Option<Scalar> {
+        match endpoint {
+            Endpoint::Socket(id) => self.kernel.sockets[id].ty,
+            Endpoint::Fifo(id) => Some(self.kernel.fifos[id].ty),
+            Endpoint::Walk(id) => Some(self.walk_types[id]),
+            Endpoint::Stream(id) => self.stream_types.get(&id).copied(),
+        }
+    }
+
+    /// The declared type, or else the one that all other transfers agree on.
+    fn usual_type(&mut self, endpoint: Endpoint) -> Option<Scalar> {
+        self.declared_type(endpoint).or_else(|| {
+            self.needs_transfers = true;
+            if let &[only] = self.earlier_transfers.of(endpoint) { Some(only) } else { None }
+        })
+    }
+
+    pub(super) fn allows(&mut self, socket: SocketId, direction: Direction, span: &Span) -> Option<()> {
+        let Socket { name, direction: Some(declared), .. } = &self.kernel.sockets[socket] else {
+            return Some(());
+        };
+        if *declared == direction {
+            return Some(());
+        }
+        let (verb, way) = if direction == Direction::In { ("receive", "out") } else { ("send", "in") };
+        let error = type_error(span, format!("`{}` cannot {verb}", name.text));
+        self.fail(error.label(&name.span, format!("declared with `dir={way}`")))
+    }
+
+    pub(super) fn receive(&mut self, name: &'a Name, span: &Span, context: Context) -> Option<Value> {
+        let source = self.endpoint(name)?;
+        if let Endpoint::Socket(socket) = source {
+            self.allows(socket, Direction::In, span)?;
+        }
+        let ty = match (source, context) {
+            (Endpoint::Fifo(_) | Endpoint::Walk(_), _) => self.declared_type(source),
+            (_, Context::Wants(ty)) => Some(ty),
+            _ => self.usual_type(source),
+        };
+        let Some(ty) = ty.inspect(|&ty| self.transfers.note(source, Direction::In, ty)).or(context.ty())
+        else {
+            let mut error =
+                type_error(span, format!("nothing here says what type `{}[]` receives", name.text));
+            if let [first, second, ..] = self.earlier_transfers.of(source) {
+                error = error.note(format!("elsewhere it carries both `{first}` and `{second}`"));
+            }
+            return self.fail(
+                error.help(format!("cast it, as in `(sp){0}[]`, or declare `sp socket {0};`", name.text)),
+            );
+        };
+        Some(Value::new(ExprKind::Receive(source), ty, span))
+    }
+
+    /// `name[] <- value`, or `ty:name[] <- value`.
+    pub(super) fn send(
+        &mut self,
+        name: &'a Name,
+        ty: Option<Scalar>,
+        value: &'a ast::Expr,
+    ) -> Option<StmtKind> {
+        let target = self.endpoint(name)?;
+        let socket = match target {
+            Endpoint::Socket(socket) => socket,
+            Endpoint::Stream(_) => return self.fail(type_error(&name.span, "a stream can only be read")),
+            _ if ty.is_some() => {
+                return self
+                    .fail(unsupported(&name.span, "choosing the type of a write to a FIFO or an iterator"));
+            }
+            Endpoint::Fifo(_) | Endpoint::Walk(_) => {
+                if let Endpoint::Walk(walk) = target {
+                    let var = self.kernel.walks[walk].element.var;
+                    self.write_to(&Place { var, path: Vec::new(), span: name.span.clone() })?;
+                }
+                return Some(StmtKind::Send(target, self.expr_as(value, self.declared_type(target)?)?));
+            }
+        };
+        self.allows(socket, Direction::Out, &name.span)?;
+        if let ast::ExprKind::Call(callee, arguments) = &value.kind
+            && !matches!(callee.text.as_str(), "min" | "max" | "bitcast")
+        {
+            return self.message(socket, callee, arguments);
+        }
+        let value = match ty {
+            Some(Scalar::Wv) => self.raw_wavelet(value),
+            Some(ty) => self.expr_as(value, ty),
+            None => self.sent_value(target, value),
+        }?;
+        self.transfers.note(target, Direction::Out, value.ty);
+        Some(StmtKind::Send(target, value))
+    }
+
+    fn sent_value(&mut self, socket: Endpoint, value: &'a ast::Expr) -> Option<Expr> {
+        let declared = self.declared_type(socket);
+        let relays = matches!(value.unparenthesized().kind, ast::ExprKind::Transfer(_));
+        let usual = if relays { self.usual_type(socket) } else { declared };
+        match self.value(value, usual.map_or(Context::Free, Context::Suggests))? {
+            Value::Literal(number, span) => {
+                let plain = if number.is_float() { Scalar::Sp } else { Scalar::Xp };
+                self.literal(number, declared.unwrap_or(plain), &span)
+            }
+            Value::Typed(expr) => Some(*expr),
+        }
+    }
+
+    /// The bits of a value as a whole wavelet.
+    fn raw_wavelet(&mut self, value: &'a ast::Expr) -> Option<Expr> {
+        let expr = match self.value(value, Context::Suggests(Scalar::Wv))? {
+            Value::Literal(number, span) if !number.is_float() => {
+                return self.literal(number, Scalar::Wv, &span);
+            }
+            value => value.natural(),
+        };
+        match expr.ty {
+            Scalar::Wv => Some(expr),
+            ty if ty.words() == 1 => Some(convert(wrap(ExprKind::Bitcast, expr, Scalar::U16), Scalar::Wv)),
+            ty if ty.words() == 2 => Some(wrap(ExprKind::Bitcast, expr, Scalar::Wv)),
+            ty => self
+                .fail(type_error(&expr.span, format!("a wavelet has 32 bits, and `{ty}` has {}", ty.bits()))),
+        }
+    }
+
+    /// A call on the right of a send: a control wavelet, packed fields, or a message for a handler.
+    fn message(&mut self, socket: SocketId, name: &Name, arguments: &'a [ast::Expr]) -> Option<StmtKind> {
+        match name.text.as_str() {
+            "control" => {
+                let [word] = self.exactly(name, arguments)?;
+                self.control_word(word).map(|word| StmtKind::Control(socket, word))
+            }
+            Handler::WAVELET => {
+                let fields =
+                    all(arguments.iter().map(|field| self.packed_field(field, arguments.len() == 1)))?;
+                self.fits_one_wavelet(fields.iter().map(|field| (field.ty, &field.span)).collect())?;
+                Some(StmtKind::Packed(socket, fields))
+            }
+            _ => {
+                Some(StmtKind::Message(socket, name.clone(), all(arguments.iter().map(|it| self.expr(it)))?))
+            }
+        }
+    }
+
+    fn control_word(&mut self, word: &'a ast::Expr) -> Option<Expr> {
+        let value = self.value(word, Context::Wants(Scalar::U32))?;
+        match value.ty() {
+            Scalar::Wv => Some(value.natural()),
+            ty if ty.is_float() || ty == Scalar::U64 => {
+                self.fail(type_error(&word.span, format!("a control word is a `u32` or a `wv`, not `{ty}`")))
+            }
+            _ => self.coerce(value, Scalar::U32),
+        }
+    }
+
+    /// A literal takes 16 bits if it has to share the wavelet.
+    fn packed_field(&mut self, field: &'a ast::Expr, alone: bool) -> Option<Expr> {
+        match self.value(field, Context::Free)? {
+            Value::Literal(number, span) if !alone => {
+                self.literal(number, if number.is_float() { Scalar::Hp } else { Scalar::Xp }, &span)
+            }
+            value => Some(value.natural()),
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Types as written, and how they compare.
+
+use tungsten_ir::kernel::*;
+use tungsten_ir::{Code, Span};
+
+use super::place::Members;
+use super::scope::{Space, Symbol, declared_twice};
+use super::{Checker, all, error, type_error};
+use crate::tungsten::{ast, limits};
+
+pub struct RecordFacts {
+    pub members: Members,
+    height: usize,
+}
+
+/// Which dimensions may leave out their length.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unsized {
+    None,
+    /// The first, which an initialiser gives.
+    First,
+    /// Any, as in an argument.
+    Any,
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn ty(&mut self, ty: &'a ast::Type) -> Option<Type> {
+        match ty {
+            ast::Type::Named(name) => self.named_type(name),
+            ast::Type::Record(record) => self.deeper(|this| this.record(record)).map(Type::Record),
+        }
+    }
+
+    fn named_type(&mut self, name: &'a Name) -> Option<Type> {
+        Scalar::from_name(&name.text).map(Type::Scalar).or_else(|| {
+            self.resolve(
+                name,
+                "a type",
+                |symbol| if let Symbol::Type(ty) = symbol { Some(ty.clone()) } else { None },
+            )
+        })
+    }
+
+    pub(super) fn scalar_type(&mut self, name: &'a Name) -> Option<Scalar> {
+        let ty = self.named_type(name)?;
+        self.must_be_scalar(&ty, &name.span, "a value's type")
+    }
+
+    pub(super) fn must_be_scalar(&mut self, ty: &Type, span: &Span, role: &str) -> Option<Scalar> {
+        match *ty {
+            Type::Scalar(scalar) => Some(scalar),
+            _ => self.fail(type_error(span, format!("{role} must be a scalar, not `{}`", self.describe(ty)))),
+        }
+    }
+
+    fn record(&mut self, record: &'a ast::Record) -> Option<RecordId> {
+        let Some(members) = &record.members else { return self.tagged_record(record) };
+        let id = self.define_record(record, members);
+        if let Some(tag) = &record.tag {
+            self.bind_in(Space::Tag, tag, id.map_or(Symbol::Broken, |id| Symbol::Type(Type::Record(id))));
+        }
+        id
+    }
+
+    fn tagged_record(&mut self, record: &'a ast::Record) -> Option<RecordId> {
+        let what = if record.is_union { "a union" } else { "a struct" };
+        let tag = record.tag.as_ref()?;
+        let binding = self.lookup_in(Space::Tag, tag, what)?;
+        match binding.symbol {
+            Symbol::Type(Type::Record(id)) if self.kernel.records[id].is_union == record.is_union => Some(id),
+            _ => self.fail(
+                type_error(&record.span, format!("`{}` is not {what}", tag.text))
+                    .label(&binding.span, "declared here"),
+            ),
+        }
+    }
+
+    fn define_record(
+        &mut self,
+        record: &'a ast::Record,
+        members: &'a [ast::Declaration],
+    ) -> Option<RecordId> {
+        let fields = all(members.iter().map(|member| self.fields(member)))?.concat();
+        if fields.is_empty() {
+            return self.fail(type_error(&record.span, "a struct or a union needs at least one member"));
+        }
+        let height = 1 + fields.iter().map(|field| self.height(&field.ty)).max().unwrap_or(0);
+        self.limit_height(height, &record.span)?;
+        let members = self.index_members(&fields, &record.span)?;
+        self.records.push(RecordFacts { members, height });
+        Some(self.kernel.records.push(Record { name: record.tag.clone(), is_union: record.is_union, fields }))
+    }
+
+    fn fields(&mut self, member: &'a ast::Declaration) -> Option<Vec<Field>> {
+        let decorated = member.declarators.iter().find(|it| {
+            member.class != ast::Class::Variable
+                || it.init.is_some()
+                || it.placement.is_some()
+                || !it.hints.is_empty()
+        });
+        if let Some(declarator) = decorated {
+            return self
+                .fail(type_error(&declarator.name.span, "a member has only a type, a name and dimensions"));
+        }
+        let base = self.ty(member.ty.as_ref()?)?;
+        if matches!(member.ty, Some(ast::Type::Record(ast::Record { tag: None, .. })))
+            && member.declarators.is_empty()
+        {
+            return Some(vec![Field { name: None, ty: base }]);
+        }
+        all(member.declarators.iter().map(|declarator| {
+            Some(Field {
+                name: Some(declarator.name.clone()),
+                ty: self.with_dimensions(&base, declarator, Unsized::None)?,
+            })
+        }))
+    }
+
+    fn index_members(&mut self, fields: &[Field], record: &Span) -> Option<Members> {
+        let mut members = Members::new();
+        for (position, field) in fields.iter().enumerate() {
+            let mut reached = match (&field.name, &field.ty) {
+                (Some(name), _) => vec![(name.text.clone(), Vec::new())],
+                (None, &Type::Record(inner)) => self.records[inner].members.clone().into_iter().collect(),
+                (None, _) => Vec::new(),
+            };
+            reached.sort();
+            for (text, path) in reached {
+                if let Some(earlier) = members.insert(text.clone(), [vec![position], path].concat()) {
+                    let span_of =
+                        |field: &Field| field.name.as_ref().map_or(record, |name| &name.span).clone();
+                    return self.fail(declared_twice(
+                        &Name { text, span: span_of(field) },
+                        &span_of(&fields[earlier[0]]),
+                    ));
+                }
+            }
+        }
+        Some(members)
+    }
+
+    /// `base`, inside the dimensions that follow a declared name.
+    pub(super) fn with_dimensions(
+        &mut self,
+        base: &Type,
+        declarator: &'a ast::Declarator,
+        open: Unsized,
+    ) -> Option<Type> {
+        self.limit_height(self.height(base) + declarator.dimensions.len(), &declarator.name.span)?;
+        let mut ty = base.clone();
+        for (position, dimension) in declarator.dimensions.iter().enumerate().rev() {
+            let len = match &dimension.len {
+                Some(len) => Some(self.length(len)?),
+                None if open == Unsized::Any || open == Unsized::First && position == 0 => None,
+                None => {
+                    let error = type_error(
+                        &dimension.span,
+                        format!("`{}` needs a length here", declarator.name.text),
+                    );
+                    return self.fail(
+                        error.note("only an argument, or an array with an initialiser, can do without"),
+                    );
+                }
+            };
+            let earlier = declarator.dimensions[..position].iter().filter_map(|other| other.name.as_ref());
+            if let Some(name) = &dimension.name
+                && let Some(twin) = earlier.clone().find(|other| other.text == name.text)
+            {
+                self.report(declared_twice(name, &twin.span));
+            }
+            let dimension = dimension.name.as_ref().map(|name| name.text.clone());
+            ty = Type::Array(Box::new(Array { dimension, len, element: ty }));
+        }
+        Some(ty)
+    }
+
+    fn length(&mut self, len: &'a ast::Expr) -> Option<Expr> {
+        let len = self.constant_integer(len, "the length of an array")?;
+        match self.known_value(&len) {
+            Some(value @ ..0) => {
+                self.fail(type_error(&len.span, format!("an array cannot have {value} elements")))
+            }
+            _ => Some(len),
+        }
+    }
+
+    fn height(&self, ty: &Type) -> usize {
+        match ty {
+            Type::Scalar(_) => 0,
+            Type::Array(array) => 1 + self.height(&array.element),
+            &Type::Record(record) => self.records[record].height,
+        }
+    }
+
+    fn limit_height(&mut self, height: usize, span: &Span) -> Option<()> {
+        if height <= limits::TYPE_NESTING {
+            return Some(());
+        }
+        let message =
+            format!("this type nests more than {} arrays, structs and unions", limits::TYPE_NESTING);
+        self.fail(error(Code::Limit, span, message))
+    }
+
+    pub(super) fn known_length(&self, array: &Array) -> Option<i128> {
+        self.known_value(array.len.as_ref()?)
+    }
+
+    /// Whether the two are the same, as far as can be told without the parameters' values.
+    pub(super) fn same_type(&self, a: &Type, b: &Type) -> bool {
+        match (a, b) {
+            (Type::Array(a), Type::Array(b)) => {
+                let lengths = self.known_length(a).zip(self.known_length(b));
+                lengths.is_none_or(|(a, b)| a == b) && self.same_type(&a.element, &b.element)
+            }
+            _ => a == b,
+        }
+    }
+
+    /// A type as a programmer would write it.
+    pub(super) fn describe(&self, mut ty: &Type) -> String {
+        let mut dimensions = String::new();
+        loop {
+            match ty {
+                Type::Array(array) => {
+                    dimensions += &format!("[{}]", array.len.as_ref().map_or("", |len| len.span.text()));
+                    ty = &array.element;
+                }
+                Type::Scalar(scalar) => return format!("{scalar}{dimensions}"),
+                &Type::Record(id) => {
+                    let record = &self.kernel.records[id];
+                    let keyword = if record.is_union { "union" } else { "struct" };
+                    let name = record.name.as_ref().map_or("{...}", |name| &name.text);
+                    return format!("{keyword} {name}{dimensions}");
+                }
+            }
+        }
+    }
+}

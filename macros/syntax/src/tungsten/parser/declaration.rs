@@ -1,0 +1,191 @@
+//! Declarations, types and functions.
+
+use super::{Parsed, Parser, syntax};
+use crate::tungsten::ast::*;
+
+fn qualifier(word: &str) -> Option<Class> {
+    Some(match word {
+        "const" => Class::Const,
+        "param" => Class::Param,
+        "socket" => Class::Socket,
+        "fifo" => Class::Fifo,
+        "stream" => Class::Stream,
+        _ => return None,
+    })
+}
+
+impl Parser {
+    pub(super) fn at_declaration(&self) -> bool {
+        let is_record = matches!(self.word(0), "struct" | "union");
+        self.is_name(0)
+            && (self.is_name(1) || is_record && self.word(1) == "{" || self.word(1) == "*" && self.is_type(0))
+    }
+
+    pub(super) fn declaration_statement(&mut self) -> Parsed<StmtKind> {
+        self.declaration(false).map(|declaration| StmtKind::Declaration(Box::new(declaration)))
+    }
+
+    fn declaration(&mut self, is_member: bool) -> Parsed<Declaration> {
+        let (ty, class) = self.specifiers()?;
+        let mut declarators = Vec::new();
+        let defines_record = matches!(ty, Some(Type::Record(Record { members: Some(_), .. })));
+        let next_line_is_other = self.token(0).starts_line && !matches!(self.word(1), ";" | "," | "[" | "=");
+        if !(defines_record && (!self.is_name(0) || next_line_is_other)) {
+            loop {
+                let declarator = self.declarator()?;
+                if class == Class::Typedef {
+                    self.findings.typedefs.insert(declarator.name.text.clone());
+                } else if !is_member {
+                    self.findings.values.insert(declarator.name.text.clone());
+                }
+                declarators.push(declarator);
+                if !self.eat(",") {
+                    break;
+                }
+            }
+        }
+        self.semicolon()?;
+        Ok(Declaration { ty, class, declarators })
+    }
+
+    /// What comes before the first declared name.
+    fn specifiers(&mut self) -> Parsed<(Option<Type>, Class)> {
+        let untyped = match self.word(0) {
+            "socket" => Some(Class::Socket),
+            "stream" => Some(Class::Stream),
+            "lock" => Some(Class::Lock),
+            "filter" => Some(Class::Filter),
+            _ => None,
+        };
+        if let Some(class) = untyped.filter(|_| !self.is_type(0)) {
+            self.at += 1;
+            return Ok((None, class));
+        }
+        if self.eat("typedef") {
+            return Ok((Some(self.ty()?), Class::Typedef));
+        }
+        if let Some(class) = qualifier(self.word(0)).filter(|_| self.is_name(1)) {
+            return self.leading_qualifier(class);
+        }
+        if matches!(self.word(0), "unsigned" | "signed" | "static" | "volatile" | "extern") && self.is_name(2)
+        {
+            let error = syntax(format!("Tungsten has no `{}`", self.word(0))).label(&self.span(), "");
+            return Err(self.fail(error.help("a declaration is a type and a name, such as `u16 count;`")));
+        }
+        let ty = self.ty()?;
+        let class = qualifier(self.word(0)).filter(|_| self.is_name(1));
+        self.at += usize::from(class.is_some());
+        Ok((Some(ty), class.unwrap_or(Class::Variable)))
+    }
+
+    fn leading_qualifier(&mut self, class: Class) -> Parsed<(Option<Type>, Class)> {
+        let has_type = self.is_name(2);
+        let (word, ty) = (self.word(0), if has_type { self.word(1) } else { "xp" });
+        let error = syntax(format!("`{word}` follows a type")).label(&self.span(), "");
+        let failed = self.fail(error.help(format!("write `{ty} {word}`")));
+        if !has_type {
+            return Err(failed);
+        }
+        self.at += 1;
+        Ok((Some(self.ty()?), class))
+    }
+
+    fn ty(&mut self) -> Parsed<Type> {
+        if !matches!(self.word(0), "struct" | "union") {
+            return self.name("a type").map(Type::Named);
+        }
+        let (first, is_union) = (self.at, self.is("union"));
+        self.at += 1;
+        let tag = (!self.is("{")).then(|| self.name("a name or `{`")).transpose()?;
+        let span = self.since(first);
+        let members =
+            self.eat("{").then(|| self.nested(|parser| parser.nested(Self::members))).transpose()?;
+        Ok(Type::Record(Record { is_union, tag, members, span }))
+    }
+
+    fn members(&mut self) -> Parsed<Vec<Declaration>> {
+        let mut members = Vec::new();
+        while !self.eat("}") {
+            members.push(self.declaration(true)?);
+        }
+        Ok(members)
+    }
+
+    fn declarator(&mut self) -> Parsed<Declarator> {
+        if matches!(self.word(0), "*" | "&") {
+            let error = syntax("Tungsten has no pointers").label(&self.span(), "");
+            return Err(self.fail(error.help("an array argument, `sp a[]`, is passed by reference")));
+        }
+        let name = self.name("a name")?;
+        if self.is("(") {
+            let error = syntax("a function is declared with `function`").label(&name.span, "");
+            return Err(self.fail(match name.text.as_str() {
+                "main" => error.help("top-level statements run in order, and so does a block `main { ... }`"),
+                name => {
+                    error.help(format!("write `function {name}(...) {{ ... }}`, with `-> type` for a result"))
+                }
+            }));
+        }
+        let mut declarator =
+            Declarator { name, dimensions: Vec::new(), placement: None, hints: Vec::new(), init: None };
+        loop {
+            if self.at_attributes() {
+                declarator.hints.extend(self.attributes()?);
+            } else if self.is("[") {
+                declarator.dimensions.push(self.dimension()?);
+            } else if matches!(self.word(0), "address" | "bank") && declarator.placement.is_none() {
+                let place = if self.is("bank") { Placement::Bank } else { Placement::Address };
+                self.at += 1;
+                declarator.placement = Some(place(self.in_parentheses()?));
+            } else {
+                break;
+            }
+        }
+        if self.eat("=") || self.eat("<-") {
+            declarator.init = Some(self.expr()?);
+        }
+        Ok(declarator)
+    }
+
+    fn dimension(&mut self) -> Parsed<Dimension> {
+        let first = self.at;
+        self.at += 1;
+        let name = (self.word(1) == "=").then(|| self.name("the name of a dimension")).transpose()?;
+        self.at += usize::from(name.is_some());
+        let len = (!self.is("]")).then(|| self.expr()).transpose()?;
+        self.expect("]")?;
+        Ok(Dimension { name, len, span: self.since(first) })
+    }
+
+    pub(super) fn formals(&mut self) -> Parsed<Vec<Declaration>> {
+        self.expect("(")?;
+        if self.is("void") && self.word(1) == ")" {
+            self.at += 1;
+        }
+        self.list(")", |parser| {
+            if parser.is_name(0) && matches!(parser.word(1), "," | ")") {
+                let error = syntax("an argument needs a type and a name").label(&parser.span(), "");
+                return Err(parser.fail(error.help("write it as in `sp x`")));
+            }
+            let (ty, class) = parser.specifiers()?;
+            let declarator = parser.declarator()?;
+            parser.findings.values.insert(declarator.name.text.clone());
+            Ok(Declaration { ty, class, declarators: vec![declarator] })
+        })
+    }
+
+    pub(super) fn function(&mut self) -> Parsed<StmtKind> {
+        let inline = self.eat("inline");
+        self.expect("function")?;
+        let name = self.value_name("the function's name")?;
+        let formals = self.formals()?;
+        let returns = self.eat("->").then(|| self.ty()).transpose()?;
+        if self.is(";") {
+            let error =
+                self.expected("`{`").help("a function needs no prototype: it can be called from anywhere");
+            return Err(self.fail(error));
+        }
+        let body = self.block()?;
+        Ok(StmtKind::Function(Box::new(Function { name, inline, formals, returns, body })))
+    }
+}

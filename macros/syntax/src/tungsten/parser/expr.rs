@@ -1,0 +1,216 @@
+//! Expressions, with C's precedence.
+
+use tungsten_ir::kernel::{BinaryOp, Name, UnaryOp};
+
+use super::{Failed, Parsed, Parser, literal, syntax};
+use crate::tungsten::ast::{Expr, ExprKind};
+use crate::tungsten::lexer::Kind;
+
+/// An operator, and how tightly it binds.
+pub(super) fn binary_operator(symbol: &str) -> Option<(BinaryOp, u8)> {
+    use BinaryOp::*;
+    Some(match symbol {
+        "||" => (Or, 1),
+        "&&" => (And, 2),
+        "|" => (BitOr, 3),
+        "^" => (BitXor, 4),
+        "&" => (BitAnd, 5),
+        "==" => (Equal, 6),
+        "!=" => (NotEqual, 6),
+        "<" => (Less, 7),
+        "<=" => (LessEqual, 7),
+        ">" => (Greater, 7),
+        ">=" => (GreaterEqual, 7),
+        "<<" => (ShiftLeft, 8),
+        ">>" => (ShiftRight, 8),
+        "+" => (Add, 9),
+        "-" => (Subtract, 9),
+        "*" => (Multiply, 10),
+        "/" => (Divide, 10),
+        "%" => (Remainder, 10),
+        _ => return None,
+    })
+}
+
+impl Parser {
+    /// The expression that started at token `first` and has just ended.
+    pub(super) fn node(&mut self, first: usize, kind: ExprKind) -> Parsed<Expr> {
+        use ExprKind::*;
+        let below = match &kind {
+            Number(_) | TypedNumber(..) | String(_) | Name(_) | Transfer(_) => 0,
+            Parenthesized(a)
+            | Member(a, _)
+            | Unary(_, a)
+            | Cast(_, a)
+            | AddressOf(a)
+            | Sum(a)
+            | Setting(_, a) => a.height,
+            Index(a, b) | Binary(_, a, b) => a.height.max(b.height),
+            Select(a, b, c) => a.height.max(b.height).max(c.height),
+            Call(_, items) | List(items) => items.iter().map(|item| item.height).max().unwrap_or(0),
+        };
+        self.reach(below + 1)?;
+        Ok(Expr { kind, span: self.since(first), height: below + 1 })
+    }
+
+    pub(super) fn expr(&mut self) -> Parsed<Expr> {
+        let first = self.at;
+        let condition = self.binary(0)?;
+        if self.eat("?") { self.select(first, condition) } else { Ok(condition) }
+    }
+
+    fn inner(&mut self) -> Parsed<Box<Expr>> {
+        self.nested(Self::expr).map(Box::new)
+    }
+
+    fn select(&mut self, first: usize, condition: Expr) -> Parsed<Expr> {
+        let then = self.inner()?;
+        self.expect(":")?;
+        let otherwise = self.inner()?;
+        self.node(first, ExprKind::Select(Box::new(condition), then, otherwise))
+    }
+
+    fn binary(&mut self, above: u8) -> Parsed<Expr> {
+        let first = self.at;
+        let mut left = self.unary()?;
+        while let Some((op, level)) = binary_operator(self.word(0)).filter(|&(_, level)| level > above) {
+            self.at += 1;
+            let right = self.nested(|parser| parser.binary(level))?;
+            left = self.node(first, ExprKind::Binary(op, Box::new(left), Box::new(right)))?;
+        }
+        Ok(left)
+    }
+
+    fn starts_operand(&self, ahead: usize) -> bool {
+        matches!(self.kind(ahead), Kind::Name | Kind::Number | Kind::Symbol("(" | "!" | "~" | "{"))
+    }
+
+    fn at_cast(&self) -> bool {
+        let signed = || matches!(self.word(3), "-" | "+") && self.is_type(1);
+        self.is("(")
+            && self.is_name(1)
+            && self.word(2) == ")"
+            && (self.starts_operand(3) && !self.is_value(1) || signed())
+    }
+
+    fn unary(&mut self) -> Parsed<Expr> {
+        let first = self.at;
+        let operand = |parser: &mut Self| {
+            parser.at += 1;
+            parser.nested(Self::unary).map(Box::new)
+        };
+        let kind = match self.word(0) {
+            "-" => ExprKind::Unary(UnaryOp::Negate, operand(self)?),
+            "~" => ExprKind::Unary(UnaryOp::Complement, operand(self)?),
+            "!" => ExprKind::Unary(UnaryOp::Not, operand(self)?),
+            "+" => ExprKind::Parenthesized(operand(self)?),
+            "&" => ExprKind::AddressOf(operand(self)?),
+            word if word == "∑" || word == "sumof" && !self.is_value(0) => {
+                self.at += 1;
+                ExprKind::Sum(self.inner()?)
+            }
+            _ if self.at_cast() => {
+                self.at += 1;
+                ExprKind::Cast(self.name("a type")?, operand(self)?)
+            }
+            _ if self.word(1) == ":" && self.is_type(0) => {
+                ExprKind::Cast(self.name("a type")?, operand(self)?)
+            }
+            _ => return self.primary().and_then(|primary| self.postfix(first, primary)),
+        };
+        self.node(first, kind)
+    }
+
+    fn postfix(&mut self, first: usize, mut expr: Expr) -> Parsed<Expr> {
+        loop {
+            let kind = if self.eat("[") {
+                let index = self.inner()?;
+                if self.is(",") {
+                    let error = self.expected("`]`").help("each index has its own brackets, as in `a[i][j]`");
+                    return Err(self.fail(error));
+                }
+                self.expect("]")?;
+                ExprKind::Index(Box::new(expr), index)
+            } else if self.eat(".") {
+                ExprKind::Member(Box::new(expr), self.name("the name of a member")?)
+            } else {
+                return Ok(expr);
+            };
+            expr = self.node(first, kind)?;
+        }
+    }
+
+    fn primary(&mut self) -> Parsed<Expr> {
+        let first = self.at;
+        let kind = match self.kind(0) {
+            Kind::Number | Kind::String => self.literal(),
+            Kind::Name => self.name("a name").and_then(|name| self.named(name)),
+            Kind::Symbol("(") => self.parenthesized(),
+            Kind::Symbol("{") => {
+                self.at += 1;
+                self.nested(|parser| parser.list("}", Self::list_item)).map(ExprKind::List)
+            }
+            _ => Err(self.no_expression()),
+        };
+        self.node(first, kind?)
+    }
+
+    fn parenthesized(&mut self) -> Parsed<ExprKind> {
+        self.at += 1;
+        let inner = self.inner()?;
+        self.expect(")")?;
+        Ok(ExprKind::Parenthesized(inner))
+    }
+
+    fn named(&mut self, name: Name) -> Parsed<ExprKind> {
+        if self.eat("(") {
+            Ok(ExprKind::Call(name, self.nested(|parser| parser.list(")", Self::expr))?))
+        } else if self.is("[") && self.word(1) == "]" {
+            self.at += 2;
+            Ok(ExprKind::Transfer(name))
+        } else {
+            Ok(ExprKind::Name(name))
+        }
+    }
+
+    fn list_item(&mut self) -> Parsed<Expr> {
+        let first = self.at;
+        if !self.eat(".") {
+            return self.expr();
+        }
+        let name = self.name("the name of a setting")?;
+        self.expect("=")?;
+        let value = self.inner()?;
+        self.node(first, ExprKind::Setting(name, value))
+    }
+
+    fn literal(&mut self) -> Parsed<ExprKind> {
+        let span = self.span();
+        if self.kind(0) == Kind::String {
+            let text = literal::string(&span).map_err(|error| self.fail(error))?;
+            self.at += 1;
+            return Ok(ExprKind::String(text));
+        }
+        let number = literal::number(&span).map_err(|error| self.fail(error))?;
+        self.at += 1;
+        if self.is(":")
+            && self.is_type(1)
+            && !(self.word(2) == ":" && self.word(4) == "[" && self.word(5) == "]")
+        {
+            self.at += 1;
+            return Ok(ExprKind::TypedNumber(number, self.name("a type")?));
+        }
+        Ok(ExprKind::Number(number))
+    }
+
+    fn no_expression(&mut self) -> Failed {
+        let error = match self.word(0) {
+            "*" => self
+                .expected("a value")
+                .help("there are no pointers; arrays and structs are passed by reference"),
+            "∞" => syntax("`∞` can only end a range").label(&self.span(), ""),
+            _ => self.expected("a value"),
+        };
+        self.fail(error)
+    }
+}

@@ -1,1 +1,89 @@
-//! The tungsten! and paint! macros of Tungsten for Rust.
+//! The procedural half of `tungsten!` and `paint!`. Use them through the crate `tungsten-wse`, whose
+//! wrappers put its own path before the user's tokens.
+//!
+//! `item` reads the Rust around the two languages and `tokens` turns their bodies back into text, for the
+//! parsers of `tungsten-syntax`. `kernel` and `layout` fetch what that text names through `relay`, check
+//! it, and hand the IR to `emit` and the diagnostics to `report`.
+
+mod emit;
+mod item;
+mod kernel;
+mod layout;
+mod names;
+mod parameters;
+mod relay;
+mod report;
+#[cfg(test)]
+mod tests;
+mod texts;
+mod tokens;
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::quote;
+use syn::Error;
+
+use crate::item::Item;
+
+/// The body of `tungsten!`.
+#[proc_macro]
+pub fn define_kernels(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    define(input.into(), Language::Tungsten).into()
+}
+
+/// The body of `paint!`.
+#[proc_macro]
+pub fn define_layouts(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    define(input.into(), Language::Paint).into()
+}
+
+/// Goes on with a kernel or a module once its imports have been fetched.
+#[proc_macro]
+pub fn finish_kernel(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    syn::parse(input).map_or_else(Error::into_compile_error, kernel::finish).into()
+}
+
+/// Goes on with a layout once its kernels have been fetched.
+#[proc_macro]
+pub fn finish_layout(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    syn::parse(input).map_or_else(Error::into_compile_error, layout::finish).into()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Language {
+    Tungsten,
+    Paint,
+}
+
+fn define(input: TokenStream, language: Language) -> TokenStream {
+    let mut tokens = input.into_iter();
+    let Some(runtime) = tokens.next() else { return TokenStream::new() };
+    let expand = |tokens| syn::parse2(tokens).and_then(|item| start(runtime.clone(), item, language));
+    item::split(tokens)
+        .into_iter()
+        .map(|item| expand(item).unwrap_or_else(Error::into_compile_error))
+        .collect()
+}
+
+fn start(runtime: TokenTree, item: Item, language: Language) -> syn::Result<TokenStream> {
+    let refuse = |why: &str| Err(Error::new(item.keyword.span(), why));
+    let public = match (language, item.keyword.to_string().as_str()) {
+        (Language::Tungsten, "kernel" | "module") => quote!(tungsten),
+        (Language::Paint, "layout") => quote!(paint),
+        (Language::Tungsten, "layout") => return refuse("a layout belongs in `paint!`"),
+        (Language::Paint, "kernel" | "module") => return refuse("kernels and modules belong in `tungsten!`"),
+        (Language::Tungsten, _) => return refuse("expected `kernel` or `module`"),
+        (Language::Paint, _) => return refuse("expected `layout`"),
+    };
+    if let Some((conditions, rest)) = item.conditional() {
+        return Ok(quote!(#conditions #runtime::#public! { #rest }));
+    }
+    let mut output = item.attributes.errors.clone();
+    if let (Language::Tungsten, Some((span, _))) = (language, item.attributes.checks.first()) {
+        output.extend(Error::new(*span, "`#[check]` belongs on a layout").into_compile_error());
+    }
+    output.extend(match language {
+        Language::Tungsten => kernel::start(runtime, item),
+        Language::Paint => layout::start(runtime, item),
+    });
+    Ok(output)
+}

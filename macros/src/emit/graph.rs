@@ -1,0 +1,218 @@
+//! The builder calls for a layout: one for each node of its graph.
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use tungsten_ir::Id;
+use tungsten_ir::fabric::{Pop, Ports};
+use tungsten_ir::kernel::Name;
+use tungsten_ir::layout::{
+    BankId, Binding, Bound, ColorId, ColorOp, Layout, Number, NumberId, NumberOp, Numbering, ParamId,
+    RegionId, RegionOp, Rule, Select,
+};
+
+use super::host::{Placed, slots};
+use super::{float, option, positions, variant};
+
+/// The variable that holds a node.
+trait Node: Id {
+    const WORD: &str;
+
+    fn var(self) -> Ident {
+        format_ident!("{}_{}", Self::WORD, self.index())
+    }
+}
+
+macro_rules! nodes {
+    ($($id:ty: $word:literal),*) => {$(
+        impl Node for $id {
+            const WORD: &str = $word;
+        }
+    )*};
+}
+
+nodes!(ParamId: "parameter", NumberId: "number", BankId: "bank", ColorId: "color", RegionId: "region");
+
+/// `method(arguments)`, where each argument is a node or anything that `quote!` takes.
+macro_rules! call {
+    ($method:ident($($argument:expr),*)) => {{
+        let arguments: &[TokenStream] = &[$($argument.to_token_stream()),*];
+        quote!($method(#(#arguments),*))
+    }};
+}
+
+/// The statements that build `layout` in `builder`, and then the arguments of `generated::design`.
+pub fn layout(mut layout: Layout, kernels: &[Placed]) -> (TokenStream, TokenStream) {
+    order_bindings(&mut layout, kernels);
+    let params = layout.params.iter().map(|(id, param)| {
+        let ty = option(param.ty.map(variant).map(|ty| quote!(typed_ir::NumberType::#ty)));
+        (id.var(), call!(parameter(param.name.text, ty)))
+    });
+    let numbers = layout.numbers.iter().map(|(id, node)| (id.var(), number(&node.op)));
+    let banks = layout.banks.iter().map(|(id, node)| (id.var(), call!(bank(node.op.var()))));
+    let colors = layout.colors.iter().map(|(id, node)| (id.var(), color(&node.op)));
+    let regions = layout.regions.iter().map(|(id, node)| (id.var(), region(&node.op, kernels)));
+    let nodes = params.chain(numbers).chain(banks).chain(colors).chain(regions);
+    let (vars, calls): (Vec<_>, Vec<_>) = nodes.unzip();
+    let (name, root) = (layout.name.text.clone(), layout.root.map(Node::var));
+    let positions = positions(layout);
+    let statements = quote! {
+        let builder = typed_ir::LayoutBuilder::new(#name);
+        #(let #vars = builder.#calls;)*
+    };
+    (statements, quote!(builder, #root, #positions))
+}
+
+/// A struct of bindings gives them in the order of its fields, and their spans must follow.
+fn order_bindings(layout: &mut Layout, kernels: &[Placed]) {
+    for node in layout.regions.values_mut() {
+        if let RegionOp::Code { kernel, bindings, .. } = &mut node.op
+            && let Some(placed) = kernels.iter().find(|placed| placed.kernel.name.text == kernel.text)
+        {
+            let slots = slots(&placed.kernel);
+            bindings.sort_by_key(|binding| slots.iter().position(|slot| slot.name == binding.name.text));
+        }
+    }
+}
+
+fn setif<T: Node>(select: &Select<T>) -> TokenStream {
+    call!(setif(select.condition.var(), select.then.var(), select.otherwise.var()))
+}
+
+fn number(op: &NumberOp) -> TokenStream {
+    match op {
+        NumberOp::Literal(Number::Int(value)) => call!(number(Literal::i64_suffixed(*value))),
+        NumberOp::Literal(Number::Float(value)) => call!(number(float(*value))),
+        NumberOp::Param(param) => call!(number(param.var())),
+        NumberOp::Negate(value) => call!(negate(value.var())),
+        NumberOp::Binary(operator, left, right) => {
+            let operator = variant(operator);
+            call!(binary(left.var(), quote!(typed_ir::Operator::#operator), right.var()))
+        }
+        NumberOp::Select(select) => setif(select),
+        NumberOp::Range(lo, hi) => call!(range(lo.var(), hi.var())),
+        NumberOp::Placed(name) => call!(placed(name.text)),
+    }
+}
+
+fn color(op: &ColorOp) -> TokenStream {
+    match op {
+        ColorOp::New { name, number } => match (option(name.as_ref()), number) {
+            (name, Numbering::Free) => call!(color(name)),
+            (name, Numbering::Fixed(number)) => call!(fixed_color(name, number.var())),
+            (name, Numbering::Bank(bank)) => call!(bank_color(name, bank.var())),
+        },
+        ColorOp::Select(select) => setif(select),
+    }
+}
+
+fn region(op: &RegionOp, kernels: &[Placed]) -> TokenStream {
+    let axis = |axis| {
+        let axis = variant(axis);
+        quote!(typed_ir::Axis::#axis)
+    };
+    match op {
+        RegionOp::Rect { x, y, width, height, dimensions } if dimensions.is_empty() => {
+            call!(rect(x.var(), y.var(), width.var(), height.var()))
+        }
+        RegionOp::Rect { x, y, width, height, dimensions } => {
+            let names = dimensions.iter().map(|name| &name.text);
+            call!(named_rect(list(&[*x, *y, *width, *height]), quote!(&[#(#names),*])))
+        }
+        RegionOp::Code { region, kernel, bindings } => {
+            call!(code(region.var(), code(kernel, bindings, kernels)))
+        }
+        RegionOp::Name { region, name } => call!(name(region.var(), name.text)),
+        RegionOp::Paint { region, color, rule: painted } => {
+            call!(paint(region.var(), color.var(), rule(painted)))
+        }
+        RegionOp::Mp { region, bank } => call!(mp(region.var(), bank.var())),
+        RegionOp::ColorPair { region, colors: [a, b] } => call!(colorpair(region.var(), a.var(), b.var())),
+        RegionOp::Union(parts) => call!(union(list(parts))),
+        RegionOp::Stack { axis: along, parts } => call!(stack(axis(along), list(parts))),
+        RegionOp::StackRep { axis: along, region, count, gap, dimension } => {
+            let (gap, dimension) =
+                (option(gap.map(Node::var)), option(dimension.as_ref().map(|name| &name.text)));
+            call!(stackrep(axis(along), region.var(), count.var(), gap, dimension))
+        }
+        RegionOp::Rep { region, dimension, count, dx, dy } => {
+            call!(rep(region.var(), dimension.text, count.var(), dx.var(), dy.var()))
+        }
+        RegionOp::Place { region, dx, dy } => call!(place(region.var(), dx.var(), dy.var())),
+        RegionOp::Flip { axis: along, region } => call!(flip(axis(along), region.var())),
+        RegionOp::ArrayPlace { region, x, y, values } => {
+            let (names, values): (Vec<_>, Vec<_>) =
+                values.iter().map(|(name, value)| (&name.text, value.var())).unzip();
+            call!(arrayplace(
+                region.var(),
+                option(x.map(Node::var)),
+                y.var(),
+                quote!(&[#((#names, #values)),*])
+            ))
+        }
+        RegionOp::Terminal { region, name, color } => call!(terminal(region.var(), name.text, color.var())),
+        RegionOp::Transport { from, to, name } => call!(transport(from.text, to.text, name.text)),
+        RegionOp::Select(select) => setif(select),
+    }
+}
+
+fn list(nodes: &[impl Node]) -> TokenStream {
+    let nodes = nodes.iter().map(|node| node.var());
+    quote!([#(#nodes),*])
+}
+
+/// The kernel's struct of bindings. Code that the layout never places may not fit one, and binds by name.
+fn code(kernel: &Name, bindings: &[Binding], kernels: &[Placed]) -> TokenStream {
+    let name = &kernel.text;
+    let placed = kernels.iter().find(|placed| placed.kernel.name.text == *name);
+    let start = match placed {
+        Some(placed @ Placed { path, .. }) => match fields(placed, bindings) {
+            Some(fields) => return quote!(typed_ir::Code::from(#path::Bindings { #fields }).renamed(#name)),
+            None => quote!(typed_ir::Code::new(&#path::KERNEL).renamed(#name)),
+        },
+        None => quote!(typed_ir::Code::by_name(#name)),
+    };
+    let (names, values) = (bindings.iter().map(|binding| &binding.name.text), bindings.iter().map(value));
+    quote!(#start #(.bind(#names, #values))*)
+}
+
+fn fields(placed: &Placed, bindings: &[Binding]) -> Option<TokenStream> {
+    let (mut bindings, mut fields) = (bindings.iter().peekable(), TokenStream::new());
+    for slot in slots(&placed.kernel) {
+        let fits = |binding: &&Binding| {
+            binding.name.text == slot.name && matches!(binding.value, Bound::Color(_)) == slot.is_socket
+        };
+        let (field, value) = (slot.field, bindings.next_if(fits).map(value));
+        let value = if slot.is_required { value?.into_token_stream() } else { option(value) };
+        fields.extend(quote!(#field: #value,));
+    }
+    bindings.next().is_none().then_some(fields)
+}
+
+fn value(binding: &Binding) -> Ident {
+    match binding.value {
+        Bound::Number(number) => number.var(),
+        Bound::Color(color) => color.var(),
+    }
+}
+
+fn rule(Rule { route, trims }: &Rule) -> TokenStream {
+    let ports = |ports: Ports| {
+        let ports = ports.iter().map(variant);
+        quote!([#(typed_ir::Port::#ports),*])
+    };
+    let mut calls = Vec::new();
+    for (index, (position, trim)) in route.positions.iter().zip(trims).enumerate() {
+        let input = position.input.map(variant).map_or(quote!(None), |port| quote!(typed_ir::Port::#port));
+        let outputs = ports(position.outputs);
+        calls.push(if index == 0 { call!(new(input, outputs)) } else { call!(then(input, outputs)) });
+        calls.extend(position.swaps.then(|| quote!(swapped())));
+        calls.extend((!trim.input.is_empty()).then(|| call!(trim_input(ports(trim.input)))));
+        calls.extend((!trim.outputs.is_empty()).then(|| call!(trim_outputs(ports(trim.outputs)))));
+        calls.extend((index > 0 && index == usize::from(route.start)).then(|| quote!(starting())));
+    }
+    calls.extend(
+        (route.pop != Pop::Never).then(|| variant(route.pop)).map(|pop| quote!(pop(typed_ir::Pop::#pop))),
+    );
+    calls.extend(route.ring.then(|| quote!(ring())));
+    quote!(typed_ir::Rule::#(#calls).*)
+}

@@ -1,0 +1,199 @@
+//! The Rust around the two languages: `#[attributes] pub kernel name { ... }` and its kin.
+
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, LitStr, Token, Visibility};
+use tungsten_check::Levels;
+use tungsten_ir::Code;
+
+use crate::parameters::{Parameter, Setting};
+
+syn::custom_keyword!(source);
+
+/// Where an item's text is.
+pub enum Body {
+    /// `{ ... }`
+    Inline(Group),
+    /// `= "path";`
+    File(LitStr),
+    /// `= source "text";`
+    String(LitStr),
+}
+
+/// A kernel, a module or a layout.
+pub struct Item {
+    /// Everything below, to parse again once the texts that it names have been fetched.
+    pub tokens: TokenStream,
+    /// What stands between the attributes and the text.
+    pub header: TokenStream,
+    pub attributes: Attributes,
+    pub visibility: Visibility,
+    pub keyword: Ident,
+    pub name: Ident,
+    pub parameters: Vec<Parameter>,
+    pub body: Body,
+}
+
+impl Item {
+    /// Its name, without any `r#`.
+    pub fn name(&self) -> String {
+        self.name.unraw().to_string()
+    }
+
+    /// Its `#[cfg]` attributes if it has any, and the item without them.
+    pub fn conditional(&self) -> Option<(TokenStream, TokenStream)> {
+        let parts =
+            |input: ParseStream| Ok((input.call(Attribute::parse_outer)?, input.parse::<TokenStream>()?));
+        let (attributes, rest) = parts.parse2(self.tokens.clone()).ok()?;
+        let (conditions, others): (Vec<_>, Vec<_>) =
+            attributes.iter().partition(|one| one.path().is_ident("cfg"));
+        (!conditions.is_empty()).then(|| (quote!(#(#conditions)*), quote!(#(#others)* #rest)))
+    }
+
+    /// Where to show a message about text that is not made of tokens.
+    pub fn span(&self) -> Span {
+        match &self.body {
+            Body::Inline(_) => self.name.span(),
+            Body::File(literal) | Body::String(literal) => literal.span(),
+        }
+    }
+}
+
+impl Parse for Item {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let tokens = input.fork().parse()?;
+        let attributes = Attributes::new(input.call(Attribute::parse_outer)?);
+        let mut header: Vec<TokenTree> = input.fork().parse::<TokenStream>()?.into_iter().collect();
+        let (visibility, keyword, name) = (input.parse()?, input.call(Ident::parse_any)?, input.parse()?);
+        let mut parameters = Vec::new();
+        if keyword == "layout" && input.peek(syn::token::Paren) {
+            let list;
+            syn::parenthesized!(list in input);
+            parameters.extend(Punctuated::<Parameter, Token![,]>::parse_terminated(&list)?);
+        }
+        let body = input.parse()?;
+        match body {
+            Body::Inline(_) => header.truncate(header.len() - 1),
+            Body::String(_) => header.truncate(header.len() - 2),
+            Body::File(_) => {}
+        }
+        let header = header.into_iter().collect();
+        Ok(Self { tokens, header, attributes, visibility, keyword, name, parameters, body })
+    }
+}
+
+impl Parse for Body {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        if input.peek(syn::token::Brace) {
+            return Ok(Body::Inline(unwrapped(input.parse()?)));
+        }
+        if input.parse::<Option<Token![=]>>()?.is_none() {
+            return Err(input.error("expected `{ ... }`, `= \"path\";` or `= source r\"...\";`"));
+        }
+        let form = if input.parse::<Option<source>>()?.is_some() { Body::String } else { Body::File };
+        let body = form(input.parse()?);
+        input.parse::<Token![;]>()?;
+        Ok(body)
+    }
+}
+
+/// The group inside a `macro_rules!` fragment such as `$body:block`.
+fn unwrapped(group: Group) -> Group {
+    match group.stream().into_iter().next() {
+        Some(TokenTree::Group(inner)) if group.delimiter() == Delimiter::None => unwrapped(inner),
+        _ => group,
+    }
+}
+
+/// Cuts a macro's input after each `{ ... }` and `;`, so that a mistake in one item spares the others.
+pub fn split(tokens: impl IntoIterator<Item = TokenTree>) -> Vec<TokenStream> {
+    let mut items = vec![TokenStream::new()];
+    for tree in tokens {
+        let ends = match &tree {
+            TokenTree::Group(group) => unwrapped(group.clone()).delimiter() == Delimiter::Brace,
+            TokenTree::Punct(mark) => mark.as_char() == ';',
+            _ => false,
+        };
+        items.last_mut().expect("it starts with one").extend([tree]);
+        items.extend(ends.then(TokenStream::new));
+    }
+    items.retain(|item| !item.is_empty());
+    items
+}
+
+/// An item's attributes, by what they do.
+#[derive(Default)]
+pub struct Attributes {
+    /// `#[allow]` and `#[deny]`, in order: `true` denies.
+    levels: Vec<(Code, bool)>,
+    /// Each `#[check]`.
+    pub checks: Vec<(Span, Vec<Setting>)>,
+    /// The rest, doc comments among them. They go on the Rust item.
+    pub others: Vec<Attribute>,
+    /// Mistakes, as `compile_error!`s.
+    pub errors: TokenStream,
+}
+
+impl Attributes {
+    fn new(attributes: Vec<Attribute>) -> Self {
+        let mut sorted = Self::default();
+        for attribute in attributes {
+            if let Err(error) = sorted.add(attribute) {
+                sorted.errors.extend(error.into_compile_error());
+            }
+        }
+        sorted
+    }
+
+    fn add(&mut self, attribute: Attribute) -> syn::Result<()> {
+        let Some(name) = attribute.path().get_ident().cloned() else {
+            self.others.push(attribute);
+            return Ok(());
+        };
+        match name.to_string().as_str() {
+            "check" => {
+                let settings =
+                    attribute.parse_args_with(Punctuated::<Setting, Token![,]>::parse_terminated)?;
+                self.checks.push((name.span(), settings.into_iter().collect()));
+            }
+            "allow" | "deny" => attribute.parse_nested_meta(|entry| {
+                if entry.path.is_ident("reason") {
+                    return entry.value()?.parse::<LitStr>().map(drop);
+                }
+                let code =
+                    entry.path.to_token_stream().to_string().parse().map_err(|why| entry.error(why))?;
+                self.levels.push((code, name == "deny"));
+                Ok(())
+            })?,
+            _ => self.others.push(attribute),
+        }
+        Ok(())
+    }
+
+    pub fn levels(&self) -> Levels {
+        let set =
+            |levels: Levels, &(code, denies)| if denies { levels.deny(code) } else { levels.allow(code) };
+        self.levels.iter().fold(Levels::default(), set)
+    }
+
+    /// The call that hands [`levels`](Self::levels) to a `Design`.
+    pub fn levels_call(&self, runtime: &TokenTree) -> Option<TokenStream> {
+        let calls = self.levels.iter().map(|&(code, denies)| {
+            let (method, code) =
+                (if denies { quote!(deny) } else { quote!(allow) }, crate::emit::variant(code));
+            quote!(.#method(#runtime::Code::#code))
+        });
+        (!self.levels.is_empty()).then(|| quote!(.levels(#runtime::Levels::default() #(#calls)*)))
+    }
+
+    /// The attributes of the Rust item, with `summary` as its doc comment if it has none.
+    pub fn documented(&self, summary: &str) -> TokenStream {
+        let others = &self.others;
+        let summary =
+            (!others.iter().any(|other| other.path().is_ident("doc"))).then_some(summary).into_iter();
+        quote!(#(#[doc = #summary])* #(#others)*)
+    }
+}

@@ -1,0 +1,59 @@
+//! What the macros' expansions call, beyond the public API.
+
+use std::sync::Arc;
+
+pub use once_cell::sync::Lazy;
+use tungsten_ir::spans::Spans;
+use tungsten_ir::{Source, Span};
+#[cfg(feature = "macros")]
+pub use tungsten_macros::{define_kernels, define_layouts, finish_kernel, finish_layout};
+
+use crate::Design;
+use crate::build::{LayoutBuilder, Region};
+use crate::element::{self, Element, Misfit, Shape};
+
+/// A source's name, the number of its first line, and its text.
+type Text = (&'static str, u32, &'static str);
+
+/// Gives freshly built IR its positions. `spans` lists `source:start:end` in the order of [`Spans`].
+pub fn locate<T: Spans>(mut ir: T, sources: &[Text], spans: &str) -> T {
+    let source =
+        |&(name, first_line, text): &Text| Source { name: name.into(), text: text.into(), first_line };
+    let sources: Vec<Arc<Source>> = sources.iter().map(source).map(Arc::new).collect();
+    let mut numbers = spans.split([' ', ':']).map_while(|number| number.parse::<u32>().ok());
+    let mut next = || numbers.next().expect("the macro lists every span");
+    ir.each_span(&mut |span| *span = Span::new(&sources[next() as usize], next(), next()));
+    ir
+}
+
+/// Finishes a layout, and gives it its positions as [`locate`] does.
+pub fn design(builder: LayoutBuilder, root: Region, sources: &[Text], spans: &str) -> Design {
+    let (layout, kernels) = builder.into_ir(root);
+    Design::new(&locate(layout, sources, spans), &Vec::from_iter(&kernels))
+}
+
+/// Stores a union's member, if it is set.
+pub fn put_member<T: Element>(
+    value: Option<&T>,
+    shape: &Shape,
+    bytes: &mut [u8],
+    name: &str,
+) -> Result<(), Misfit> {
+    value.map_or(Ok(()), |value| element::put(value, shape, bytes, name))
+}
+
+/// Checks that no other member of a union has overwritten this one.
+pub fn still_holds<T: Element>(
+    value: Option<&T>,
+    shape: &Shape,
+    bytes: &[u8],
+    name: &str,
+) -> Result<(), Misfit> {
+    let mut again = bytes.to_vec();
+    put_member(value, shape, &mut again, name)?;
+    if again == bytes {
+        Ok(())
+    } else {
+        Err(Misfit(format!("`{name}` overlaps a member with another value; set one of them to `None`")))
+    }
+}

@@ -1,0 +1,1 @@
+xp const OFFSET = 40;

@@ -23,10 +23,13 @@ impl<'a> Sites<'a> {
         Self(spans)
     }
 
-    fn any_within(&self, outer: &Span) -> bool {
+    fn starting_within(&self, outer: &Span) -> impl Iterator<Item = &'a Span> {
         let from_start = &self.0[self.0.partition_point(|span| span.start < outer.start)..];
-        let mut starting_inside = from_start.iter().take_while(|span| span.start <= outer.end);
-        starting_inside.any(|span| span.end <= outer.end && span.source == outer.source)
+        from_start.iter().copied().take_while(|span| span.start <= outer.end)
+    }
+
+    fn any_within(&self, outer: &Span) -> bool {
+        self.starting_within(outer).any(|span| span.end <= outer.end && span.source == outer.source)
     }
 }
 
@@ -34,6 +37,7 @@ pub(crate) struct Placed<'a> {
     images: Vec<&'a Image>,
     code: Sites<'a>,
     scalar_transfers: Sites<'a>,
+    forks: Sites<'a>,
     /// Each distinct queue: its direction, its color, its sockets, and whether it has a range filter.
     queues: HashSet<(Direction, Color, &'a [Name], bool)>,
 }
@@ -50,6 +54,7 @@ impl<'a> Placed<'a> {
             queues: queues.collect(),
             code: Sites::of(&images, |_| true),
             scalar_transfers: Sites::of(&images, |op| matches!(op, Op::Send { .. } | Op::Receive { .. })),
+            forks: Sites::of(&images, |op| matches!(op, Op::Fork(_))),
             images,
         }
     }
@@ -62,6 +67,11 @@ impl<'a> Placed<'a> {
     /// Whether the text at `span` moves a value through a queue outside a vector instruction.
     pub fn has_scalar_transfer(&self, span: &Span) -> bool {
         self.scalar_transfers.any_within(span)
+    }
+
+    /// Whether the loop at `span` starts threads: to run in the background, or one for each statement.
+    pub fn forks(&self, span: &Span) -> bool {
+        self.forks.starting_within(span).any(|site| site == span)
     }
 
     fn queues_of(

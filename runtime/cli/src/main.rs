@@ -1,3 +1,51 @@
 //! The tungsten command: check and run Tungsten and Paint programs.
 
-fn main() {}
+mod check;
+mod completions;
+mod explain;
+mod json;
+mod new;
+mod program;
+mod progress;
+mod run;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use terminal::Status;
+
+/// Each subcommand is a module with clap's `Args`, whose doc comment is its help, and a
+/// `fn main(Args) -> tungsten::Result<Status>`.
+macro_rules! subcommands {
+    ($($variant:ident => $module:ident,)*) => {
+        /// Check and run Tungsten kernels and Paint layouts on a simulated wafer.
+        #[derive(Parser)]
+        #[command(name = "tungsten", version, about, long_about = None)]
+        enum Command {
+            $($variant(Box<$module::Args>),)*
+        }
+
+        impl Command {
+            fn execute(self) -> tungsten::Result<Status> {
+                match self { $(Command::$variant(args) => $module::main(*args),)* }
+            }
+        }
+    };
+}
+
+subcommands! {
+    Run => run,
+    Check => check,
+    Explain => explain,
+    New => new,
+    Completions => completions,
+}
+
+fn main() -> ExitCode {
+    let status = Command::parse().execute().unwrap_or_else(|error| {
+        terminal::complain(error.diagnostics());
+        Status::Failure
+    });
+    ExitCode::from(status as u8)
+}

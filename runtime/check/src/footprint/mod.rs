@@ -107,21 +107,6 @@ pub(crate) fn of<'k>(
     walker.found
 }
 
-/// Whether a loop runs in the background, as an endless one over a single transfer does.
-pub(crate) fn is_background(each: &For) -> bool {
-    let mut body = &each.body;
-    while let StmtKind::Block(block) = &body.kind
-        && let [only] = block.as_slice()
-    {
-        body = only;
-    }
-    let is_simple = matches!(
-        body.kind,
-        StmtKind::Send(..) | StmtKind::Assign(..) | StmtKind::Update(..) | StmtKind::Discard(_)
-    );
-    each.range.end.is_none() && each.until.is_none() && is_simple
-}
-
 impl<'k> Walker<'k> {
     fn visit(&mut self, part: Part<'k>) {
         match part {
@@ -239,11 +224,15 @@ impl<'k> Walker<'k> {
         }
         let first = self.uses.len();
         let (jumps, before) = (self.jumps, self.written.clone());
-        self.over(std::slice::from_ref(&each.range), &mut |walker| walker.stmt(&each.body));
+        let forks = self.placed.forks(span);
+        self.over(std::slice::from_ref(&each.range), &mut |walker| match &each.body.kind {
+            StmtKind::Block(arms) if each.parallel && forks => walker.parallel(arms),
+            _ => walker.stmt(&each.body),
+        });
         if self.jumps != jumps || each.until.is_some() {
             self.written = before;
         }
-        if is_background(each) {
+        if forks && !each.parallel {
             self.detached.push(first..self.uses.len());
         }
     }

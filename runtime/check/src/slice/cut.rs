@@ -11,7 +11,6 @@ use tungsten_ir::{Span, Table};
 use super::Unknown;
 use super::graph::Kept;
 use super::needs::Mark;
-use crate::footprint::is_background;
 use crate::parts::{Key, PartMut};
 use crate::placed::Placed;
 use crate::storage::{Home, Nature};
@@ -33,6 +32,8 @@ struct Cutting<'a> {
     parking: LockId,
     /// The first read in the statement at hand whose value is needed and not known.
     unknown: Option<Span>,
+    /// Whether the statement at hand is in a loop that starts threads, which depends on the loop's form.
+    is_forked: bool,
 }
 
 impl Cutter<'_> {
@@ -41,7 +42,7 @@ impl Cutter<'_> {
         let parking =
             kernel.locks.push(Lock { name: Name { text: "parking".into(), ..kernel.name.clone() } });
         let names = kernel.vars.values().map(|var| var.name.clone()).collect();
-        let mut cutting = Cutting { with: self, names, parking, unknown: None };
+        let mut cutting = Cutting { with: self, names, parking, unknown: None, is_forked: false };
         let called = kernel.functions.values_mut().skip(first_called).map(|function| &mut function.body);
         called.chain([&mut kernel.body]).for_each(|block| cutting.block(block));
         kernel.teardown.iter_mut().for_each(|stmt| cutting.part(PartMut::Stmt(stmt)));
@@ -117,7 +118,8 @@ impl Cutting<'_> {
             StmtKind::Update(_, op, _) if !is_exact => make_harmless(op),
             _ => {}
         }
-        let outer = self.unknown.take();
+        let (outer, was_forked) = (self.unknown.take(), self.is_forked);
+        self.is_forked |= matches!(stmt.kind, StmtKind::For(_)) && self.with.placed.forks(&stmt.span);
         match &mut stmt.kind {
             StmtKind::Block(block) => self.block(block),
             StmtKind::Dispatch(dispatch) => {
@@ -125,15 +127,19 @@ impl Cutting<'_> {
             }
             _ => self.inside(PartMut::Stmt(stmt)),
         }
-        if let StmtKind::For(each) = &mut stmt.kind
-            && self.with.placed.has_scalar_transfer(&each.body.span)
-            && !is_background(each)
+        // A simpler body must not gain threads or become a vector instruction.
+        if let (StmtKind::For(each), false) = (&mut stmt.kind, mem::replace(&mut self.is_forked, was_forked))
         {
-            let first = nothing(&each.body.span);
-            prefix(&mut each.body, first);
+            each.parallel = false;
+            if self.with.placed.has_scalar_transfer(&each.body.span) {
+                let first = nothing(&each.body.span);
+                prefix(&mut each.body, first);
+            }
         }
         if let Some(span) = mem::replace(&mut self.unknown, outer) {
-            let park = Stmt { kind: StmtKind::Wait(self.parking), span };
+            // Only an arm really waits for a lock.
+            let wait = Stmt { kind: StmtKind::Wait(self.parking), span: span.clone() };
+            let park = Stmt { kind: StmtKind::Parallel(vec![wait]), span };
             match stmt.kind {
                 // A block around a declaration would end the variable's scope.
                 StmtKind::Declare(..) => return Some(park),

@@ -1,0 +1,41 @@
+//! `tungsten explain`
+
+use tungsten::{Code, Result};
+
+use crate::terminal::{self, Status};
+
+/// The error index, which the book includes too. It has a section for every code.
+const INDEX: &str = include_str!("../errors.md");
+
+/// Explain a diagnostic's code, or list them all
+#[derive(clap::Args)]
+pub struct Args {
+    /// The word in brackets after `error` or `warning`
+    code: Option<Code>,
+}
+
+pub fn main(args: Args) -> Result<Status> {
+    terminal::print(|out| match args.code {
+        Some(code) => {
+            let mut in_listing = false;
+            writeln!(out, "{code}\n")?;
+            section(code).lines().try_for_each(|line| {
+                in_listing ^= line.starts_with("```");
+                if line.starts_with("```") {
+                    Ok(())
+                } else {
+                    writeln!(out, "{}{line}", if in_listing { "    " } else { "" })
+                }
+            })
+        }
+        None => Code::ALL.iter().try_for_each(|&code| {
+            writeln!(out, "{:20} {}", code.name(), section(code).lines().next().unwrap_or_default())
+        }),
+    })?;
+    Ok(Status::Success)
+}
+
+fn section(code: Code) -> &'static str {
+    let mut sections = INDEX.split("\n##").filter_map(|section| section.strip_prefix("# ")?.split_once('\n'));
+    sections.find(|(heading, _)| heading.trim_end() == code.name()).map_or("", |(_, text)| text.trim())
+}

@@ -1,0 +1,35 @@
+//! A kernel without a layout.
+
+use std::path::{Path, PathBuf};
+
+use tungsten_check::Checked;
+use tungsten_ir::kernel::Name;
+use tungsten_ir::layout::Parameters;
+use tungsten_ir::{Diagnostic, Span};
+use tungsten_syntax::Files;
+
+use crate::{Options, Result};
+
+/// Checks a `.w` file on its own: its syntax and types, and with values for its parameters also what
+/// it needs of one PE and the races among its arms. Its protocol stays undecided.
+pub fn check_kernel(
+    path: impl AsRef<Path>,
+    libraries: &[PathBuf],
+    parameters: &Parameters,
+    options: Options,
+) -> Result<Checked> {
+    let mut files = Files::new(libraries);
+    let text = files.open(&path)?;
+    let stem = path.as_ref().file_stem().unwrap_or_default().to_string_lossy();
+    let name = Name { text: stem.into(), span: Span::new(&text.source, 0, 0) };
+    let (kernel, mut found) = tungsten_syntax::tungsten::kernel(name, &text, &mut files);
+    if !found.iter().any(Diagnostic::is_error) {
+        found.extend(tungsten_check::lone_kernel(&kernel, parameters, options.arch));
+    }
+    let checked = Checked::from_findings(found, &options.levels);
+    if checked.diagnostics.iter().any(Diagnostic::is_error) {
+        Err(checked.diagnostics.into())
+    } else {
+        Ok(checked)
+    }
+}

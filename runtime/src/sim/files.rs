@@ -1,0 +1,61 @@
+//! Variables as untyped data, and in files.
+
+use std::path::Path;
+
+use tungsten_compile::image::Shape;
+use tungsten_ir::kernel::Scalar;
+
+use super::variable::refusal;
+use super::{Axis, Sim, Variable};
+use crate::Result;
+use crate::data::{Data, Wanted};
+
+impl Variable {
+    /// Its type and shape as plain numbers. A struct or a union is one more dimension, `_word`, of `u16`.
+    pub fn as_numbers(&self) -> (Scalar, Vec<Axis>) {
+        let mut axes = self.axes();
+        match self.element() {
+            Shape::Scalar(ty) => (*ty, axes),
+            record => {
+                axes.push(Axis { name: "_word".into(), len: record.words() as usize });
+                (Scalar::U16, axes)
+            }
+        }
+    }
+}
+
+impl Sim {
+    /// The variable called `name`, whatever its type.
+    pub fn read_data(&self, name: &str) -> Result<Data> {
+        let variable = self.variable(name)?;
+        let (ty, axes) = variable.as_numbers();
+        Ok(Data::new(ty, axes, self.gather(&variable)).expect("every PE gave its share"))
+    }
+
+    /// Sets the variable called `name` from data of its own type and shape.
+    pub fn write_data(&mut self, name: &str, data: &Data) -> Result<()> {
+        let variable = self.variable(name)?;
+        let (ty, axes) = variable.as_numbers();
+        if ty != data.ty() || axes.iter().map(|axis| axis.len).ne(data.axes().iter().map(|axis| axis.len)) {
+            let (ours, theirs) = (Axis::list(&axes), Axis::list(data.axes()));
+            let error =
+                refusal(format!("`{name}` is `{ty}` {ours}, but the data is `{}` {theirs}", data.ty()));
+            return Err(error.label(variable.declaration(), "").into());
+        }
+        self.scatter(&variable, data.bytes());
+        Ok(())
+    }
+
+    /// Sets the variable called `name` from a `.npy`, `.bin`, `.txt`, `.csv` or `.tsv` file.
+    pub fn load_file(&mut self, name: &str, path: impl AsRef<Path>) -> Result<()> {
+        let variable = self.variable(name)?;
+        let (ty, axes) = variable.as_numbers();
+        self.scatter(&variable, Data::open(path, Wanted { name, ty, axes: Some(&axes) })?.bytes());
+        Ok(())
+    }
+
+    /// Writes the variable called `name` to such a file, whole or not at all.
+    pub fn save_file(&self, name: &str, path: impl AsRef<Path>) -> Result<()> {
+        self.read_data(name)?.save(path)
+    }
+}

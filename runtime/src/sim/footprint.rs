@@ -1,0 +1,70 @@
+//! How much of the host's memory a program will take, known before any is taken.
+
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use tungsten_compile::program::{ClassId, Program};
+use tungsten_ir::{Code, Diagnostic, Span, Table};
+
+/// A low estimate of the simulator's own state for one PE.
+const BYTES_PER_TILE: u64 = 512;
+
+/// Programs smaller than this fit anywhere, so the host is not asked.
+const ALWAYS_FITS: u64 = 256 << 20;
+
+pub(super) struct Footprint<'a> {
+    pub tiles: usize,
+    bytes: u64,
+    /// The `code(...)` whose PEs take the most: its place, their number, and the bytes of each.
+    largest: Option<(&'a Span, u64, u64)>,
+}
+
+impl<'a> Footprint<'a> {
+    pub fn of(program: &'a Program) -> Self {
+        let mut counts: Table<ClassId, u64> = program.classes.ids().map(|_| 0).collect();
+        program.tiles.iter().for_each(|&class| counts[class] += 1);
+        let mut footprint = Footprint { tiles: 0, bytes: 0, largest: None };
+        for (id, class) in program.classes.iter() {
+            if class.code.is_some() || !class.routes.is_empty() || !class.banks.is_empty() {
+                footprint.tiles += counts[id] as usize;
+                footprint.bytes += counts[id] * BYTES_PER_TILE;
+            }
+            let Some(code) = &class.code else { continue };
+            let each = 2 * program.images[code.image].memory.len() as u64;
+            footprint.bytes += counts[id] * each;
+            if footprint.largest.is_none_or(|(_, count, bytes)| count * bytes < counts[id] * each) {
+                footprint.largest = Some((&code.span, counts[id], each));
+            }
+        }
+        footprint
+    }
+
+    pub fn within(&self, chosen: Option<u64>) -> Result<(), Diagnostic> {
+        let limit = chosen.or_else(|| (self.bytes > ALWAYS_FITS).then(host_memory).flatten());
+        let Some(limit) = limit.filter(|&limit| self.bytes > limit) else { return Ok(()) };
+        let whose = if chosen.is_some() { "the limit is" } else { "this host has" };
+        let message =
+            format!("the program needs {} of memory, and {whose} {}", shown(self.bytes), shown(limit));
+        let mut error = Diagnostic::error(Code::Limit, message);
+        if let Some((span, count, each)) = self.largest {
+            error = error.label(span, format!("{} on each of {count} PEs", shown(each)));
+        }
+        Err(error.help("use fewer PEs or smaller arrays, or set another limit with `--max-memory`"))
+    }
+}
+
+fn host_memory() -> Option<u64> {
+    let system =
+        System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()))
+            .ok()?;
+    let bytes = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    (bytes > 0).then_some(bytes)
+}
+
+fn shown(bytes: u64) -> String {
+    match bytes.max(1).ilog2() / 10 {
+        0 => format!("{bytes} bytes"),
+        power => {
+            let unit = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize - 1];
+            format!("{:.1} {unit}", bytes as f64 / 1024f64.powi(power as i32))
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Whole programs, loaded from text and run.
+
+mod host;
+mod support;

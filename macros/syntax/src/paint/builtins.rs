@@ -11,7 +11,7 @@ use tungsten_ir::{Code, Diagnostic, Span};
 use super::arguments::Arguments;
 use super::inline::Inliner;
 use super::value::{Choice, Operand, Value};
-use super::{Checked, MAX_NESTING};
+use super::{Checked, MAX_NESTING, derived};
 
 pub(super) struct Builtin {
     /// How it is called, starting with its name.
@@ -25,6 +25,7 @@ const BUILTINS: &[Builtin] = &[
     Builtin { usage: "color([number or bank])", build: color },
     Builtin { usage: "bank(number)", build: bank },
     Builtin { usage: "code(region 'kernel [name:value ...])", build: code },
+    Builtin { usage: "bind(region [name:value ...])", build: bind },
     Builtin { usage: "name(region 'name)", build: name },
     Builtin { usage: "paint(region color [in>outs])", build: paint },
     Builtin { usage: "mp(region bank)", build: mp },
@@ -38,6 +39,10 @@ const BUILTINS: &[Builtin] = &[
     Builtin { usage: "place(region dx dy)", build: place },
     Builtin { usage: "hflip(region)", build: |call| flip(call, Axis::X) },
     Builtin { usage: "vflip(region)", build: |call| flip(call, Axis::Y) },
+    Builtin { usage: "left(region)", build: |call| Ok(Value::Number(measure(call, Axis::X)?[0])) },
+    Builtin { usage: "bottom(region)", build: |call| Ok(Value::Number(measure(call, Axis::Y)?[0])) },
+    Builtin { usage: "width(region)", build: |call| Ok(Value::Number(measure(call, Axis::X)?[1])) },
+    Builtin { usage: "height(region)", build: |call| Ok(Value::Number(measure(call, Axis::Y)?[1])) },
     Builtin { usage: "range(low high)", build: range },
     Builtin { usage: "arrayplace(region [columns] rows [name:value ...])", build: arrayplace },
     Builtin { usage: "terminal(region 'name color)", build: terminal },
@@ -137,6 +142,16 @@ fn bank(call: &mut Arguments<'_, '_>) -> Checked<Value> {
 fn code(call: &mut Arguments<'_, '_>) -> Checked<Value> {
     let op = RegionOp::Code { region: call.next()?, kernel: call.next()?, bindings: call.bindings()? };
     call.region(op)
+}
+
+fn bind(call: &mut Arguments<'_, '_>) -> Checked<Value> {
+    let (region, bindings) = (call.next()?, call.next::<Rc<[Binding]>>()?);
+    derived::bind(call.inliner, region, &bindings, call.span).map(Value::Region)
+}
+
+fn measure(call: &mut Arguments<'_, '_>, axis: Axis) -> Checked<[NumberId; 2]> {
+    let region = call.next()?;
+    derived::measure(call.inliner, region, axis as usize, call.span)
 }
 
 fn name(call: &mut Arguments<'_, '_>) -> Checked<Value> {

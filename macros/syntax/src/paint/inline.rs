@@ -12,7 +12,7 @@ use tungsten_ir::{Code, Diagnostic, Source, Span};
 
 use super::ast::{Define, Expr, ExprKind, Statement};
 use super::value::{Operand, Value};
-use super::{Checked, Errors, MAX_INLINED_DEPTH, MAX_INLINED_SIZE, Reported, builtins, parser};
+use super::{Checked, Errors, MAX_ERRORS, MAX_INLINED_DEPTH, MAX_INLINED_SIZE, Reported, builtins, parser};
 use crate::{Loader, Text};
 
 #[derive(PartialEq, Eq)]
@@ -65,7 +65,7 @@ impl<'a> Inliner<'a> {
     pub fn run(mut self, text: &Text) -> (Layout, Vec<Diagnostic>) {
         let last = self.text(text);
         // After a syntax error, the last statement may be a fragment of the one that was meant.
-        let well_formed = self.errors.0.iter().all(|error| error.code != Code::Syntax);
+        let well_formed = self.errors.0.iter().all(|error| !matches!(error.code, Code::Syntax | Code::Limit));
         match last {
             Some(Operand { value: Ok(Value::Region(root)), .. }) => self.layout.root = Some(root),
             Some(Operand { value: Ok(value), span }) if well_formed => {
@@ -105,7 +105,7 @@ impl<'a> Inliner<'a> {
 
     /// Does one step of inlining, within the limits.
     pub fn step<T>(&mut self, span: &Span, step: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
-        if self.size > MAX_INLINED_SIZE {
+        if self.size > MAX_INLINED_SIZE || self.errors.0.len() == MAX_ERRORS {
             return Err(Reported);
         }
         self.size += 1;
@@ -148,8 +148,9 @@ impl<'a> Inliner<'a> {
                     last = Some(operand);
                 }
                 Statement::Define(name, define) => {
-                    self.size = self.size.saturating_add(usize::from(self.size < MAX_INLINED_SIZE));
-                    self.innermost().functions.insert(name.text.clone(), define.clone());
+                    _ = self.step(&name.span, |this| {
+                        Ok(this.innermost().functions.insert(name.text.clone(), define.clone()))
+                    });
                 }
                 Statement::Include(path) => match self.step(&path.span, |this| this.include(path)) {
                     Ok(value) => last = value.or(last),

@@ -6,6 +6,7 @@
 mod arguments;
 mod ast;
 mod builtins;
+mod derived;
 mod inline;
 mod lexer;
 mod parser;

@@ -12,6 +12,7 @@ use super::grid::Grid;
 use super::marks::{Flips, Mark, Marks, MarksId};
 use super::numbers::{Indices, Numbers};
 use super::routes::{self, Painted};
+use super::shapes::{Shapes, Vector};
 use super::{At, Errors, MAX_STEPS, Placed};
 use crate::program::{ClassId, ImageId, PaintedRoute, PlacedCode, Program, Region, RegionId, TileClass};
 
@@ -20,6 +21,7 @@ pub(super) struct Context<'a> {
     pub layout: &'a Layout,
     pub kernels: &'a [&'a Kernel],
     pub numbers: &'a Numbers<'a>,
+    pub shapes: &'a Shapes,
     pub palette: &'a Palette<'a>,
     pub machine: &'static Machine,
 }
@@ -111,9 +113,10 @@ impl<'a> Builder<'a> {
     fn gather(&mut self, marks: &Marks, layers: &[MarksId]) -> Result<Contents<'a>, Diagnostic> {
         let mut contents = Contents::default();
         for &layer in layers {
-            let mut indices = Indices::default();
+            let (mut indices, mut offset) = (Indices::default(), [0, 0]);
             for (mark, flips) in marks.walk(Some(layer)) {
                 self.steps += 1;
+                self.follow(mark, flips, &mut offset, &mut indices.corner);
                 self.add(mark, flips, &mut indices, &mut contents)?;
             }
             if self.steps > MAX_STEPS {
@@ -122,6 +125,22 @@ impl<'a> Builder<'a> {
             }
         }
         Ok(contents)
+    }
+
+    /// Keeps `offset`, the place of the marks' origin in the finished layout, and `corner`, that of their region.
+    fn follow(&self, mark: Mark, flips: Flips, offset: &mut Vector, corner: &mut Vector) {
+        let placed = |axis: usize, at: i64| offset[axis] + if flips[axis] { -at } else { at };
+        match mark {
+            Mark::Shift(by) => *offset = [0, 1].map(|axis| placed(axis, by[axis])),
+            Mark::Op(op) | Mark::Copy { op, .. } => {
+                let regions = self.context.layout.regions[op].op.operands();
+                for area in regions.into_iter().filter_map(|region| self.context.shapes.area(region)) {
+                    *corner =
+                        [0, 1].map(|axis| placed(axis, area.start[axis]).min(placed(axis, area.end[axis])));
+                }
+            }
+            _ => {}
+        }
     }
 
     fn add(
@@ -140,7 +159,7 @@ impl<'a> Builder<'a> {
                 contents.completed.push((color, half));
                 return Ok(());
             }
-            Mark::Flip(_) => return Ok(()),
+            Mark::Flip(_) | Mark::Shift(_) => return Ok(()),
         };
         let mut paint =
             |id, route| contents.routes.push(Painted { id, color: palette.color(id), route, node });

@@ -118,7 +118,7 @@ impl<'a> Palette<'a> {
                 self.needs(color);
                 return Ok(());
             }
-            Mark::Flip(_) | Mark::Copy { .. } => return Ok(()),
+            Mark::Flip(_) | Mark::Shift(_) | Mark::Copy { .. } => return Ok(()),
         };
         match &self.layout.regions[op].op {
             RegionOp::Paint { color, rule, .. } => {

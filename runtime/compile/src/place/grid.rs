@@ -33,7 +33,7 @@ impl Grid {
         let mut tiles = vec![stacks.push(None); bounds.area()];
         let mut known = HashMap::new();
         let [left, top, width] = [bounds.origin.x, bounds.origin.y, bounds.width].map(i64::from);
-        for &Piece { runs: [columns, rows], marks } in &pieces.pieces {
+        for &Piece { runs: [columns, rows], marks, .. } in &pieces.pieces {
             let Some(marks) = marks else { continue };
             let mut last = None;
             for row in rows.ranges().flatten().map(|y| (y - top) * width - left) {

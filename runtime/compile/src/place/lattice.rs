@@ -37,9 +37,9 @@ impl Runs {
         Self { start: self.start + by, ..self }
     }
 
-    /// The mirror image within `frame`.
-    pub fn mirrored(self, frame: Range<i64>) -> Self {
-        Self { start: frame.start + frame.end - self.end(), ..self }
+    /// The mirror image in the edge between -1 and 0.
+    pub fn mirrored(self) -> Self {
+        Self { start: -self.end(), ..self }
     }
 
     /// `count` copies, `step` apart, if they are regular too. `count` is at least 1.

@@ -21,6 +21,8 @@ pub(super) enum Mark {
     Paint { op: RegionId, edges: Ports },
     /// Mirrors the earlier marks.
     Flip(Axis),
+    /// Moves the earlier marks. Only pieces that need to know where they end up get one.
+    Shift(Vector),
     /// Gives the earlier marks the indices of one copy of an `arrayplace`.
     Copy { op: RegionId, indices: Vector },
     /// One hop of a `transport`.

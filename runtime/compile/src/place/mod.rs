@@ -71,11 +71,12 @@ pub(crate) fn place(
     let shapes = Shapes::evaluate(layout, &numbers)?;
     let (root, bounds) = bounds(layout, &shapes)?;
     warnings.extend(check_fabric(&layout.regions[root], bounds, machine));
-    let mut pieces = Pieces::evaluate(layout, &shapes, root)?;
+    let mut pieces = Pieces::evaluate(layout, &numbers, &shapes, root)?;
     let links = transport::route(layout, &numbers, &mut pieces)?;
     let palette = Palette::assign(layout, &numbers, &pieces, &links, machine)?;
     let grid = Grid::cover(&pieces, bounds).map_err(|error| vec![error.at(&layout.regions[root], "")])?;
-    let context = classes::Context { layout, kernels, numbers: &numbers, palette: &palette, machine };
+    let context =
+        classes::Context { layout, kernels, numbers: &numbers, shapes: &shapes, palette: &palette, machine };
     classes::program(&context, &pieces.marks, grid, warnings)
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use tungsten_ir::diagnostic::closest;
 use tungsten_ir::layout::{
-    ColorId, ColorOp, Layout, Name, Node, Number, NumberId, NumberOp, NumberType, Operator, Param,
-    Parameters, Select,
+    Bound, ColorId, ColorOp, Layout, Name, Node, Number, NumberId, NumberOp, NumberType, Operator, Param,
+    Parameters, RegionOp, Select,
 };
 use tungsten_ir::{Code, Diagnostic, Table};
 
@@ -24,6 +24,8 @@ pub(super) struct Numbers<'a> {
     layout: &'a Layout,
     values: Table<NumberId, Value>,
     colors: Table<ColorId, ColorId>,
+    /// Whether each number needs `@left` or `@bottom`.
+    located: Table<NumberId, bool>,
 }
 
 /// What the `arrayplace`s around one PE give it. Later entries hide earlier ones.
@@ -31,15 +33,25 @@ pub(super) struct Numbers<'a> {
 pub(super) struct Indices<'a> {
     pub ranges: Vec<(NumberId, i64)>,
     pub names: Vec<(&'a Name, Number)>,
+    /// Where the region that is being bound starts in the finished layout.
+    pub corner: [i64; 2],
 }
+
+/// The `@` names of [`Indices::corner`].
+const CORNER: [&str; 2] = ["left", "bottom"];
 
 impl<'a> Numbers<'a> {
     pub fn evaluate(layout: &'a Layout, parameters: &Parameters) -> Placed<Self> {
         let mut errors = Errors::default();
-        let mut this = Self { layout, values: Table::default(), colors: Table::default() };
+        let mut this =
+            Self { layout, values: Table::default(), colors: Table::default(), located: Table::default() };
         for node in layout.numbers.values() {
             let inputs: Vec<Value> =
                 operands(&node.op).into_iter().map(|operand| this.values[operand]).collect();
+            let is_corner =
+                matches!(&node.op, NumberOp::Placed(name) if CORNER.contains(&name.text.as_str()));
+            this.located
+                .push(is_corner || operands(&node.op).into_iter().any(|operand| this.located[operand]));
             let known = |id| if let Value::Known(value) = this.values[id] { Some(value) } else { None };
             let value = match &node.op {
                 _ if inputs.iter().any(|input| matches!(input, Value::Failed)) => Ok(Value::Failed),
@@ -67,6 +79,17 @@ impl<'a> Numbers<'a> {
     /// The `color(...)` that `color` stands for.
     pub fn color(&self, color: ColorId) -> ColorId {
         self.colors[color]
+    }
+
+    /// Whether the bindings of `op` depend on where its region ends up.
+    pub fn locate(&self, op: &RegionOp) -> bool {
+        match op {
+            RegionOp::ArrayPlace { values, .. } => values.iter().any(|&(_, value)| self.located[value]),
+            RegionOp::Code { bindings, .. } => bindings
+                .iter()
+                .any(|binding| matches!(binding.value, Bound::Number(value) if self.located[value])),
+            _ => false,
+        }
     }
 
     pub fn choose<T>(&self, select: Select<T>) -> Result<T, Diagnostic> {
@@ -112,7 +135,16 @@ impl<'a> Numbers<'a> {
                     .rfind(|(range, _)| *range == id)
                     .map(|&(_, index)| Number::Int(index)),
                 NumberOp::Placed(name) => {
-                    indices.names.iter().rfind(|(given, _)| given.text == name.text).map(|&(_, value)| value)
+                    let corner = CORNER
+                        .iter()
+                        .position(|corner| *corner == name.text)
+                        .map(|axis| indices.corner[axis].into());
+                    indices
+                        .names
+                        .iter()
+                        .rfind(|(given, _)| given.text == name.text)
+                        .map(|&(_, value)| value)
+                        .or(corner)
                 }
                 _ => compute(node, |id| needed.get(&id).copied().unwrap_or_else(|| self.known(id).ok()))?,
             };

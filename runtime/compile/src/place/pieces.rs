@@ -6,6 +6,7 @@ use tungsten_ir::{Code, Diagnostic, Table};
 
 use super::lattice::Runs;
 use super::marks::{Mark, Marks, MarksId};
+use super::numbers::Numbers;
 use super::shapes::{Area, Shape, Shapes, Vector};
 use super::{At, MAX_STEPS, Placed};
 
@@ -14,19 +15,22 @@ use super::{At, MAX_STEPS, Placed};
 pub(super) struct Piece {
     pub runs: [Runs; 2],
     pub marks: Option<MarksId>,
+    /// Whether some binding depends on where it ends up, so that its marks must record every move.
+    located: bool,
 }
 
 impl Piece {
     pub fn solid(area: Area, marks: Option<MarksId>) -> Self {
-        Self { runs: [0, 1].map(|axis| Runs::of(area.start[axis]..area.end[axis])), marks }
+        Self { runs: [0, 1].map(|axis| Runs::of(area.start[axis]..area.end[axis])), marks, located: false }
     }
 
     pub fn count(&self) -> u64 {
         self.runs[0].total() * self.runs[1].total()
     }
 
-    fn shifted(self, by: Vector) -> Self {
-        Self { runs: [0, 1].map(|axis| self.runs[axis].shifted(by[axis])), ..self }
+    fn shifted(self, by: Vector, marks: &mut Marks) -> Self {
+        let marks = if self.located { marks.add(self.marks, Mark::Shift(by)) } else { self.marks };
+        Self { runs: [0, 1].map(|axis| self.runs[axis].shifted(by[axis])), marks, ..self }
     }
 }
 
@@ -40,7 +44,7 @@ pub(super) struct Pieces {
 }
 
 impl Pieces {
-    pub fn evaluate(layout: &Layout, shapes: &Shapes, root: RegionId) -> Placed<Self> {
+    pub fn evaluate(layout: &Layout, numbers: &Numbers<'_>, shapes: &Shapes, root: RegionId) -> Placed<Self> {
         let mut uses: Table<RegionId, usize> =
             layout.regions.ids().map(|id| usize::from(id == root)).collect();
         for id in layout.regions.ids().rev() {
@@ -66,6 +70,9 @@ impl Pieces {
                 .and_then(|operands| this.arrange(id, shapes, operands))
                 .and_then(|pieces| this.mark(id, &node.op, shapes, pieces))
                 .map_err(|error| vec![error.at(node, "")])?;
+            if numbers.locate(&node.op) {
+                values[id].iter_mut().for_each(|piece| piece.located = true);
+            }
         }
         this.pieces = std::mem::take(&mut values[root]);
         Ok(this)
@@ -78,7 +85,7 @@ impl Pieces {
             return Ok(());
         }
         Err(Diagnostic::error(Code::Limit, format!("placing the layout takes more than {MAX_STEPS} steps"))
-            .help("a rectangle, or a regular repeat of one, is one step at any size; `arrayplace` takes one per copy"))
+            .help("a rectangle, or a regular repeat of one, is one step at any size; `arrayplace` pays for each copy"))
     }
 
     fn arrange(
@@ -95,7 +102,7 @@ impl Pieces {
                 for (mut part, &(_, by)) in operands.into_iter().zip(parts) {
                     if by != [0, 0] {
                         self.spend(part.len())?;
-                        part.iter_mut().for_each(|piece| *piece = piece.shifted(by));
+                        part.iter_mut().for_each(|piece| *piece = piece.shifted(by, &mut self.marks));
                     }
                     if part.len() > all.len() {
                         std::mem::swap(&mut all, &mut part);
@@ -106,22 +113,27 @@ impl Pieces {
             Shape::Repeat { count, step, .. } => {
                 for piece in operands.into_iter().flatten() {
                     let regular = [0, 1].map(|axis| piece.runs[axis].repeated(count, step[axis]));
-                    if let ([Some(x), Some(y)], true) = (regular, step.contains(&0)) {
+                    if let ([Some(x), Some(y)], true) = (regular, step.contains(&0) && !piece.located) {
                         self.spend(1)?;
                         all.push(Piece { runs: [x, y], ..piece });
                     } else {
                         self.spend(count as usize)?;
-                        all.extend((0..count).map(|copy| piece.shifted(step.map(|step| step * copy))));
+                        all.extend(
+                            (0..count)
+                                .map(|copy| piece.shifted(step.map(|step| step * copy), &mut self.marks)),
+                        );
                     }
                 }
             }
             Shape::Flip { axis, .. } => {
                 all = operands.concat();
                 self.spend(all.len())?;
-                for Piece { runs, marks } in &mut all {
-                    let index = axis as usize;
-                    runs[index] = runs[index].mirrored(area.start[index]..area.end[index]);
-                    *marks = self.marks.add(*marks, Mark::Flip(axis));
+                let (index, mut back) = (axis as usize, [0, 0]);
+                back[index] = area.start[index] + area.end[index];
+                for piece in &mut all {
+                    piece.runs[index] = piece.runs[index].mirrored();
+                    piece.marks = self.marks.add(piece.marks, Mark::Flip(axis));
+                    *piece = piece.shifted(back, &mut self.marks);
                 }
             }
             Shape::Array { region, indices: [ref columns, ref rows] } => {
@@ -130,9 +142,11 @@ impl Pieces {
                 let copies = (columns.end - columns.start) * (rows.end - rows.start);
                 self.spend((copies as usize).saturating_mul(16 * one.len()))?;
                 for (i, j) in rows.clone().flat_map(|j| columns.clone().map(move |i| (i, j))) {
-                    all.extend(one.iter().map(|piece| Piece {
-                        marks: self.marks.add(piece.marks, Mark::Copy { op: id, indices: [i, j] }),
-                        ..piece.shifted([i * width, j * height])
+                    all.extend(one.iter().map(|piece| {
+                        let marks = self.marks.add(piece.marks, Mark::Copy { op: id, indices: [i, j] });
+                        let copy = Piece { marks, located: true, ..*piece }
+                            .shifted([i * width, j * height], &mut self.marks);
+                        Piece { located: piece.located, ..copy }
                     }));
                 }
             }
@@ -187,6 +201,7 @@ impl Pieces {
                 parts.push(Piece {
                     runs: [x, y],
                     marks: self.marks.add(piece.marks, Mark::Paint { op, edges }),
+                    ..piece
                 });
             }
         }

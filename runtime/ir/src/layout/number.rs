@@ -90,6 +90,7 @@ pub enum NumberOp {
     /// `range(lo hi)`: an index, which has a value in the bindings of an `arrayplace` along it.
     Range(NumberId, NumberId),
     /// `@name`: in the bindings of `code`, the value that an enclosing `arrayplace` gives `name`.
+    /// Unless one does, `@left` and `@bottom` are where the bound region starts in the finished layout.
     Placed(Name),
 }
 

@@ -62,6 +62,30 @@ impl RegionOp {
             | RegionOp::Terminal { region, .. } => vec![*region],
         }
     }
+
+    /// Replaces each of its [`operands`](Self::operands).
+    pub fn replace_operands(&mut self, mut with: impl FnMut(RegionId) -> RegionId) {
+        match self {
+            RegionOp::Rect { .. } | RegionOp::Transport { .. } => {}
+            RegionOp::Union(parts) | RegionOp::Stack { parts, .. } => {
+                parts.iter_mut().for_each(|part| *part = with(*part))
+            }
+            RegionOp::Select(select) => {
+                (select.then, select.otherwise) = (with(select.then), with(select.otherwise))
+            }
+            RegionOp::Code { region, .. }
+            | RegionOp::Name { region, .. }
+            | RegionOp::Paint { region, .. }
+            | RegionOp::Mp { region, .. }
+            | RegionOp::ColorPair { region, .. }
+            | RegionOp::StackRep { region, .. }
+            | RegionOp::Rep { region, .. }
+            | RegionOp::Place { region, .. }
+            | RegionOp::Flip { region, .. }
+            | RegionOp::ArrayPlace { region, .. }
+            | RegionOp::Terminal { region, .. } => *region = with(*region),
+        }
+    }
 }
 
 /// A direction of the fabric.

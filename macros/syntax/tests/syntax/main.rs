@@ -1,0 +1,4 @@
+//! The front ends, from text to IR.
+
+mod loaders;
+mod paint;

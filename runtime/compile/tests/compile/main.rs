@@ -1,0 +1,3 @@
+//! Placement and lowering, from text to a program.
+
+mod placement;

@@ -154,6 +154,8 @@ pub enum Placement {
 pub struct Function {
     pub name: Name,
     pub inline: bool,
+    /// The `T` of `function f<T>(...)`.
+    pub type_parameter: Option<Name>,
     /// Each has one declarator.
     pub formals: Vec<Declaration>,
     pub returns: Option<Type>,
@@ -208,4 +210,6 @@ pub struct Item {
     pub stmt: Stmt,
     /// How deeply it nests.
     pub height: usize,
+    /// A function of the standard library is left out unless it is called.
+    pub on_demand: bool,
 }

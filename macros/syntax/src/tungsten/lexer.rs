@@ -190,16 +190,16 @@ impl<'a> Lexer<'a> {
     }
 }
 
-fn is_space(c: char) -> bool {
+pub(crate) fn is_space(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}')
 }
 
-fn starts_name(c: char) -> bool {
+pub(crate) fn starts_name(c: char) -> bool {
     c.is_alphabetic() || matches!(c, '_' | '∂' | '∇')
 }
 
 /// Letters, digits, combining marks, primes, and sub- and superscripts.
-fn continues_name(c: char) -> bool {
+pub(crate) fn continues_name(c: char) -> bool {
     starts_name(c)
         || c.is_numeric()
         || matches!(c,

@@ -26,17 +26,18 @@ pub struct Program {
 impl Program {
     pub fn parse(text: &Text, loader: &mut dyn Loader) -> Self {
         let mut program = Self::default();
-        program.add(text, loader, 0);
+        program.add(text, loader, 0, false);
         program
     }
 
-    fn add(&mut self, text: &Text, loader: &mut dyn Loader, depth: usize) {
+    fn add(&mut self, text: &Text, loader: &mut dyn Loader, depth: usize, is_standard: bool) {
         if self.sources.contains(&text.source) {
             return;
         }
         self.sources.push(Arc::clone(&text.source));
         let mut parser = Parser::new(text, mem::take(&mut self.findings));
-        while let Some(item) = parser.item() {
+        while let Some(mut item) = parser.item() {
+            item.on_demand = is_standard && matches!(item.stmt.kind, StmtKind::Function(_));
             let StmtKind::Import(name) = &item.stmt.kind else {
                 self.items.push(item);
                 continue;
@@ -44,7 +45,7 @@ impl Program {
             match module(name, loader, depth) {
                 Ok(module) => {
                     mem::swap(&mut self.findings, &mut parser.findings);
-                    self.add(&module, loader, depth + 1);
+                    self.add(&module, loader, depth + 1, name.text.starts_with("std."));
                     mem::swap(&mut self.findings, &mut parser.findings);
                 }
                 Err(error) => {

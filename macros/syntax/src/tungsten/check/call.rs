@@ -4,7 +4,7 @@ use tungsten_ir::Span;
 use tungsten_ir::kernel::*;
 
 use super::expr::{Context, Value};
-use super::scope::{Space, Symbol};
+use super::scope::{Space, Symbol, misused};
 use super::{Checker, all, count, type_error};
 use crate::tungsten::ast;
 
@@ -13,9 +13,11 @@ impl<'a> Checker<'a> {
     fn built_in(&mut self, name: &'a Name) -> Option<&'a str> {
         let text = name.text.as_str();
         let is_built_in =
-            matches!(text, "min" | "max" | "bitcast" | "control" | "wavelet" | "print" | "assert");
-        let mut is_function =
-            || self.find(Space::Ordinary, name).is_some_and(|it| matches!(it.symbol, Symbol::Function(_)));
+            matches!(text, "min" | "max" | "bitcast" | "sizeof" | "control" | "wavelet" | "print" | "assert");
+        let mut is_function = || {
+            self.find(Space::Ordinary, name)
+                .is_some_and(|it| matches!(it.symbol, Symbol::Function(_) | Symbol::Template(_)))
+        };
         (is_built_in && !is_function()).then_some(text)
     }
 
@@ -46,6 +48,7 @@ impl<'a> Checker<'a> {
                 )
             }
             Some("bitcast") => self.bitcast(name, arguments, span),
+            Some("sizeof") => self.size_of(name, arguments, span),
             Some(which) => self.misplaced_built_in(which, span),
             None => self.call(name, arguments).and_then(|call| self.result(call, span)),
         }
@@ -115,23 +118,54 @@ impl<'a> Checker<'a> {
     }
 
     fn call(&mut self, name: &'a Name, arguments: &'a [ast::Expr]) -> Option<Call> {
-        let pick = |symbol: &Symbol| if let Symbol::Function(id) = *symbol { Some(id) } else { None };
-        let function = self.resolve(name, "a function", pick)?;
+        let binding = self.lookup(name, "a function")?;
+        let function = match binding.symbol {
+            Symbol::Function(function) => function,
+            Symbol::Template(item) => return self.generic_call(item, name, arguments),
+            _ => return self.fail(misused(name, &binding, "a function")),
+        };
         self.may_call(function, name)?;
         let Function { formals, name: declared, .. } = &self.kernel.functions[function];
-        if formals.len() != arguments.len() {
-            return self.fail(
-                wrong_count(name, formals.len(), arguments.len()).label(&declared.span, "declared here"),
-            );
-        }
-        let pairs = formals.clone().into_iter().zip(arguments);
+        let (formals, declared) = (formals.clone(), declared.clone());
+        self.argument_count(name, &declared, formals.len(), arguments)?;
+        let pairs = formals.into_iter().zip(arguments);
         Some(Call {
             function,
             arguments: all(pairs.map(|(formal, argument)| self.argument(formal, argument)))?,
         })
     }
 
-    fn argument(&mut self, formal: Formal, argument: &'a ast::Expr) -> Option<Argument> {
+    pub(super) fn argument_count(
+        &mut self,
+        name: &Name,
+        declared: &Name,
+        wanted: usize,
+        given: &[ast::Expr],
+    ) -> Option<()> {
+        if wanted == given.len() {
+            return Some(());
+        }
+        self.fail(wrong_count(name, wanted, given.len()).label(&declared.span, "declared here"))
+    }
+
+    /// The words of a scalar type, as a literal.
+    fn size_of(&mut self, name: &Name, arguments: &'a [ast::Expr], span: &Span) -> Option<Value> {
+        let [operand] = self.exactly(name, arguments)?;
+        let is_type = |ty: &&'a Name| {
+            Scalar::from_name(&ty.text).is_some()
+                || self
+                    .find(Space::Ordinary, ty)
+                    .is_none_or(|it| matches!(it.symbol, Symbol::Type(_) | Symbol::Broken))
+        };
+        let Some(ty) = operand.name().filter(is_type) else {
+            let error = type_error(&operand.span, "`sizeof` takes a scalar type, and gives its 16-bit words");
+            return self
+                .fail(error.help("keep an array's length in a constant, as in `xp const N = 8; sp a[N];`"));
+        };
+        Some(Value::Literal(ast::Number::Int(self.scalar_type(ty)?.words().into()), span.clone()))
+    }
+
+    pub(super) fn argument(&mut self, formal: Formal, argument: &'a ast::Expr) -> Option<Argument> {
         match formal {
             Formal::Socket(_) => {
                 let name = argument
@@ -151,12 +185,15 @@ impl<'a> Checker<'a> {
             return self.expr(argument).and(None);
         }
         let (place, found) = self.place(argument)?;
+        self.pass_place(formal, place, &found)
+    }
+
+    pub(super) fn pass_place(&mut self, formal: VarId, place: Place, found: &Type) -> Option<Place> {
         let Var { name, ty: wanted, .. } = &self.kernel.vars[formal];
-        if !self.can_stand_for(wanted, &found) {
-            let message = format!("expected `{}`, found `{}`", self.describe(wanted), self.describe(&found));
-            return self.fail(
-                type_error(&argument.span, message).label(&name.span, "the argument is declared here"),
-            );
+        if !self.can_stand_for(wanted, found) {
+            let message = format!("expected `{}`, found `{}`", self.describe(wanted), self.describe(found));
+            return self
+                .fail(type_error(&place.span, message).label(&name.span, "the argument is declared here"));
         }
         if self.written.contains(&formal) {
             self.write_to(&place)?;

@@ -185,7 +185,9 @@ impl<'a> Checker<'a> {
                 let mut error = misused(name, &binding, "a value");
                 error.help = match other {
                     Symbol::Endpoint(_) => Some(format!("`{}[]` reads its next value", name.text)),
-                    Symbol::Function(_) => Some(format!("call it: `{}(...)`", name.text)),
+                    Symbol::Function(_) | Symbol::Template(_) => {
+                        Some(format!("call it: `{}(...)`", name.text))
+                    }
                     _ => None,
                 };
                 return self.fail(error);

@@ -45,16 +45,36 @@ impl<'a> Checker<'a> {
                 unsupported(&name.span, "a function inside a block").help("move it to the top level"),
             );
         }
-        let (inline, errors) = (function.inline, self.errors);
-        let id = self.kernel.functions.push(Function {
-            name: name.clone(),
+        if let Some(parameter) = &function.type_parameter {
+            let symbol = self.template(function, parameter, microthread);
+            return self.bind(name, symbol.unwrap_or(Symbol::Broken));
+        }
+        let id = self.reserve_function(name.clone());
+        self.bind(name, Symbol::Function(id));
+        if !self.define_function(id, function, microthread) {
+            self.spoil(name);
+        }
+    }
+
+    pub(super) fn reserve_function(&mut self, name: Name) -> FunctionId {
+        self.signatures.push(Signature::default());
+        self.kernel.functions.push(Function {
+            name,
             formals: Vec::new(),
             returns: None,
-            inline,
+            inline: false,
             body: Block::new(),
-        });
-        self.signatures.push(Signature::default());
-        self.bind(name, Symbol::Function(id));
+        })
+    }
+
+    /// Checks the function, and says whether its arguments are sound enough to check its calls.
+    pub(super) fn define_function(
+        &mut self,
+        id: FunctionId,
+        function: &'a ast::Function,
+        microthread: Option<bool>,
+    ) -> bool {
+        let (name, inline, errors) = (&function.name, function.inline, self.errors);
         let declared = function.returns.as_ref().and_then(|ty| self.result_type(ty, name));
         self.frame.returns = Some(Returns { declared, ..Returns::default() });
         let (formals, mut body) = self.scoped(|this| {
@@ -72,12 +92,10 @@ impl<'a> Checker<'a> {
         }
         let height = Some(self.frame.deepest.saturating_sub(self.depth) + 1);
         self.signatures[id] = Signature { height, handler_exit: self.frame.handler_exit.take(), has_errors };
-        match formals {
-            Some(formals) => {
-                self.kernel.functions[id] = Function { name: name.clone(), formals, returns, inline, body }
-            }
-            None => self.spoil(name),
-        }
+        let Some(formals) = formals else { return false };
+        let name = self.kernel.functions[id].name.clone();
+        self.kernel.functions[id] = Function { name, formals, returns, inline, body };
+        true
     }
 
     fn result_type(&mut self, ty: &'a ast::Type, function: &Name) -> Option<Scalar> {

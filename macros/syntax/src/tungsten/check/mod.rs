@@ -10,6 +10,7 @@ mod endpoints;
 mod expr;
 mod filters;
 mod function;
+mod generic;
 mod hints;
 mod init;
 mod inspect;
@@ -32,6 +33,7 @@ use tungsten_ir::kernel::*;
 use tungsten_ir::{Code, Diagnostic, Span, Table};
 
 use self::function::{Returns, Signature};
+use self::generic::Template;
 use self::hints::Accumulator;
 use self::loops::{NamedRange, RangeId};
 use self::scope::{Globals, Locals, View};
@@ -75,6 +77,9 @@ struct Checker<'a> {
     bound_names: HashMap<&'a str, (&'a Span, bool)>,
     ranges: Table<RangeId, NamedRange<'a>>,
     signatures: Table<FunctionId, Signature>,
+    /// By the position of their items.
+    templates: HashMap<usize, Template<'a>>,
+    instances: HashMap<(usize, Scalar), Option<FunctionId>>,
     records: Table<RecordId, RecordFacts>,
     /// The integer constants that depend on no parameter.
     known: HashMap<ConstId, i128>,
@@ -130,6 +135,8 @@ impl<'a> Checker<'a> {
             bound_names: HashMap::new(),
             ranges: Table::default(),
             signatures: Table::default(),
+            templates: HashMap::new(),
+            instances: HashMap::new(),
             records: Table::default(),
             known: HashMap::new(),
             stream_types: HashMap::new(),
@@ -145,7 +152,7 @@ impl<'a> Checker<'a> {
                 checker.item(position);
             }
         }
-        for position in 0..program.items.len() {
+        for position in (0..program.items.len()).filter(|&position| !program.items[position].on_demand) {
             checker.item(position);
             if let Progress::Done(block) = &mut checker.progress[position] {
                 checker.kernel.body.append(block);

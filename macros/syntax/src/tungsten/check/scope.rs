@@ -11,7 +11,7 @@ use super::{Checker, Progress, error, type_error};
 use crate::tungsten::{ast, limits};
 
 /// The levels that checking a declaration out of turn costs, for its larger stack frames.
-const FORWARD_LEVELS: usize = 2;
+pub const FORWARD_LEVELS: usize = 2;
 
 #[derive(Clone)]
 pub enum Symbol {
@@ -24,6 +24,8 @@ pub enum Symbol {
     Filter(FilterId),
     Lock(LockId),
     Function(FunctionId),
+    /// A function with a type parameter, by the position of its item.
+    Template(usize),
     Type(Type),
     /// Its declaration had an error.
     Broken,
@@ -42,7 +44,7 @@ impl Symbol {
             Symbol::Endpoint(Endpoint::Stream(_)) => "a stream",
             Symbol::Filter(_) => "a filter",
             Symbol::Lock(_) => "a lock",
-            Symbol::Function(_) => "a function",
+            Symbol::Function(_) | Symbol::Template(_) => "a function",
             Symbol::Type(_) => "a type",
         }
     }
@@ -324,7 +326,7 @@ fn habit_from_c(name: &str) -> Option<&'static str> {
         "void" => "leave it out: a function without `-> type` and without `return value` has no result",
         "true" | "false" => "a condition is a number: write `1` or `0`",
         "printf" | "println" | "puts" => "write `print(\"x = {}\", x);`",
-        "sizeof" => "keep an array's length in a constant, as in `xp const N = 8; sp a[N];`",
+
         "abs" | "fabs" | "fabsf" => "write `max(x, -x)`",
         "fmin" | "fminf" | "fmax" | "fmaxf" => "`min` and `max` work on every type",
         "CE_TSC_ADDR" | "CE_PERF_CNTR_CTRL_ADDR" => "add `import arch_hdr;`",

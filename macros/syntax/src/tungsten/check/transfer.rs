@@ -120,7 +120,7 @@ impl<'a> Checker<'a> {
         };
         self.allows(socket, Direction::Out, &name.span)?;
         if let ast::ExprKind::Call(callee, arguments) = &value.kind
-            && !matches!(callee.text.as_str(), "min" | "max" | "bitcast")
+            && !matches!(callee.text.as_str(), "min" | "max" | "bitcast" | "sizeof")
         {
             return self.message(socket, callee, arguments);
         }

@@ -23,6 +23,11 @@ pub enum Unsized {
     Any,
 }
 
+/// What an array holds, through all of its dimensions.
+pub fn innermost(ty: &Type) -> &Type {
+    if let Type::Array(array) = ty { innermost(&array.element) } else { ty }
+}
+
 impl<'a> Checker<'a> {
     pub(super) fn ty(&mut self, ty: &'a ast::Type) -> Option<Type> {
         match ty {

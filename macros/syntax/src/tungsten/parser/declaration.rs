@@ -1,5 +1,7 @@
 //! Declarations, types and functions.
 
+use tungsten_ir::kernel::Name;
+
 use super::{Parsed, Parser, syntax};
 use crate::tungsten::ast::*;
 
@@ -178,6 +180,23 @@ impl Parser {
         let inline = self.eat("inline");
         self.expect("function")?;
         let name = self.value_name("the function's name")?;
+        if !self.eat("<") {
+            return self.function_rest(name, inline, None);
+        }
+        let parameter = self.name("the name of a type")?;
+        self.expect(">")?;
+        let text = parameter.text.clone();
+        let (was_value, is_new) =
+            (self.findings.values.remove(&text), self.findings.typedefs.insert(text.clone()));
+        let function = self.function_rest(name, inline, Some(parameter));
+        if is_new {
+            self.findings.typedefs.remove(&text);
+        }
+        self.findings.values.extend(was_value.then_some(text));
+        function
+    }
+
+    fn function_rest(&mut self, name: Name, inline: bool, type_parameter: Option<Name>) -> Parsed<StmtKind> {
         let formals = self.formals()?;
         let returns = self.eat("->").then(|| self.ty()).transpose()?;
         if self.is(";") {
@@ -186,6 +205,6 @@ impl Parser {
             return Err(self.fail(error));
         }
         let body = self.block()?;
-        Ok(StmtKind::Function(Box::new(Function { name, inline, formals, returns, body })))
+        Ok(StmtKind::Function(Box::new(Function { name, inline, type_parameter, formals, returns, body })))
     }
 }

@@ -67,7 +67,7 @@ impl Parser {
             self.at += 1;
         }
         self.deepest = 0;
-        (!self.at_end()).then(|| Item { stmt: self.statement(), height: self.deepest })
+        (!self.at_end()).then(|| Item { stmt: self.statement(), height: self.deepest, on_demand: false })
     }
 
     fn token(&self, ahead: usize) -> Token {

@@ -14,5 +14,5 @@ mod workers;
 
 pub use host::NoSuchPort;
 pub use options::{Buffering, Options, Progress, Schedule};
-pub use simulator::Simulator;
+pub use simulator::{EPOCH, Simulator};
 pub use wavelet::{Command, Header, Kind, Wavelet};

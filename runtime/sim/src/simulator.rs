@@ -20,7 +20,7 @@ use crate::trace::Tracer;
 use crate::workers::Workers;
 
 /// Time advances in epochs of this many cycles. Faults, rest and interruptions are noticed at their ends.
-const EPOCH: u64 = 2048;
+pub const EPOCH: u64 = 2048;
 /// When ticks reach twice this, their origin moves on by it.
 const ERA: Tick = Berth::TICKS / 4;
 /// The fewest PEs that are worth a thread.
@@ -59,6 +59,11 @@ impl Simulator {
     }
 
     /// The tracer, if there is one.
+    pub fn tracer(&self) -> Option<&dyn Tracer> {
+        self.partitions[0].log.tracer.as_deref()
+    }
+
+    /// The same, to change.
     pub fn tracer_mut(&mut self) -> Option<&mut dyn Tracer> {
         self.partitions[0].log.tracer.as_deref_mut()
     }

@@ -1,6 +1,7 @@
 //! Tests of the simulator on programs given as text.
 
 mod generate;
+mod machine;
 mod schedules;
 
 use std::ops::ControlFlow;

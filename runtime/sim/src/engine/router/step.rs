@@ -160,9 +160,9 @@ impl Routing {
             }
             let chance = self.claim(rival, port, net);
             let needed = tick + u32::from(link.rank(color, tick) < rank);
-            let wins = self.unstalled(node.at, port, chance.earliest().max(link.free_at)) >= needed;
-            (!wins).then(|| match chance {
-                Chance::At(its) => Hope { peer: rival.actor, horizon: its.max(link.free_at) + 1 },
+            let its = self.unstalled(node.at, port, chance.earliest().max(link.free_at));
+            (its < needed).then(|| match chance {
+                Chance::At(_) => Hope { peer: rival.actor, horizon: its + 1 },
                 Chance::Unknown(bound) => bound.reaching(needed),
             })
         })

@@ -1,0 +1,4 @@
+xp param ROUNDS;
+sp a[2048], b[2048];
+sp scale = 0.5;
+forall round in [0..ROUNDS] { forall k in [0..2048] b[k] <+- scale * a[k]; scale <- -scale; }

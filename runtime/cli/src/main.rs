@@ -1,19 +1,25 @@
 //! The tungsten command: check and run Tungsten and Paint programs.
 
 mod check;
+mod collectives;
 mod completions;
 mod explain;
 mod json;
+mod listing;
+mod map;
 mod new;
 mod program;
 mod progress;
 mod run;
 mod terminal;
+mod timing;
+mod toolset;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 use terminal::Status;
+use toolset::{test, tools};
 
 /// Each subcommand is a module with clap's `Args`, whose doc comment is its help, and a
 /// `fn main(Args) -> tungsten::Result<Status>`.
@@ -38,12 +44,19 @@ subcommands! {
     Run => run,
     Check => check,
     Explain => explain,
+    Listing => listing,
+    Map => map,
+    Timing => timing,
     New => new,
+    Test => test,
+    Toolset => toolset,
+    Tool => tools,
+    Collectives => collectives,
     Completions => completions,
 }
 
 fn main() -> ExitCode {
-    let status = Command::parse().execute().unwrap_or_else(|error| {
+    let status = Command::parse_from(toolset::arguments()).execute().unwrap_or_else(|error| {
         terminal::complain(error.diagnostics());
         Status::Failure
     });

@@ -1,0 +1,101 @@
+//! What `test.mk` calls: runs make once for each row of `test.rc`.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, io};
+
+use tungsten::{Diagnostic, Level, Result};
+
+use super::words::Words;
+use crate::terminal::{self, Status};
+use crate::toolset::rows::{self, Row};
+use crate::toolset::{cannot, failure};
+
+const LOG: &str = "make-log";
+/// How many of the log's last lines a failed row shows.
+const SHOWN_LINES: usize = 20;
+
+pub fn rows(words: &Words) -> Result<Status> {
+    if words.has("cleanup") {
+        let entries = fs::read_dir(".").map_err(|cause| cannot("read", Path::new("."), &cause))?.flatten();
+        let mut folders = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("test-"));
+        return folders.try_for_each(|entry| clear(&entry.path())).map(|()| Status::Success);
+    }
+    let makefile = words.path("makefile")?;
+    let folder = makefile.parent().unwrap_or(makefile);
+    if words.has("variables") {
+        // A goal that needs the rows reports what is wrong with them; `make clean` must not.
+        let rows = words.get("test").and_then(|labels| rows::select(folder, labels).ok()).unwrap_or_default();
+        return if let [row] = rows.as_slice() { print_variables(row) } else { Ok(Status::Success) };
+    }
+    let mut rows = rows::select(folder, &env::var("TEST").unwrap_or_default())?;
+    let overridden = env::var("TUNGSTEN_OVERRIDDEN").unwrap_or_default();
+    for (name, value) in rows.iter_mut().flat_map(|row| &mut row.variables) {
+        if overridden.split_whitespace().any(|given| given == name) {
+            *value = env::var(name).unwrap_or_default();
+        }
+    }
+    rows::judge(folder, &rows, |row| run(words.get("make").unwrap_or("make"), makefile, row))
+}
+
+/// One word for each variable, as make's `eval` reads it.
+fn print_variables(row: &Row) -> Result<Status> {
+    let escaped = |value: &str| value.replace(char::is_whitespace, "$(test.space)").replace('#', "\\#");
+    terminal::print(|out| {
+        row.variables.iter().try_for_each(|(name, value)| writeln!(out, "{name}={}", escaped(value)))
+    })?;
+    Ok(Status::Success)
+}
+
+/// Removes `folder` if an earlier run made it, which its log shows.
+fn clear(folder: &Path) -> Result<()> {
+    if folder.join(LOG).is_file() && !folder.is_symlink() {
+        fs::remove_dir_all(folder).map_err(|cause| cannot("remove", folder, &cause))?;
+    }
+    Ok(())
+}
+
+/// The row's folder starts empty, so nothing that an earlier version built can make it pass.
+fn run(make: &str, makefile: &Path, row: &Row) -> Result<Status> {
+    let folder = makefile.with_file_name(format!("test-{}", row.name));
+    clear(&folder)?;
+    if fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        let error = failure(format!("`{}` holds files that no run of the row left there", folder.display()));
+        return Err(error.help("move them, or give the row another label").into());
+    }
+    let path = folder.join(LOG);
+    let logs = fs::create_dir_all(&folder)
+        .and_then(|()| File::create(&path))
+        .and_then(|log| Ok((log.try_clone()?, log)));
+    let (output, errors) = logs.map_err(|cause| cannot("create", &path, &cause))?;
+    let status = Command::new(make)
+        .current_dir(&folder)
+        .env("TUNGSTEN_ROW", &row.name)
+        .arg("-f")
+        .arg(PathBuf::from("..").join(makefile.file_name().unwrap_or_default()))
+        .args([
+            "-j1",
+            "-I..",
+            "--no-print-directory",
+            "VPATH=..",
+            "SHELL=bash",
+            &format!("TEST={}", row.name),
+        ])
+        .args(row.variables.iter().map(|(name, value)| format!("{name}={value}")))
+        .arg("test")
+        .stdin(Stdio::null())
+        .stdout(output)
+        .stderr(errors)
+        .status()
+        .map_err(|cause: io::Error| cannot("run", Path::new(make), &cause))?;
+    if status.success() {
+        return Ok(Status::Success);
+    }
+    let log = String::from_utf8_lossy(&fs::read(&path).unwrap_or_default()).into_owned();
+    let lines: Vec<&str> = log.lines().collect();
+    let ending = failure(format!("`{}` ends with", path.display()))
+        .note(lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n"));
+    terminal::complain([&Diagnostic { level: Level::Note, ..ending }]);
+    Ok(Status::Failure)
+}

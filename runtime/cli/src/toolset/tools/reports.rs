@@ -1,0 +1,121 @@
+//! The files in which `paint` describes a program, and `weight`.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use tungsten::ir::Id;
+use tungsten::{Coord, Design, Result};
+use tungsten_compile::program::{ClassId, ImageId};
+use tungsten_compile::{Program, lower};
+
+use super::words::Words;
+use crate::terminal::{self, Status};
+use crate::toolset::image::Image;
+
+/// Shows how much memory each kernel takes, and copies the image to `out=`.
+pub fn weight(words: &Words) -> Result<Status> {
+    let image = Image::open(words.only_path("image")?)?;
+    let (design, program) = image.recipe().compile()?;
+    terminal::print(|out| note(&design, &program, out))?;
+    words.get("out").map_or(Ok(()), |out| image.save(Path::new(out), None))?;
+    Ok(Status::Success)
+}
+
+/// The layout's size and colors, and the memory of each kernel.
+pub fn note(design: &Design, program: &Program, file: &mut dyn Write) -> io::Result<()> {
+    let (bounds, machine) = (program.bounds, program.machine);
+    let name = &design.layout().name.text;
+    writeln!(
+        file,
+        "{name}: {} x {} PEs from {}, on {}",
+        bounds.width, bounds.height, bounds.origin, machine.arch
+    )?;
+    design.parameters().iter().try_for_each(|(name, value)| writeln!(file, "parameter {name} = {value}"))?;
+    for (number, name) in program.color_names.iter().enumerate() {
+        name.iter().try_for_each(|name| writeln!(file, "color {number} {}", name.text))?;
+    }
+    let mut counts = vec![0; program.images.len()];
+    program
+        .tiles
+        .iter()
+        .filter_map(|&class| image_of(program, class))
+        .for_each(|image| counts[image.index()] += 1);
+    program.images.values().zip(counts).try_for_each(|(image, count)| {
+        let (name, words) = (&image.kernel.text, image.addressable);
+        writeln!(file, "kernel {name}: {words} of {} words on each of {count} PEs", machine.memory_words)
+    })
+}
+
+/// Each kernel's handlers and the addresses of its variables.
+pub fn entries(_: &Design, program: &Program, file: &mut dyn Write) -> io::Result<()> {
+    for image in program.images.values() {
+        writeln!(file, "kernel {}", image.kernel.text)?;
+        image.tasks.iter().try_for_each(|(name, id)| writeln!(file, "  task {id} {}", name.text))?;
+        image
+            .symbols
+            .iter()
+            .try_for_each(|symbol| writeln!(file, "  {:#06x} {}", symbol.address.0, symbol.name.text))?;
+    }
+    Ok(())
+}
+
+/// Each kind of PE, and then the kinds along each row.
+pub fn regions(_: &Design, program: &Program, file: &mut dyn Write) -> io::Result<()> {
+    for (id, class) in program.classes.iter() {
+        write!(file, "kind {}:", id.index())?;
+        class
+            .regions
+            .iter()
+            .try_for_each(|&region| write!(file, " '{}", program.regions[region].name.text))?;
+        class
+            .code
+            .iter()
+            .try_for_each(|code| write!(file, " {}.w", program.images[code.image].kernel.text))?;
+        class.routes.iter().try_for_each(|painted| write!(file, " {}{}", painted.color.0, painted.route))?;
+        class.banks.iter().try_for_each(|(bank, _)| write!(file, " bank({})", bank.0))?;
+        writeln!(file)?;
+    }
+    runs(program)
+        .try_for_each(|(at, count, class)| writeln!(file, "{count} of kind {} from {at}", class.index()))
+}
+
+/// The layout in PostScript, with a hue for each kernel and grey for PEs that only route.
+pub fn picture(_: &Design, program: &Program, file: &mut dyn Write) -> io::Result<()> {
+    const SIDE: f64 = 540.0;
+    let (origin, scale) =
+        (program.bounds.origin, SIDE / f64::from(program.bounds.width.max(program.bounds.height)));
+    writeln!(file, "%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 {SIDE} {SIDE}\n{scale} dup scale")?;
+    for (at, count, class) in runs(program) {
+        let shade = match image_of(program, class) {
+            Some(image) => format!("{:.3} 0.6 0.9", image.index() as f64 / program.images.len() as f64),
+            None if program.classes[class].routes.is_empty() && program.classes[class].banks.is_empty() => {
+                continue;
+            }
+            None => "0 0 0.8".to_owned(),
+        };
+        writeln!(file, "{shade} sethsbcolor {} {} {count} 1 rectfill", at.x - origin.x, at.y - origin.y)?;
+    }
+    writeln!(file, "showpage")
+}
+
+/// The layout's graph, and each kernel's bytecode.
+pub fn listing(design: &Design, program: &Program, file: &mut dyn Write) -> io::Result<()> {
+    write!(file, "{}", design.layout())?;
+    program.images.values().try_for_each(|image| write!(file, "\n{}", lower::listing(image)))
+}
+
+fn image_of(program: &Program, class: ClassId) -> Option<ImageId> {
+    program.classes[class].code.as_ref().map(|code| code.image)
+}
+
+/// Neighbours of one class within a row: the first, their count and their class.
+fn runs(program: &Program) -> impl Iterator<Item = (Coord, u16, ClassId)> {
+    let origin = program.bounds.origin;
+    program.tiles.chunks(program.bounds.width.into()).zip(origin.y..).flat_map(move |(row, y)| {
+        row.chunk_by(|a, b| a == b).scan(origin.x, move |x, run| {
+            let (at, count) = (Coord::new(*x, y), run.len() as u16);
+            *x += count;
+            Some((at, count, run[0]))
+        })
+    })
+}

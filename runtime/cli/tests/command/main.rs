@@ -1,0 +1,3 @@
+//! The `tungsten` command, run as users run it.
+
+mod toolset;

@@ -32,10 +32,9 @@ pub fn finish(delivery: Delivery) -> TokenStream {
 
 /// The imports that name a `module` in Rust. A file's imports name files.
 fn rust_imports(item: &Item, text: &Text) -> Vec<Name> {
-    let is_built_in = |name: &str| name == "arch_hdr" || name.starts_with("std.") || name.starts_with("std/");
     match item.body {
         Body::File(_) => Vec::new(),
-        _ => tungsten::imports(text).into_iter().filter(|import| !is_built_in(&import.text)).collect(),
+        _ => tungsten::imports(text).into_iter().filter(|import| !import.text.starts_with("std.")).collect(),
     }
 }
 
@@ -86,7 +85,9 @@ fn expand(delivery: Delivery, mut texts: Texts, name: Name, text: Result<Text, D
     let is_sound = imports_are_sound && !diagnostics.iter().any(Diagnostic::is_error);
     let reports = report(&diagnostics, &texts, &item);
     let dependencies = texts.dependencies();
-    let relay = is_nameable.then(|| relay::publish(&item, &texts, text.as_ref().ok().filter(|_| is_sound)));
+    let symbols = (!is_module).then(|| emit::symbol_values(&kernel, &quote!($region), &runtime));
+    let root = text.as_ref().ok().filter(|_| is_sound);
+    let relay = is_nameable.then(|| relay::publish(&item, &texts, root, symbols));
     let Item { attributes, visibility, name: ident, keyword, .. } = &item;
     let attributes = attributes.documented(&format!("The Tungsten {keyword} `{}`.", name.text));
     let contents = (!is_module).then(|| emit::kernel_module(&kernel, is_sound, &runtime));

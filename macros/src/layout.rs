@@ -1,36 +1,43 @@
 //! `paint!`: layouts.
 
 use proc_macro2::{TokenStream, TokenTree};
-use quote::quote;
+use quote::{ToTokens, quote};
 use tungsten_check::Budget;
-use tungsten_ir::kernel::{Kernel, Name};
+use tungsten_ir::kernel::Name;
 use tungsten_ir::layout::{Layout, Param, Parameters};
 use tungsten_ir::{Code, Diagnostic, Label, Source};
 use tungsten_syntax::{Loader, Text, paint, tungsten};
 
-use crate::emit::{self, Placed};
+use crate::emit::{self, FileKernels, Placed};
 use crate::item::{Body, Item};
 use crate::relay::{self, Delivery, Parcel};
 use crate::report::report;
 use crate::texts::Texts;
 use crate::{names, parameters};
 
-/// Emits the layout's struct, and the rest once its kernels have arrived.
+/// Emits every public item of a layout. Only the body of `design` waits for the kernels to be fetched, so
+/// a kernel that is missing or wrong leaves the user's other code compiling.
 pub fn start(runtime: TokenTree, item: Item) -> TokenStream {
-    let program = Program::parse(&item);
-    let paths: Vec<_> = program.in_rust().iter().map(|name| program.path(name)).collect();
-    let mut output = emit::parameters(&item);
-    output.extend(if paths.is_empty() {
-        program.expand(Vec::new(), &runtime)
+    let mut program = Program::parse(&item, &runtime);
+    let (from_files, dependencies) = (program.from_files.to_token_stream(), program.texts.dependencies());
+    let symbols = |region: &str, kernel: &Name| match program.placed(kernel) {
+        Some(placed) => Some(placed.symbols(region, &runtime)),
+        None => program.is_fetched(kernel).then(|| relay::symbols(&program.path(kernel), region)),
+    };
+    let regions = emit::regions(&program.layout, symbols);
+    let paths: Vec<_> = program.fetched().iter().map(|name| program.path(name)).collect();
+    let design = if paths.is_empty() {
+        program.design(Vec::new(), &runtime)
     } else {
         relay::fetch(&paths, &runtime, "finish_layout", &item)
-    });
-    output
+    };
+    let items = emit::layout_items(&item, &regions, &design, &runtime);
+    quote!(#items #from_files #dependencies)
 }
 
-/// Checks and emits a layout whose kernels have arrived.
+/// Checks a layout whose kernels have arrived, and gives the expression that builds it.
 pub fn finish(Delivery { runtime, item, parcels }: Delivery) -> TokenStream {
-    Program::parse(&item).expand(parcels, &runtime)
+    Program::parse(&item, &runtime).design(parcels, &runtime)
 }
 
 struct Program<'a> {
@@ -39,11 +46,15 @@ struct Program<'a> {
     /// The layout's own text, if it is in the Rust file.
     in_rust_file: Option<Text>,
     layout: Layout,
+    /// The kernels found so far.
+    kernels: Vec<Placed>,
+    from_files: FileKernels<'a>,
     diagnostics: Vec<Diagnostic>,
 }
 
 impl<'a> Program<'a> {
-    fn parse(item: &'a Item) -> Self {
+    /// Parses the layout, and those of its kernels that are files.
+    fn parse(item: &'a Item, runtime: &TokenTree) -> Self {
         let (mut texts, name, text) = Texts::of(item);
         let params = item.parameters.iter().map(|parameter| {
             let name = Name { text: parameter.name(), span: texts.header().find(&parameter.name()) };
@@ -55,7 +66,16 @@ impl<'a> Program<'a> {
             Err(error) => (Layout::new(name), vec![error.clone()]),
         };
         let in_rust_file = text.ok().filter(|_| !matches!(item.body, Body::File(_)));
-        Self { item, texts, in_rust_file, layout, diagnostics }
+        let (kernels, from_files) = (Vec::new(), FileKernels::new(item));
+        let mut program = Self { item, texts, in_rust_file, layout, kernels, from_files, diagnostics };
+        for name in Vec::from_iter(program.layout.kernels().into_iter().cloned()) {
+            if !program.is_in_rust(&name) {
+                program.read(name, runtime);
+            } else if !program.is_fetched(&name) {
+                program.refuse(&name, "a name that Rust keeps for itself");
+            }
+        }
+        program
     }
 
     /// Whether `kernel` is a name in Rust. What a file names, or what is written as a path, is a file.
@@ -65,10 +85,19 @@ impl<'a> Program<'a> {
         self.in_rust_file.as_ref().is_some_and(is_here) && !is_path
     }
 
-    /// The kernels to fetch.
-    fn in_rust(&self) -> Vec<&Name> {
-        let is_wanted = |kernel: &&Name| self.is_in_rust(kernel) && is_nameable(kernel);
-        self.layout.kernels().into_iter().filter(is_wanted).collect()
+    fn is_fetched(&self, kernel: &Name) -> bool {
+        let is_nameable =
+            !names::is_prelude_macro(&kernel.text) && kernel.text.contains(|c| c != '.' && c != ':');
+        self.is_in_rust(kernel) && is_nameable
+    }
+
+    /// The kernels to fetch from `tungsten!`.
+    fn fetched(&self) -> Vec<Name> {
+        self.layout.kernels().into_iter().filter(|kernel| self.is_fetched(kernel)).cloned().collect()
+    }
+
+    fn placed(&self, kernel: &Name) -> Option<&Placed> {
+        self.kernels.iter().find(|placed| placed.kernel.name.text == kernel.text)
     }
 
     fn path(&self, kernel: &Name) -> TokenStream {
@@ -76,81 +105,71 @@ impl<'a> Program<'a> {
         relay::path(&kernel.text, span)
     }
 
-    fn expand(mut self, parcels: Vec<Parcel>, runtime: &TokenTree) -> TokenStream {
-        let wanted: Vec<Name> = self.layout.kernels().into_iter().cloned().collect();
-        let mut parcels = parcels.into_iter();
-        let mut from_files = emit::FileKernels::new(self.item);
-        let mut placed = Vec::new();
-        for name in &wanted {
-            if self.is_in_rust(name) {
-                let kernel = self.fetched(name, &mut parcels);
-                placed.extend(kernel.map(|kernel| Placed { kernel, path: self.path(name) }));
-            } else if let Some((kernel, is_sound)) = self.read(name) {
-                placed.push(Placed { path: from_files.add(&kernel, is_sound, runtime), kernel });
-            }
-        }
-        self.diagnostics = self.item.attributes.levels().grade_warnings(self.diagnostics);
-
-        let mut mistakes = TokenStream::new();
-        let has_errors = |diagnostics: &[Diagnostic]| diagnostics.iter().any(Diagnostic::is_error);
-        let mut is_sound = placed.len() == wanted.len() && !has_errors(&self.diagnostics);
-        if is_sound {
-            mistakes = self.check(&Vec::from_iter(placed.iter().map(|placed| &placed.kernel)));
-            is_sound = !has_errors(&self.diagnostics);
-        }
-        let reports = report(&self.diagnostics, &self.texts, self.item);
-        let methods = emit::layout_methods(self.item, self.layout, &placed, is_sound, runtime);
-        let dependencies = self.texts.dependencies();
-        quote!(#mistakes #reports #from_files #methods #dependencies)
+    fn refuse(&mut self, kernel: &Name, what: &str) {
+        let message = format!("`{}` is {what}, not a kernel", kernel.text);
+        self.diagnostics.push(Diagnostic::error(Code::UnknownName, message).label(&kernel.span, ""));
     }
 
-    /// A kernel from `tungsten!`, which has reported what is wrong with it.
-    fn fetched(&mut self, name: &Name, parcels: &mut impl Iterator<Item = Parcel>) -> Option<Kernel> {
-        let parcel = is_nameable(name).then(|| parcels.next()).flatten();
-        match parcel {
-            Some(parcel) if parcel.keyword == "kernel" => {
-                let root = parcel.unpack(&mut self.texts)?;
-                Some(tungsten::kernel(name.clone(), &self.texts.text(root), &mut self.texts).0)
-            }
-            other => {
-                let what = if other.is_some() { "a module" } else { "a name that Rust keeps for itself" };
-                let message = format!("`{}` is {what}, not a kernel", name.text);
-                self.diagnostics.push(Diagnostic::error(Code::UnknownName, message).label(&name.span, ""));
-                None
-            }
-        }
-    }
-
-    /// A kernel from a file, and whether it is free of errors.
-    fn read(&mut self, name: &Name) -> Option<(Kernel, bool)> {
+    fn read(&mut self, name: Name, runtime: &TokenTree) {
         let file = format!("{}.w", name.text.strip_suffix(".w").unwrap_or(&name.text));
-        let text = self.texts.load(&file, &name.span).map_err(|error| self.diagnostics.push(error)).ok()?;
-        let (kernel, found) = tungsten::kernel(name.clone(), &text, &mut self.texts);
-        let is_sound = !found.iter().any(Diagnostic::is_error);
-        found.into_iter().for_each(|found| self.note(found));
-        Some((kernel, is_sound))
+        let (kernel, mut found) = match self.texts.load(&file, &name.span) {
+            Ok(text) => tungsten::kernel(name, &text, &mut self.texts),
+            Err(error) => return self.diagnostics.push(error),
+        };
+        self.kernels
+            .push(Placed { path: self.from_files.add(&kernel, !has_errors(&found), runtime), kernel });
+        // Kernels that import one module would each report its mistakes.
+        found.retain(|found| !self.diagnostics.contains(found));
+        self.diagnostics.extend(found);
+    }
+
+    /// Adds a kernel from `tungsten!`, which has reported whatever is wrong with it.
+    fn receive(&mut self, name: Name, parcel: Parcel) {
+        if parcel.keyword != "kernel" {
+            self.refuse(&name, "a module");
+        } else if let Some(root) = parcel.unpack(&mut self.texts) {
+            let path = self.path(&name);
+            let (kernel, _) = tungsten::kernel(name, &self.texts.text(root), &mut self.texts);
+            self.kernels.push(Placed { kernel, path });
+        }
+    }
+
+    /// A block that reports what is wrong, or else builds the layout.
+    fn design(&mut self, parcels: Vec<Parcel>, runtime: &TokenTree) -> TokenStream {
+        self.fetched().into_iter().zip(parcels).for_each(|(name, parcel)| self.receive(name, parcel));
+        self.diagnostics = self.item.attributes.levels().grade_warnings(self.diagnostics.drain(..));
+        let is_whole = self.kernels.len() == self.layout.kernels().len() && !has_errors(&self.diagnostics);
+        let mistakes = is_whole.then(|| self.check());
+        let reports = report(&self.diagnostics, &self.texts, self.item);
+        let build = if is_whole && !has_errors(&self.diagnostics) {
+            emit::design(self.item, self.layout.clone(), &self.kernels, runtime)
+        } else {
+            emit::never_runs()
+        };
+        quote!({ #mistakes #reports #build })
     }
 
     /// Runs the checker at each size, and gives the mistakes in the `#[check]` attributes.
-    fn check(&mut self, kernels: &[&Kernel]) -> TokenStream {
-        let (levels, sizes) = (self.item.attributes.levels(), parameters::to_check(self.item));
-        let bindings = levels.grade(tungsten_compile::check_bindings(&self.layout, kernels));
-        let can_place = !bindings.iter().any(Diagnostic::is_error);
-        bindings.into_iter().for_each(|found| self.note(found));
-
+    fn check(&mut self) -> TokenStream {
+        let kernels = Vec::from_iter(self.kernels.iter().map(|placed| &placed.kernel));
+        let levels = self.item.attributes.levels();
+        let mut all = levels.grade(tungsten_compile::check_bindings(&self.layout, &kernels));
+        let can_place = !has_errors(&all);
         let options = tungsten_check::Options { arch: Default::default(), levels, budget: Budget::MACRO };
         let mut mistakes = TokenStream::new();
-        for values in sizes {
+        for values in parameters::to_check(self.item) {
             match values {
                 Ok(values) if can_place => {
-                    for found in tungsten_check::check(&self.layout, kernels, &values, &options).diagnostics {
-                        self.note(self.in_layout(found, &values));
-                    }
+                    let mut found =
+                        tungsten_check::check(&self.layout, &kernels, &values, &options).diagnostics;
+                    found.retain(|found| !all.iter().any(|known| is_repeat(known, found)));
+                    all.extend(found.into_iter().map(|found| self.in_layout(found, &values)));
                 }
                 Ok(_) => {}
                 Err(mistake) => mistakes.extend(mistake.into_compile_error()),
             }
         }
+        self.diagnostics.extend(all);
         mistakes
     }
 
@@ -167,19 +186,14 @@ impl<'a> Program<'a> {
             (false, Some(values)) => found.label(&self.layout.name.span, format!("in this layout, {values}")),
         }
     }
-
-    /// Keeps a finding, unless the same was found at another size or through another kernel.
-    fn note(&mut self, found: Diagnostic) {
-        let place = |diagnostic: &Diagnostic| diagnostic.labels.first().map(|label| label.span.clone());
-        let is_same = |known: &Diagnostic| {
-            (known.code, known.level) == (found.code, found.level) && place(known) == place(&found)
-        };
-        if !self.diagnostics.iter().any(is_same) {
-            self.diagnostics.push(found);
-        }
-    }
 }
 
-fn is_nameable(kernel: &Name) -> bool {
-    !names::is_prelude_macro(&kernel.text) && kernel.text.contains(|c| c != '.' && c != ':')
+fn has_errors(diagnostics: &[Diagnostic]) -> bool {
+    diagnostics.iter().any(Diagnostic::is_error)
+}
+
+/// Whether two findings at different sizes are about one mistake.
+fn is_repeat(known: &Diagnostic, found: &Diagnostic) -> bool {
+    let place = |diagnostic: &Diagnostic| diagnostic.labels.first().map(|label| label.span.clone());
+    (known.code, known.level) == (found.code, found.level) && place(known) == place(found)
 }

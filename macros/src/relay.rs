@@ -42,8 +42,9 @@ impl Parcel {
     }
 }
 
-/// The hidden macro of `item`, whose own text is `root` unless it had errors.
-pub fn publish(item: &Item, texts: &Texts, root: Option<&Text>) -> TokenStream {
+/// The hidden macro of `item`, whose own text is `root` unless it had errors. For a kernel, `symbols` are
+/// the fields of its `Symbols` on `$region`.
+pub fn publish(item: &Item, texts: &Texts, root: Option<&Text>, symbols: Option<TokenStream>) -> TokenStream {
     let Item { keyword, name, visibility, .. } = item;
     let contents = root.and_then(|root| texts.index_of(&root.source)).map(|root| {
         let (root, home) = (Literal::usize_unsuffixed(root), this_crate());
@@ -59,11 +60,17 @@ pub fn publish(item: &Item, texts: &Texts, root: Option<&Text>) -> TokenStream {
     format!("{:?}", name.span()).hash(&mut hasher);
     let hidden = format_ident!("__tungsten_{:016x}", hasher.finish());
     let export = matches!(visibility, Visibility::Public(_)).then(|| quote!(#[macro_export]));
+    let (ty, value) = match symbols {
+        Some(fields) => (quote!($($path)*::Symbols), quote!($($path)*::Symbols { #fields })),
+        None => (quote!(()), quote!(())),
+    };
     quote! {
         #[doc(hidden)]
         #[allow(non_local_definitions, unused_macros)]
         #export
         macro_rules! #hidden {
+            (type $($path:tt)*) => { #ty };
+            (const $region:literal $($path:tt)*) => { #value };
             ([$($next:tt)*] $($rest:tt)*) => { $($next)*! { $($rest)* { #keyword #contents } } };
         }
         #[doc(hidden)]
@@ -141,6 +148,12 @@ pub fn path(name: &str, span: Span) -> TokenStream {
         }
     });
     quote::quote_spanned!(span=> #(#parts)::*)
+}
+
+/// The type and the value of the symbols on `region` of the kernel at `path`. Both go through its macro,
+/// so that a kernel which is not in scope gives one error.
+pub fn symbols(path: &TokenStream, region: &str) -> (TokenStream, TokenStream) {
+    (quote!(#path!(type #path)), quote!(#path!(const #region #path)))
 }
 
 /// Calls the macro `finish` with `item` and the parcel of each of `paths`.

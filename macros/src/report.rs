@@ -35,7 +35,8 @@ fn message(diagnostic: &Diagnostic, shown: Option<&Label>) -> String {
         .cloned()
         .partition(|label| shown.is_some_and(|shown| shown.span == label.span));
     let drawn = Diagnostic { message: String::new(), labels, ..diagnostic.clone() }.render(false);
-    let said = here.iter().map(|label| label.message.as_str()).filter(|message| !message.is_empty());
+    let said =
+        here.iter().map(|label| label.message.as_str()).filter(|said| !diagnostic.message.contains(said));
     let drawn = drawn.lines().skip(1).skip_while(|line| line.trim() == "|");
     [diagnostic.message.as_str()].into_iter().chain(said).chain(drawn).collect::<Vec<_>>().join("\n")
 }

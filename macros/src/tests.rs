@@ -1,6 +1,6 @@
 //! Snapshots of the expansions. The hidden macros, which rustc would run, are played by `relayed`.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::quote;
 
 use crate::{Language, define, layout};
@@ -33,10 +33,10 @@ fn expand(text: &str, language: Language) -> syn::File {
     syn::parse2(define(text.parse().unwrap(), language)).unwrap()
 }
 
-/// The first `macro_rules!` of `file`, or the first call of a macro.
-fn find_macro(file: &syn::File, is_definition: bool) -> Vec<TokenTree> {
+/// What the `macro_rules!` in `file` holds.
+fn hidden_macro(file: &syn::File) -> Vec<TokenTree> {
     let found = file.items.iter().find_map(|item| match item {
-        syn::Item::Macro(item) if item.ident.is_some() == is_definition => Some(item.mac.tokens.clone()),
+        syn::Item::Macro(item) => Some(item.mac.tokens.clone()),
         _ => None,
     });
     found.unwrap().into_iter().collect()
@@ -50,11 +50,24 @@ fn last_group(trees: &[TokenTree]) -> Vec<TokenTree> {
     group.unwrap().into_iter().collect()
 }
 
-/// What `finish_layout!` receives once the layout's call has gone through the kernel's hidden macro.
-fn relayed(layout: &syn::File, kernel: &syn::File) -> TokenStream {
-    let parcel = last_group(&last_group(&find_macro(kernel, true))).pop();
-    let after_next_stop = &find_macro(layout, false)[1..];
-    quote!(#(#after_next_stop)* #parcel)
+/// Runs the call of the kernel's hidden macro in `tokens`, and that of `finish_layout!` which it makes.
+fn relayed(tokens: TokenStream, parcel: &TokenTree) -> TokenStream {
+    let mut trees: Vec<TokenTree> = Vec::new();
+    for tree in tokens {
+        let TokenTree::Group(group) = &tree else {
+            trees.push(tree);
+            continue;
+        };
+        let is_call = matches!(trees.last(), Some(TokenTree::Punct(mark)) if mark.as_char() == '!');
+        if is_call && group.delimiter() == Delimiter::Brace {
+            let after_next_stop = group.stream().into_iter().skip(1);
+            trees.truncate(trees.len() - 2);
+            trees.extend(layout::finish(syn::parse2(quote!(#(#after_next_stop)* #parcel)).unwrap()));
+        } else {
+            trees.push(Group::new(group.delimiter(), relayed(group.stream(), parcel)).into());
+        }
+    }
+    trees.into_iter().collect()
 }
 
 /// Parsed strings are numbered by thread, and their numbers show in the listing.
@@ -76,11 +89,10 @@ fn kernel_expansion() {
 #[test]
 fn layout_expansion() {
     let listing = listing(|| {
-        let mut file = expand(LAYOUT, Language::Paint);
-        let delivery = syn::parse2(relayed(&file, &expand(KERNEL, Language::Tungsten))).unwrap();
-        file.items.pop();
-        file.items.extend(syn::parse2::<syn::File>(layout::finish(delivery)).unwrap().items);
-        file
+        let layout = define(LAYOUT.parse().unwrap(), Language::Paint);
+        let parcel =
+            last_group(&last_group(&hidden_macro(&expand(KERNEL, Language::Tungsten)))).pop().unwrap();
+        syn::parse2(relayed(layout, &parcel)).unwrap()
     });
     insta::assert_snapshot!(listing);
 }

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::Visibility;
-use tungsten_ir::kernel::{Kernel, Storage, Var};
+use tungsten_ir::kernel::{Kernel, Name, Storage, Var};
 use tungsten_ir::layout::{Layout, NumberType};
 
 use super::records::Records;
@@ -15,6 +15,23 @@ use crate::names::{self, Scope};
 pub struct Placed {
     pub kernel: Kernel,
     pub path: TokenStream,
+}
+
+impl Placed {
+    /// The type and the value of its symbols on `region`.
+    pub fn symbols(&self, region: &str, runtime: &TokenTree) -> (TokenStream, TokenStream) {
+        let (path, fields) = (&self.path, symbol_values(&self.kernel, &quote!(#region), runtime));
+        (quote!(#path::Symbols), quote!(#path::Symbols { #fields }))
+    }
+}
+
+/// The fields of a kernel's `Symbols` on the region that the literal `region` names.
+pub fn symbol_values(kernel: &Kernel, region: &TokenStream, runtime: &TokenTree) -> TokenStream {
+    let fields = symbols(kernel).into_iter().map(|(field, var)| {
+        let variable = format!(".{}", var.name.text);
+        quote!(#field: #runtime::Symbol::new(::core::concat!(#region, #variable)),)
+    });
+    fields.collect()
 }
 
 /// A field of a kernel's `Bindings`.
@@ -48,7 +65,7 @@ fn symbols(kernel: &Kernel) -> Vec<(Ident, &Var)> {
 }
 
 /// What stands in for the builder calls after an error, which has been reported.
-fn never_runs() -> TokenStream {
+pub fn never_runs() -> TokenStream {
     quote!(::core::unreachable!())
 }
 
@@ -147,7 +164,7 @@ impl ToTokens for FileKernels<'_> {
 }
 
 /// A layout's struct.
-pub fn parameters(item: &Item) -> TokenStream {
+fn parameters(item: &Item) -> TokenStream {
     let Item { attributes, visibility, name, parameters, .. } = item;
     let attributes = attributes.documented(&format!("The Paint layout `{}`.", item.name()));
     let fields = parameters.iter().map(|parameter| {
@@ -179,7 +196,10 @@ pub fn parameters(item: &Item) -> TokenStream {
 }
 
 /// A constant of symbols for each region that runs one kernel, and for each kernel.
-fn regions(layout: &Layout, kernels: &[Placed], runtime: &TokenTree) -> TokenStream {
+pub fn regions(
+    layout: &Layout,
+    symbols: impl Fn(&str, &Name) -> Option<(TokenStream, TokenStream)>,
+) -> TokenStream {
     let regions = layout.region_names().into_iter().filter_map(|region| match region.kernels[..] {
         [kernel] => Some((region.name.text.as_str(), kernel, "The variables of this region.")),
         _ => None,
@@ -192,49 +212,43 @@ fn regions(layout: &Layout, kernels: &[Placed], runtime: &TokenTree) -> TokenStr
     }
     let mut scope = Scope::without(&["default", "design", "load", "load_with", "check", "check_with"]);
     let constants = named.into_iter().filter_map(|(region, kernel, doc)| {
-        let Placed { kernel, path } = kernels.iter().find(|placed| placed.kernel.name.text == kernel.text)?;
-        let fields = symbols(kernel).into_iter().map(|(field, var)| {
-            let symbol = format!("{region}.{}", var.name.text);
-            quote!(#field: #runtime::Symbol::new(#symbol))
-        });
-        let name = scope.claim(file_stem(region));
-        Some(quote!(#[doc = #doc] pub const #name: #path::Symbols = #path::Symbols { #(#fields,)* };))
+        let ((ty, value), name) = (symbols(region, kernel)?, scope.claim(file_stem(region)));
+        Some(quote!(#[doc = #doc] pub const #name: #ty = #value;))
     });
     constants.collect()
 }
 
-/// A layout's constants and methods.
-pub fn layout_methods(
+/// The statements that build a layout's `Design`.
+pub fn design(item: &Item, layout: Layout, kernels: &[Placed], runtime: &TokenTree) -> TokenStream {
+    let (statements, arguments) = graph::layout(layout, kernels);
+    let levels = item.attributes.levels_call(runtime);
+    quote! {
+        use #runtime::build as typed_ir;
+        #statements
+        #runtime::generated::design(#arguments) #levels
+    }
+}
+
+/// A layout's struct, with its constants and methods. The expression `design` builds it.
+pub fn layout_items(
     item: &Item,
-    layout: Layout,
-    kernels: &[Placed],
-    is_sound: bool,
+    regions: &TokenStream,
+    design: &TokenStream,
     runtime: &TokenTree,
 ) -> TokenStream {
-    let regions = regions(&layout, kernels, runtime);
-    let build = if is_sound {
-        let (statements, arguments) = graph::layout(layout, kernels);
-        let levels = item.attributes.levels_call(runtime);
-        quote! {
-            use #runtime::build as typed_ir;
-            #statements
-            #runtime::generated::design(#arguments) #levels
-        }
-    } else {
-        never_runs()
-    };
+    let parameters = parameters(item);
     let name = &item.name;
     let (names, fields): (Vec<_>, Vec<_>) = item.parameters.iter().map(|one| (one.name(), &one.name)).unzip();
     quote! {
+        #parameters
+
         #[allow(dead_code, non_upper_case_globals)]
         impl #name {
             #regions
 
             /// The layout's IR and its kernels, with these parameters.
             pub fn design(&self) -> #runtime::Design {
-                static DESIGN: #runtime::generated::Lazy<#runtime::Design> = #runtime::generated::Lazy::new(|| {
-                    #build
-                });
+                static DESIGN: #runtime::generated::Lazy<#runtime::Design> = #runtime::generated::Lazy::new(|| #design);
                 DESIGN.clone() #(.set(#names, self.#fields))*
             }
 

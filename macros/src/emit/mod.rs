@@ -14,7 +14,9 @@ use quote::{format_ident, quote};
 use tungsten_ir::Source;
 use tungsten_ir::spans::Spans;
 
-pub use self::host::{FileKernels, Placed, kernel_module, layout_methods, parameters};
+pub use self::host::{
+    FileKernels, Placed, design, kernel_module, layout_items, never_runs, regions, symbol_values,
+};
 
 /// The name of an enum's variant without fields.
 pub fn variant(value: impl Debug) -> Ident {

@@ -20,7 +20,7 @@ fn parts(inliner: &mut Inliner<'_>, root: RegionId, span: &Span) -> Checked<BTre
     Ok(found)
 }
 
-/// A copy of `root` in which every `code` also has `extra`.
+/// A copy of `root` in which every `code` has `extra`, in place of any bindings of the same names.
 pub(super) fn bind(
     inliner: &mut Inliner<'_>,
     root: RegionId,
@@ -33,6 +33,7 @@ pub(super) fn bind(
         let mut op = original.op.clone();
         op.replace_operands(|operand| copies.get(&operand).copied().unwrap_or(operand));
         if let RegionOp::Code { bindings, .. } = &mut op {
+            bindings.retain(|old| extra.iter().all(|new| new.name.text != old.name.text));
             bindings.extend_from_slice(extra);
         } else if op == original.op {
             continue;

@@ -3,6 +3,7 @@
 use tungsten_ir::{Code, Diagnostic, Span};
 
 use super::Errors;
+use crate::tungsten::lexer::{continues_name, is_space, starts_name};
 use crate::{Dialect, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +84,7 @@ impl<'a> Lexer<'a> {
     fn skip_blanks(&mut self) {
         let inline = self.text.dialect == Dialect::Inline;
         loop {
-            self.take_while(|c| c.is_whitespace() || c == '\u{feff}');
+            self.take_while(is_space);
             if self.rest().starts_with("(*") {
                 self.skip_comment("(*", "*)");
             } else if inline && self.rest().starts_with("/*") {
@@ -166,7 +167,7 @@ impl<'a> Lexer<'a> {
                     self.invalid(start, "a name cannot be empty", None)
                 }
             }
-            _ if first.is_alphabetic() || first == '_' => {
+            _ if starts_name(first) => {
                 self.take_while(continues_name);
                 Kind::Name
             }
@@ -197,8 +198,4 @@ impl<'a> Lexer<'a> {
         }
         Kind::Number
     }
-}
-
-fn continues_name(c: char) -> bool {
-    c.is_alphanumeric() || matches!(c, '_' | '′'..='‴' | '⁺' | '⁻' | '₊' | '₋' | '\u{300}'..='\u{36f}')
 }

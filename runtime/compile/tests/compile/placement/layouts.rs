@@ -102,8 +102,8 @@ fn each_copy_has_its_own_parameter_and_equal_copies_share_an_image() {
 #[test]
 fn bind_reaches_every_kernel_and_leaves_the_original() {
     let program =
-        place("let r = hstack(code(tile() 'idle) code(tile() 'idle)) vstack(bind(r [K:width(r)]) r)");
-    assert_eq!(seen(&program), [2, 2, 0, 0]);
+        place("let r = hstack(code(tile() 'idle) code(tile() 'idle [K:7])) vstack(bind(r [K:width(r)]) r)");
+    assert_eq!(seen(&program), [2, 2, 0, 7]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::engine::channel::ChannelId;
 use crate::engine::core::elements;
 use crate::engine::partition::Partition;
 use crate::engine::router::Role;
-use crate::engine::time::{Chance, Tick};
+use crate::engine::time::Tick;
 use crate::engine::transit::{self, Sighting};
 use crate::engine::wiring::Stage;
 use crate::simulator::Simulator;
@@ -85,7 +85,9 @@ impl Simulator {
                 let total = || elements(&partition.memory[partition.slots(core)], &vector.lengths);
                 (thread.done, (!vector.endless).then(total))
             });
-            let has_message = |queue| matches!(partition.net.readable(core.input(queue), 2), Chance::At(_));
+            let has_message = |queue| {
+                partition.net.readable(core.input(queue), 2).is_by(self.tick(self.now).saturating_sub(1))
+            };
             ThreadState {
                 thread: ThreadId(number),
                 pc: thread.pc,

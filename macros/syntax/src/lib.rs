@@ -1,5 +1,6 @@
 //! Lexers, parsers and type checkers for Tungsten and Paint: text in, typed IR out.
 
+pub mod format;
 pub mod loader;
 pub mod paint;
 pub mod tungsten;

@@ -9,6 +9,7 @@ mod builtins;
 mod derived;
 mod inline;
 mod lexer;
+pub(crate) mod outline;
 mod parser;
 mod rule;
 mod value;

@@ -4,6 +4,7 @@ mod ast;
 mod check;
 pub(crate) mod lexer;
 pub mod limits;
+pub(crate) mod outline;
 mod parser;
 mod program;
 

@@ -42,7 +42,7 @@ impl Program {
                 self.items.push(item);
                 continue;
             };
-            match module(name, loader, depth) {
+            match module(name, loader).and_then(|module| self.within_depth(module, name, depth)) {
                 Ok(module) => {
                     mem::swap(&mut self.findings, &mut parser.findings);
                     self.add(&module, loader, depth + 1, name.text.starts_with("std."));
@@ -56,13 +56,17 @@ impl Program {
         }
         self.findings = parser.findings;
     }
+
+    fn within_depth(&self, module: Text, name: &Name, depth: usize) -> Result<Text, Diagnostic> {
+        if depth < limits::IMPORT_DEPTH || self.sources.contains(&module.source) {
+            return Ok(module);
+        }
+        let message = format!("imports nest more than {} deep", limits::IMPORT_DEPTH);
+        Err(Diagnostic::error(Code::Limit, message).label(&name.span, ""))
+    }
 }
 
-fn module(name: &Name, loader: &mut dyn Loader, depth: usize) -> Result<Text, Diagnostic> {
-    if depth == limits::IMPORT_DEPTH {
-        let message = format!("imports nest more than {} deep", limits::IMPORT_DEPTH);
-        return Err(Diagnostic::error(Code::Limit, message).label(&name.span, ""));
-    }
+fn module(name: &Name, loader: &mut dyn Loader) -> Result<Text, Diagnostic> {
     if name.text == ARCH_HEADER {
         let text = format!(
             "xp const CE_TSC_ADDR = {TIMER:#x};\nxp const CE_PERF_CNTR_CTRL_ADDR = {TIMER_CONTROL:#x};\n"

@@ -144,21 +144,21 @@ impl<'a> Checker<'a> {
         if let Some(ending) = ending.filter(|_| self.errors == errors) {
             self.until_has_a_source(ending, &body)?;
         }
-        self.finish_loop(it, range?, until, body)
+        self.finish_loop(it, *range?, until, *body)
     }
 
     fn finish_loop(
         &mut self,
         it: &ast::For,
-        range: Box<Range>,
+        range: Range,
         until: Option<Until>,
-        mut body: Box<Stmt>,
+        mut body: Stmt,
     ) -> Option<StmtKind> {
         if let StmtKind::Block(block) = &mut body.kind
             && is_sum(&it.body)
             && let Some(only) = block.pop()
         {
-            *body = only;
+            body = only;
         }
         let is_direct = is_sum(&it.body) || matches!(it.body.kind, Ast::For(_)) && it.body.hints.is_empty();
         match &mut body.kind {
@@ -168,13 +168,13 @@ impl<'a> Checker<'a> {
                     return self.fail(nothing_to_sum(&it.quantifier.index, &sum.target));
                 }
                 if !picks_target {
-                    sum.ranges.insert(0, *range);
+                    sum.ranges.insert(0, range);
                     return Some(body.kind);
                 }
             }
             // The inner loop must stop too, or it would wait in the middle of a round.
             StmtKind::For(_) if is_direct => {
-                let mut inner = &mut *body;
+                let mut inner = &mut body;
                 while let StmtKind::For(nested) = &mut inner.kind {
                     nested.until = nested.until.or(until);
                     inner = &mut nested.body;
@@ -182,7 +182,7 @@ impl<'a> Checker<'a> {
             }
             _ => {}
         }
-        Some(StmtKind::For(Box::new(For { range: *range, parallel: it.parallel, until, body: *body })))
+        Some(StmtKind::For(Box::new(For { range, parallel: it.parallel, until, body })))
     }
 
     /// An `until` that is not directly under a loop.

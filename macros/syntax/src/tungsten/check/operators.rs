@@ -101,7 +101,7 @@ impl<'a> Checker<'a> {
             (Value::Typed(left), Value::Typed(right)) => left.ty.common(right.ty),
             (Value::Literal(number, _), Value::Typed(other))
             | (Value::Typed(other), Value::Literal(number, _)) => {
-                if number.is_float() && !other.ty.is_float() { float } else { other.ty }
+                if number.is_float() && !other.ty.is_float() { Scalar::Sp } else { other.ty }
             }
             _ if left.ty().is_float() || right.ty().is_float() => float,
             _ => context.ty().filter(|ty| !ty.is_float()).unwrap_or(left.ty().common(right.ty())),

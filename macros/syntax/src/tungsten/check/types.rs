@@ -69,7 +69,10 @@ impl<'a> Checker<'a> {
 
     fn tagged_record(&mut self, record: &'a ast::Record) -> Option<RecordId> {
         let what = if record.is_union { "a union" } else { "a struct" };
-        let tag = record.tag.as_ref()?;
+        let tag = record
+            .tag
+            .as_ref()
+            .or_else(|| self.fail(type_error(&record.span, format!("{what} needs a name here"))))?;
         let binding = self.lookup_in(Space::Tag, tag, what)?;
         match binding.symbol {
             Symbol::Type(Type::Record(id)) if self.kernel.records[id].is_union == record.is_union => Some(id),

@@ -4,6 +4,7 @@ use tungsten_ir::kernel::Name;
 
 use super::{Parsed, Parser, syntax};
 use crate::tungsten::ast::*;
+use crate::tungsten::outline::Role;
 
 fn qualifier(word: &str) -> Option<Class> {
     Some(match word {
@@ -93,22 +94,32 @@ impl Parser {
     }
 
     fn ty(&mut self) -> Parsed<Type> {
+        let mut ty = self.type_name()?;
+        if let Type::Record(record) = &mut ty
+            && self.eat("{")
+        {
+            record.members = Some(self.nested(|parser| parser.nested(Self::members))?);
+        }
+        Ok(ty)
+    }
+
+    /// A type, up to any `{`.
+    fn type_name(&mut self) -> Parsed<Type> {
         if !matches!(self.word(0), "struct" | "union") {
             return self.name("a type").map(Type::Named);
         }
         let (first, is_union) = (self.at, self.is("union"));
         self.at += 1;
         let tag = (!self.is("{")).then(|| self.name("a name or `{`")).transpose()?;
-        let span = self.since(first);
-        let members =
-            self.eat("{").then(|| self.nested(|parser| parser.nested(Self::members))).transpose()?;
-        Ok(Type::Record(Record { is_union, tag, members, span }))
+        Ok(Type::Record(Record { is_union, tag, members: None, span: self.since(first) }))
     }
 
     fn members(&mut self) -> Parsed<Vec<Declaration>> {
         let mut members = Vec::new();
         while !self.eat("}") {
+            let first = self.at;
             members.push(self.declaration(true)?);
+            self.mark_statement(first);
         }
         Ok(members)
     }
@@ -152,8 +163,12 @@ impl Parser {
     fn dimension(&mut self) -> Parsed<Dimension> {
         let first = self.at;
         self.at += 1;
-        let name = (self.word(1) == "=").then(|| self.name("the name of a dimension")).transpose()?;
-        self.at += usize::from(name.is_some());
+        let name = (self.is_name(0) && self.word(1) == "=")
+            .then(|| self.name("the name of a dimension"))
+            .transpose()?;
+        if name.is_some() {
+            self.take_as(Role::Joint);
+        }
         let len = (!self.is("]")).then(|| self.expr()).transpose()?;
         self.expect("]")?;
         Ok(Dimension { name, len, span: self.since(first) })
@@ -180,11 +195,12 @@ impl Parser {
         let inline = self.eat("inline");
         self.expect("function")?;
         let name = self.value_name("the function's name")?;
-        if !self.eat("<") {
+        if !self.eat_as("<", Role::Joint) {
             return self.function_rest(name, inline, None);
         }
         let parameter = self.name("the name of a type")?;
         self.expect(">")?;
+        self.mark_previous(Role::Joint);
         let text = parameter.text.clone();
         let (was_value, is_new) =
             (self.findings.values.remove(&text), self.findings.typedefs.insert(text.clone()));
@@ -198,7 +214,7 @@ impl Parser {
 
     fn function_rest(&mut self, name: Name, inline: bool, type_parameter: Option<Name>) -> Parsed<StmtKind> {
         let formals = self.formals()?;
-        let returns = self.eat("->").then(|| self.ty()).transpose()?;
+        let returns = self.eat("->").then(|| self.type_name()).transpose()?;
         if self.is(";") {
             let error =
                 self.expected("`{`").help("a function needs no prototype: it can be called from anywhere");

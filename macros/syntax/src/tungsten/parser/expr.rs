@@ -5,6 +5,7 @@ use tungsten_ir::kernel::{BinaryOp, Name, UnaryOp};
 use super::{Failed, Parsed, Parser, literal, syntax};
 use crate::tungsten::ast::{Expr, ExprKind};
 use crate::tungsten::lexer::Kind;
+use crate::tungsten::outline::Role;
 
 /// An operator, and how tightly it binds.
 pub(super) fn binary_operator(symbol: &str) -> Option<(BinaryOp, u8)> {
@@ -64,7 +65,10 @@ impl Parser {
     }
 
     fn select(&mut self, first: usize, condition: Expr) -> Parsed<Expr> {
-        let then = self.inner()?;
+        self.open_selects += 1;
+        let then = self.inner();
+        self.open_selects -= 1;
+        let then = then?;
         self.expect(":")?;
         let otherwise = self.inner()?;
         self.node(first, ExprKind::Select(Box::new(condition), then, otherwise))
@@ -85,20 +89,26 @@ impl Parser {
         matches!(self.kind(ahead), Kind::Name | Kind::Number | Kind::Symbol("(" | "!" | "~" | "{"))
     }
 
+    /// Beside a `:` that a `?` could be waiting for, a variable called `u1` or `sp` wins over the type.
+    fn is_type_at_colon(&self, ahead: usize) -> bool {
+        if self.open_selects == 0 { self.may_be_type(ahead) } else { self.is_type(ahead) }
+    }
+
     fn at_cast(&self) -> bool {
         let signed = || matches!(self.word(3), "-" | "+") && self.is_type(1);
         self.is("(")
             && self.is_name(1)
             && self.word(2) == ")"
-            && (self.starts_operand(3) && !self.is_value(1) || signed())
+            && (self.starts_operand(3) && (self.may_be_type(1) || !self.is_value(1)) || signed())
     }
 
     fn unary(&mut self) -> Parsed<Expr> {
         let first = self.at;
-        let operand = |parser: &mut Self| {
-            parser.at += 1;
+        let operand_after = |parser: &mut Self, role| {
+            parser.take_as(role);
             parser.nested(Self::unary).map(Box::new)
         };
+        let operand = |parser: &mut Self| operand_after(parser, Role::Prefix);
         let kind = match self.word(0) {
             "-" => ExprKind::Unary(UnaryOp::Negate, operand(self)?),
             "~" => ExprKind::Unary(UnaryOp::Complement, operand(self)?),
@@ -106,15 +116,15 @@ impl Parser {
             "+" => ExprKind::Parenthesized(operand(self)?),
             "&" => ExprKind::AddressOf(operand(self)?),
             word if word == "∑" || word == "sumof" && !self.is_value(0) => {
-                self.at += 1;
+                self.take_as(Role::Sum);
                 ExprKind::Sum(self.inner()?)
             }
             _ if self.at_cast() => {
-                self.at += 1;
+                self.take_as(Role::Apart);
                 ExprKind::Cast(self.name("a type")?, operand(self)?)
             }
-            _ if self.word(1) == ":" && self.is_type(0) => {
-                ExprKind::Cast(self.name("a type")?, operand(self)?)
+            _ if self.word(1) == ":" && self.is_type_at_colon(0) => {
+                ExprKind::Cast(self.name("a type")?, operand_after(self, Role::Joint)?)
             }
             _ => return self.primary().and_then(|primary| self.postfix(first, primary)),
         };
@@ -146,17 +156,21 @@ impl Parser {
             Kind::Number | Kind::String => self.literal(),
             Kind::Name => self.name("a name").and_then(|name| self.named(name)),
             Kind::Symbol("(") => self.parenthesized(),
-            Kind::Symbol("{") => {
-                self.at += 1;
-                self.nested(|parser| parser.list("}", Self::list_item)).map(ExprKind::List)
-            }
+            Kind::Symbol("{") => self.braces(),
             _ => Err(self.no_expression()),
         };
         self.node(first, kind?)
     }
 
+    fn braces(&mut self) -> Parsed<ExprKind> {
+        self.take_as(Role::Prefix);
+        let items = self.nested(|parser| parser.list("}", Self::list_item))?;
+        self.mark_previous(Role::Postfix);
+        Ok(ExprKind::List(items))
+    }
+
     fn parenthesized(&mut self) -> Parsed<ExprKind> {
-        self.at += 1;
+        self.take_as(Role::Apart);
         let inner = self.inner()?;
         self.expect(")")?;
         Ok(ExprKind::Parenthesized(inner))
@@ -194,10 +208,10 @@ impl Parser {
         let number = literal::number(&span).map_err(|error| self.fail(error))?;
         self.at += 1;
         if self.is(":")
-            && self.is_type(1)
+            && self.is_type_at_colon(1)
             && !(self.word(2) == ":" && self.word(4) == "[" && self.word(5) == "]")
         {
-            self.at += 1;
+            self.take_as(Role::Joint);
             return Ok(ExprKind::TypedNumber(number, self.name("a type")?));
         }
         Ok(ExprKind::Number(number))

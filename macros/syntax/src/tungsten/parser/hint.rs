@@ -4,6 +4,7 @@ use tungsten_ir::kernel::Name;
 
 use super::{Parsed, Parser, syntax};
 use crate::tungsten::ast::{ExprKind, Hint};
+use crate::tungsten::outline::Role;
 
 impl Parser {
     pub(super) fn at_attributes(&self) -> bool {
@@ -26,7 +27,8 @@ impl Parser {
 
     /// `[[a.b(value), c=value]]`
     pub(super) fn attributes(&mut self) -> Parsed<Vec<Hint>> {
-        self.at += 2;
+        self.take_as(Role::Apart);
+        self.at += 1;
         let hints = self.list("]", Self::attribute)?;
         self.expect("]")?;
         Ok(hints)
@@ -37,7 +39,7 @@ impl Parser {
         let value = if self.eat("(") {
             self.list(")", Self::expr)?.into_iter().next()
         } else {
-            self.eat("=").then(|| self.expr()).transpose()?
+            self.eat_as("=", Role::Joint).then(|| self.expr()).transpose()?
         };
         Ok(Hint { name, value })
     }
@@ -45,7 +47,7 @@ impl Parser {
     /// `#` and what follows: up to `on` or `off`, or else to the end of the line.
     fn directive(&mut self) -> Option<Hint> {
         let first = self.at;
-        self.at += 1;
+        self.take_as(Role::Prefix);
         if !self.eat("pragma") {
             self.preprocessor(first);
             return None;

@@ -15,6 +15,7 @@ use tungsten_ir::{Code, Diagnostic, Source, Span};
 use super::ast::Item;
 use super::lexer::{Kind, Token, lex};
 use super::limits;
+use super::outline::{Mark, Role};
 use crate::Text;
 
 /// What a kernel and its modules share while they are parsed.
@@ -40,9 +41,13 @@ pub struct Parser {
     at: usize,
     depth: usize,
     deepest: usize,
+    /// How many `?` wait for their `:`.
+    open_selects: usize,
     /// The token of the last error. A second one there would only repeat it.
     failed_at: Option<usize>,
     pub findings: Findings,
+    /// One for each token.
+    pub marks: Vec<Mark>,
 }
 
 impl Parser {
@@ -55,7 +60,18 @@ impl Parser {
             token.kind != Kind::Comment
         });
         let source = Arc::clone(&text.source);
-        Self { source, tokens, at: 0, depth: 0, deepest: 0, failed_at: None, findings }
+        let marks = vec![Mark::default(); tokens.len()];
+        Self {
+            source,
+            marks,
+            tokens,
+            at: 0,
+            depth: 0,
+            deepest: 0,
+            open_selects: 0,
+            failed_at: None,
+            findings,
+        }
     }
 
     /// The next top-level statement.
@@ -104,15 +120,51 @@ impl Parser {
         self.findings.values.contains(self.word(ahead))
     }
 
-    fn is_type(&self, ahead: usize) -> bool {
+    fn may_be_type(&self, ahead: usize) -> bool {
         let word = self.word(ahead);
-        (Scalar::from_name(word).is_some() || self.findings.typedefs.contains(word)) && !self.is_value(ahead)
+        Scalar::from_name(word).is_some() || self.findings.typedefs.contains(word)
+    }
+
+    fn is_type(&self, ahead: usize) -> bool {
+        self.may_be_type(ahead) && !self.is_value(ahead)
     }
 
     fn eat(&mut self, word: &str) -> bool {
         let found = self.is(word);
         self.at += usize::from(found);
         found
+    }
+
+    /// Takes the next token, whatever it is, in a role.
+    fn take_as(&mut self, role: Role) {
+        self.mark(role);
+        self.at += 1;
+    }
+
+    fn eat_as(&mut self, word: &str, role: Role) -> bool {
+        let found = self.is(word);
+        if found {
+            self.take_as(role);
+        }
+        found
+    }
+
+    /// Gives the next token a role.
+    fn mark(&mut self, role: Role) {
+        self.marks[self.at].role = role;
+    }
+
+    /// Gives the last token taken a role.
+    fn mark_previous(&mut self, role: Role) {
+        self.marks[self.at - 1].role = role;
+    }
+
+    /// Notes that the tokens taken since `first` are a statement.
+    fn mark_statement(&mut self, first: usize) {
+        if self.at > first && self.tokens[first].kind != Kind::Symbol("{") {
+            self.marks[first].starts_statement = true;
+            self.marks[self.at - 1].ends_statements += 1;
+        }
     }
 
     fn span(&self) -> Span {
@@ -259,7 +311,7 @@ impl Parser {
         let mut braces: Vec<bool> = Vec::new();
         self.at = first;
         let mut header_semicolons = if self.is("for") { 2 } else { 0 };
-        while !self.at_end() && !(self.is("}") && braces.is_empty() && self.at >= failed_at) {
+        while !(self.at_end() || self.is("}") && braces.is_empty() && self.at >= failed_at) {
             let (token, past_error) = (self.token(0), self.at >= failed_at);
             let previous = self.tokens[self.at.saturating_sub(1)].kind;
             self.at += 1;

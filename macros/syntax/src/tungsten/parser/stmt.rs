@@ -7,6 +7,7 @@ use super::expr::binary_operator;
 use super::{Failed, Parsed, Parser, syntax};
 use crate::tungsten::ast::*;
 use crate::tungsten::lexer::Kind;
+use crate::tungsten::outline::Role;
 
 /// For an assignment's symbol, the operator that it applies.
 fn assignment(symbol: &str) -> Option<Option<BinaryOp>> {
@@ -28,6 +29,7 @@ impl Parser {
             let first = self.at;
             let only_hints = first > start && (self.is("}") || self.at_end());
             let kind = if only_hints { StmtKind::Empty } else { self.nested(self.rule())? };
+            self.mark_statement(first);
             Ok(Stmt { kind, span: self.since(first), hints })
         });
         parsed.unwrap_or_else(|Failed| {
@@ -143,12 +145,13 @@ impl Parser {
 
     fn condition(&mut self) -> Parsed<Box<Expr>> {
         self.at += 1;
+        self.mark(Role::Apart);
         self.in_parentheses().map(Box::new)
     }
 
     fn conditional(&mut self) -> Parsed<StmtKind> {
         let (condition, then) = (self.condition()?, self.body());
-        Ok(StmtKind::If(condition, then, self.eat("else").then(|| self.body())))
+        Ok(StmtKind::If(condition, then, self.eat_as("else", Role::Else).then(|| self.body())))
     }
 
     fn while_loop(&mut self) -> Parsed<StmtKind> {
@@ -201,7 +204,7 @@ impl Parser {
         let target = Box::new(self.expr()?);
         let kind = match (assignment(self.word(0)), &target.kind) {
             (Some(op), _) if matches!(self.word(0), "++" | "--") => {
-                StmtKind::Assign(target, op, self.step()?)
+                StmtKind::Assign(target, op, self.step(Role::Postfix)?)
             }
             (Some(op), _) => {
                 self.at += 1;
@@ -216,13 +219,13 @@ impl Parser {
     }
 
     /// The 1 that `++` adds.
-    fn step(&mut self) -> Parsed<Box<Expr>> {
-        self.at += 1;
+    fn step(&mut self, role: Role) -> Parsed<Box<Expr>> {
+        self.take_as(role);
         self.node(self.at - 1, ExprKind::Number(Number::Int(1))).map(Box::new)
     }
 
     fn prefix_step(&mut self) -> Parsed<StmtKind> {
-        let (op, one) = (assignment(self.word(0)).flatten(), self.step()?);
+        let (op, one) = (assignment(self.word(0)).flatten(), self.step(Role::Prefix)?);
         let target = Box::new(self.expr()?);
         self.keyword_only(StmtKind::Assign(target, op, one))
     }
@@ -254,7 +257,9 @@ impl Parser {
     }
 
     fn quantifier(&mut self) -> Parsed<Quantifier> {
-        self.at += usize::from(self.is("∀") || self.is("forall"));
+        if self.is("∀") || self.is("forall") && !self.at_bounds(1) {
+            self.take_as(Role::Forall);
+        }
         let index = self.value_name("the name of a loop index")?;
         Ok(Quantifier { index, bounds: self.at_bounds(0).then(|| self.bounds()).transpose()? })
     }
@@ -262,23 +267,27 @@ impl Parser {
     /// `in [a, b)` or `in [a..b]`.
     fn bounds(&mut self) -> Parsed<Bounds> {
         const FORMS: &str = "a range is `[start, end)` or `[start..end]`, and leaves out its end";
-        if !(self.eat("in") || self.eat("∈")) {
-            return Err(
-                self.fail(self.expected("`in`").note("`let` names a range; a variable starts with its type"))
-            );
+        if !(self.eat_as("in", Role::In) || self.eat_as("∈", Role::In)) {
+            return Err(self.fail(
+                self.expected("`in`")
+                    .help("`let` names a range; a variable starts with its type, as in `xp x = 3;`"),
+            ));
         }
         let expect = |parser: &mut Self, word: &str| {
             let error = (!parser.eat(word)).then(|| parser.expected(&format!("`{word}`")));
             error.map_or(Ok(()), |error| Err(parser.fail(error.help(FORMS))))
         };
+        self.mark(Role::Apart);
         expect(self, "[")?;
         let start = self.expr()?;
+        self.mark(Role::RangeMiddle);
         let dotted = self.eat("..");
         if !dotted {
             expect(self, ",")?;
         }
         let endless = self.eat("∞") || dotted && self.is("]");
         let end = (!endless).then(|| self.expr()).transpose()?;
+        self.mark(Role::RangeEnd);
         expect(self, if dotted { "]" } else { ")" })?;
         Ok(Bounds { start, end })
     }
@@ -338,6 +347,7 @@ impl Parser {
             if self.eat(";") {
                 continue;
             }
+            let first = self.at;
             let name = self.name("a handler, such as `wavelet(sp x) { ... }`")?;
             if self.is("{") {
                 self.nested(|parser| parser.handlers(handlers))?;
@@ -345,6 +355,7 @@ impl Parser {
                 let (formals, filter) = (self.formals()?, self.with()?);
                 handlers.push(Handler { name, formals, filter, body: self.nested(Self::block)? });
             }
+            self.mark_statement(first);
         }
         Ok(())
     }

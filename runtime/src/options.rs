@@ -23,6 +23,7 @@ pub struct Options {
     pub(crate) levels: Levels,
     pub(crate) max_memory: Option<u64>,
     pub(crate) simulator: tungsten_sim::Options,
+    pub(crate) watch: Option<crate::view::Watch>,
 }
 
 impl Options {

@@ -9,7 +9,7 @@ use tungsten_compile::image::Image;
 use tungsten_ir::fabric::{Color, Coord, Port};
 use tungsten_ir::kernel::{Direction, Name, Scalar};
 use tungsten_sim::Simulator;
-use tungsten_sim::findings::{Crowd, Groups, color_name, count, listed, tile_name, transfers};
+use tungsten_sim::findings::{Crowd, Groups, Transfer, color_name, count, listed, tile_name, transfers};
 
 /// One row for each kind of sender on each color.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -40,18 +40,45 @@ pub struct Party {
     pub name: String,
     /// How many PEs they are.
     pub tiles: u64,
-    /// The fewest and the most wavelets that one of them moves; unknown for the host.
-    pub wavelets: Option<(u64, u64)>,
+    /// The fewest and the most that one of them moves; unknown for the host.
+    pub count: Option<(u64, u64)>,
+    /// What that counts.
+    pub unit: Unit,
     /// The types that they move.
     pub types: Vec<Scalar>,
+}
+
+/// What a [`Party`] counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// Values of its one width.
+    Value,
+    /// Wavelets, because it mixes widths, or values and control wavelets.
+    Wavelet,
+}
+
+impl Unit {
+    /// `value` or `wavelet`.
+    pub fn name(self) -> &'static str {
+        if self == Unit::Value { "value" } else { "wavelet" }
+    }
 }
 
 /// One color in one router.
 type Lane = (Coord, Color);
 
+/// How 16-bit values travel on a color, which is all that tells how many a receiver's wavelets held.
+#[derive(Clone, Copy, Default)]
+struct Packing {
+    paired: bool,
+    alone: bool,
+}
+
 pub(crate) fn draw_up(simulator: &Simulator, is_complete: bool) -> Ledger {
     let program = simulator.program();
     let mut producers = Groups::default();
+    // Routes may swap a color for its partner, so the two count as one.
+    let mut packings = [Packing::default(); Color::COUNT / 2];
     for at in program.bounds.coords() {
         let Some(image) = program.image(at) else { continue };
         for output in &image.outputs {
@@ -64,7 +91,11 @@ pub(crate) fn draw_up(simulator: &Simulator, is_complete: bool) -> Ledger {
                 )
             };
             let (_, party, entries) = producers.add(program, key, at, first);
-            party.tally(simulator.output_queue(at, output.queue).map_or(0, |queue| queue.wavelets));
+            let Some(state) = simulator.output_queue(at, output.queue) else { continue };
+            let lone = u64::from(state.lone_halves);
+            party.tally(if party.counts_halves() { 2 * state.wavelets - lone } else { state.wavelets });
+            let ways = &mut packings[usize::from(output.color.0 / 2)];
+            *ways = Packing { paired: ways.paired || lone < state.wavelets, alone: ways.alone || lone > 0 };
             entries.push((at, Port::Core));
         }
     }
@@ -73,7 +104,7 @@ pub(crate) fn draw_up(simulator: &Simulator, is_complete: bool) -> Ledger {
         producers.add(program, (None, &[], port.color), port.at, first).2.push((port.at, port.side));
     }
     let streams = producers.into_vec().into_iter().map(|(crowd, (color, party, entries))| {
-        let (route, consumers) = follow(simulator, color, &entries);
+        let (route, consumers) = follow(simulator, color, &entries, packings[usize::from(color.0 / 2)]);
         Stream {
             color: color_name(program, color).replace('`', ""),
             producer: party.of(&crowd),
@@ -85,7 +116,12 @@ pub(crate) fn draw_up(simulator: &Simulator, is_complete: bool) -> Ledger {
 }
 
 /// The rules that `color` meets after it enters routers by `entries`, and who gets it.
-fn follow(simulator: &Simulator, color: Color, entries: &[(Coord, Port)]) -> (Vec<String>, Vec<Party>) {
+fn follow(
+    simulator: &Simulator,
+    color: Color,
+    entries: &[(Coord, Port)],
+    packing: Packing,
+) -> (Vec<String>, Vec<Party>) {
     let program = simulator.program();
     let has_bank = |at: &Coord| {
         program
@@ -94,7 +130,7 @@ fn follow(simulator: &Simulator, color: Color, entries: &[(Coord, Port)]) -> (Ve
     };
     if entries.iter().any(|(at, _)| has_bank(at)) {
         let anyone = program.bounds.coords().filter(has_bank).map(|at| (at, color));
-        return (vec!["by address".into()], consumers(simulator, anyone.collect()));
+        return (vec!["by address".into()], consumers(simulator, anyone.collect(), packing));
     }
 
     let mut arrivals: Vec<_> = entries.iter().map(|&(at, port)| (at, port, color)).collect();
@@ -123,12 +159,12 @@ fn follow(simulator: &Simulator, color: Color, entries: &[(Coord, Port)]) -> (Ve
             }
         }
     }
-    let mut consumers = consumers(simulator, delivered);
+    let mut consumers = consumers(simulator, delivered, packing);
     consumers.extend(leaves.then(Party::host));
     (routes.iter().map(ToString::to_string).collect(), consumers)
 }
 
-fn consumers(simulator: &Simulator, mut delivered: Vec<Lane>) -> Vec<Party> {
+fn consumers(simulator: &Simulator, mut delivered: Vec<Lane>, packing: Packing) -> Vec<Party> {
     let (program, mut groups) = (simulator.program(), Groups::default());
     delivered.sort_unstable();
     for (at, color) in delivered {
@@ -136,7 +172,11 @@ fn consumers(simulator: &Simulator, mut delivered: Vec<Lane>) -> Vec<Party> {
         let Some(input) = image.inputs.iter().find(|input| input.color == color) else { continue };
         let first = || party(program, at, image, &input.sockets, Direction::In, input.queue);
         let party = groups.add(program, (tile_name(program, at), &input.sockets), at, first);
-        party.tally(simulator.input_queue(at, input.queue).map_or(0, |queue| queue.wavelets));
+        if party.counts_halves() && packing.paired && packing.alone {
+            party.unit = Unit::Wavelet;
+        }
+        let wavelets = simulator.input_queue(at, input.queue).map_or(0, |queue| queue.wavelets);
+        party.tally(if party.counts_halves() && packing.paired { 2 * wavelets } else { wavelets });
     }
     groups.into_vec().into_iter().map(|(crowd, party)| party.of(&crowd)).collect()
 }
@@ -149,28 +189,30 @@ fn party(
     direction: Direction,
     queue: Queue,
 ) -> Party {
-    let mut types = Vec::new();
-    for ty in transfers(image)
-        .filter(|one| one.direction == direction && one.queue == queue)
-        .filter_map(|one| one.ty)
+    let (mut types, mut widths) = (Vec::new(), HashSet::new());
+    for Transfer { ty, .. } in transfers(image).filter(|one| one.direction == direction && one.queue == queue)
     {
-        if !types.contains(&ty) {
-            types.push(ty);
-        }
+        widths.insert(ty.map(Scalar::words));
+        types.extend(ty.filter(|ty| !types.contains(ty)));
     }
+    let unit = if widths.len() == 1 && !types.is_empty() { Unit::Value } else { Unit::Wavelet };
     let sockets: Vec<&str> = sockets.iter().map(|socket| socket.text.as_str()).collect();
     let name = format!("{}.{}", tile_name(program, at).unwrap_or_default(), sockets.join("/"));
-    Party { name, tiles: 0, wavelets: None, types }
+    Party { name, tiles: 0, count: None, unit, types }
 }
 
 impl Party {
     fn host() -> Party {
-        Party { name: "host".into(), tiles: 1, wavelets: None, types: Vec::new() }
+        Party { name: "host".into(), tiles: 1, count: None, unit: Unit::Wavelet, types: Vec::new() }
     }
 
-    fn tally(&mut self, wavelets: u64) {
-        let (fewest, most) = self.wavelets.unwrap_or((wavelets, wavelets));
-        self.wavelets = Some((fewest.min(wavelets), most.max(wavelets)));
+    fn counts_halves(&self) -> bool {
+        self.unit == Unit::Value && self.types[0].words() == 1
+    }
+
+    fn tally(&mut self, moved: u64) {
+        let (fewest, most) = self.count.unwrap_or((moved, moved));
+        self.count = Some((fewest.min(moved), most.max(moved)));
     }
 
     fn of(self, crowd: &Crowd) -> Party {
@@ -183,13 +225,13 @@ impl Party {
         } else {
             self.name.clone()
         };
-        let wavelets = match self.wavelets {
-            Some((fewest, most)) if fewest < most => format!("{fewest} to {most}"),
-            Some((all, _)) => all.to_string(),
+        let moved = match self.count {
+            Some((fewest, most)) if fewest < most => format!("{fewest} to {most} {}s", self.unit.name()),
+            Some((all, _)) => count(all, self.unit.name()),
             None => "-".into(),
         };
         let widths = self.types.iter().map(|ty| format!("{} ({ty})", 16 * ty.words()));
-        [name, wavelets, if self.types.is_empty() { "-".into() } else { listed(widths, "and") }]
+        [name, moved, if self.types.is_empty() { "-".into() } else { listed(widths, "and") }]
     }
 }
 
@@ -220,6 +262,6 @@ impl fmt::Display for Ledger {
             writeln!(f, "{}", cells.join("  ").trim_end())?;
         }
         let extent = if self.is_complete { "" } else { ", as far as the check could follow" };
-        writeln!(f, "Counts are wavelets per PE{extent}. A wavelet holds 32 bits, or a control word.")
+        writeln!(f, "Counts are per PE{extent}.")
     }
 }

@@ -19,7 +19,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-pub use ledger::{Ledger, Party, Stream};
+pub use ledger::{Ledger, Party, Stream, Unit};
 pub use levels::Levels;
 pub use lone::lone_kernel;
 use trial::Trial;

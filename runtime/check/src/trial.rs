@@ -66,7 +66,7 @@ impl Trial {
         if let Some((at, site)) = &self.findings.parked
             && let Some(unknown) = slice.unknowns.iter().find(|unknown| unknown.read == *site)
         {
-            return Some(steered(unknown, &who(program, *at)));
+            return Some(steered(unknown, program, *at));
         }
         let port = findings::awaited_port(&self.simulator)?;
         let note = undecided(format!(
@@ -116,7 +116,8 @@ impl Trial {
     }
 }
 
-fn steered(unknown: &Unknown, pe: &str) -> Diagnostic {
+fn steered(unknown: &Unknown, program: &Program, at: Coord) -> Diagnostic {
+    let pe = who(program, at);
     let (headline, help) = match &unknown.variable {
         Some(name) if unknown.is_timer => {
             (format!("the timer, read through `{}`, steers communication", name.text), None)
@@ -131,7 +132,11 @@ fn steered(unknown: &Unknown, pe: &str) -> Diagnostic {
     };
     let mut note = undecided(headline).label(&unknown.read, format!("{pe} is followed only this far"));
     if let Some(steers) = unknown.steers.as_ref().filter(|&steers| *steers != unknown.read) {
-        note = note.label(steers, "this depends on it");
+        let is_bank = program.classes.values().flat_map(|class| &class.banks).any(|(_, span)| span == steers);
+        note = note.label(
+            steers,
+            if is_bank { "what is sent on this bank may be a header" } else { "this depends on it" },
+        );
     }
     Diagnostic { help: help.map(String::from), ..note }
 }

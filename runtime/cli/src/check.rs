@@ -73,9 +73,10 @@ impl Args {
 
 fn ledger_json(ledger: &Ledger) -> Json {
     let party = |party: &Party| {
-        let wavelets = party.wavelets.map(|(fewest, most)| json!({"min": fewest, "max": most}));
+        let count =
+            party.count.map(|(fewest, most)| json!({"min": fewest, "max": most, "unit": party.unit.name()}));
         let types: Vec<String> = party.types.iter().map(ToString::to_string).collect();
-        json!({"name": party.name, "tiles": party.tiles, "wavelets": wavelets, "types": types})
+        json!({"name": party.name, "tiles": party.tiles, "count": count, "types": types})
     };
     let streams = ledger.streams.iter().map(|stream| {
         let consumers: Json = stream.consumers.iter().map(party).collect();

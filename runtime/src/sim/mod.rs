@@ -19,7 +19,7 @@ use tungsten_sim::state::{Happening, Stop};
 use tungsten_sim::{Progress, Simulator, findings};
 pub use variable::{Axis, Variable};
 
-use crate::{Options, Outcome, Printed, Report, Result};
+use crate::{Options, Outcome, Printed, Report, Result, view};
 
 /// How long what a kernel prints may wait before it is shown.
 const PRINT_INTERVAL: Duration = Duration::from_millis(200);
@@ -32,6 +32,7 @@ pub struct Sim {
     tiles: usize,
     load_time: Duration,
     events_seen: usize,
+    pub(crate) last_stop: Option<Stop>,
     on_print: Box<dyn FnMut(&Printed) + Send + Sync>,
 }
 
@@ -51,10 +52,11 @@ impl Sim {
         footprint.within(options.max_memory)?;
         let tiles = footprint.tiles;
         options.simulator.flat_addressing = options.levels.allows(Code::OutOfBounds);
-        let simulator = Simulator::new(program, options.simulator.clone());
+        view::check(&program, &options)?;
+        let simulator = view::load(program, &options);
         let load_time = started.elapsed();
         let on_print = Box::new(|line: &Printed| println!("{line}"));
-        Ok(Sim { simulator, options, warnings, tiles, load_time, events_seen: 0, on_print })
+        Ok(Sim { simulator, options, warnings, tiles, load_time, events_seen: 0, last_stop: None, on_print })
     }
 
     /// Runs until nothing can move, or to the limit in [`Options::cycles`].
@@ -118,7 +120,7 @@ impl Sim {
         loop {
             let resumed = Instant::now();
             let mut paused = false;
-            let stop = self.simulator.run(until, &mut |now| {
+            let stop = view::run(&mut self.simulator, until, &mut |now| {
                 progress(now)?;
                 paused = prints && resumed.elapsed() > PRINT_INTERVAL;
                 if paused { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -132,6 +134,7 @@ impl Sim {
             }
             self.events_seen = events.len();
             if !(paused && stop == Stop::Interrupted) {
+                self.last_stop = Some(stop);
                 return (stop, printed);
             }
         }
@@ -149,7 +152,8 @@ impl Sim {
 
     /// Returns to the state at load: cycle 0, the variables' initial values, and nothing in flight.
     pub fn reset(&mut self) {
-        self.simulator = Simulator::new(Arc::clone(self.program()), self.options.simulator.clone());
+        self.simulator = view::load(Arc::clone(self.program()), &self.options);
+        self.last_stop = None;
         self.events_seen = 0;
     }
 

@@ -1,4 +1,10 @@
 //! Whole programs, loaded from text and run.
 
+mod collectives;
+mod checker;
+mod data;
+mod findings;
 mod host;
+mod mutations;
+mod lowering;
 mod support;

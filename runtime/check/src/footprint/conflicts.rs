@@ -25,6 +25,15 @@ pub(crate) enum Shared {
     Wait(LockId),
 }
 
+/// An `if` around a use, whose way is not known.
+#[derive(Clone, PartialEq)]
+pub(super) struct Condition<'k> {
+    pub text: &'k str,
+    pub way: bool,
+    /// Whether parameters settle it, so that it may never go this way.
+    pub may_be_dead: bool,
+}
+
 #[derive(Clone)]
 pub(crate) struct Use<'k> {
     pub what: Shared,
@@ -32,8 +41,8 @@ pub(crate) struct Use<'k> {
     pub key: Key,
     pub span: &'k Span,
     pub(super) extent: Extent,
-    /// The run-time conditions around it, outermost first, each with the way that it went.
-    pub(super) conditions: Vec<(&'k str, bool)>,
+    /// Outermost first.
+    pub(super) conditions: Vec<Condition<'k>>,
     pub(super) in_handler: bool,
 }
 
@@ -100,10 +109,12 @@ fn precedes(first: Moment, second: Moment, handovers: &[(Moment, Moment)]) -> bo
     reached.into_iter().any(|moment| follows(second, moment))
 }
 
-fn must_race(one: &Use, other: &Use, depth: usize) -> bool {
+fn must_race<'k>(one: &Use<'k>, other: &Use<'k>, depth: usize) -> bool {
     let (ours, theirs) = (&one.conditions[depth..], &other.conditions[depth..]);
     // Handlers never interrupt each other, and conditions that differ may exclude each other.
-    let both_run =
-        !one.in_handler && !other.in_handler && (ours.starts_with(theirs) || theirs.starts_with(ours));
+    let implies = |inner: &[Condition<'k>], outer: &[Condition<'k>]| {
+        inner.strip_prefix(outer).is_some_and(|rest| rest.iter().all(|one| !one.may_be_dead))
+    };
+    let both_run = !one.in_handler && !other.in_handler && (implies(ours, theirs) || implies(theirs, ours));
     matches!(one.what, Shared::Variable(..)) && both_run && one.extent.must_meet(&other.extent)
 }

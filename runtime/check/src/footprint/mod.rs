@@ -8,6 +8,7 @@ mod written;
 use std::collections::HashMap;
 use std::mem;
 
+use conflicts::Condition;
 pub(crate) use conflicts::{Conflict, Shared, Use};
 use extent::{Extent, Loop, Reach};
 pub(crate) use linear::Arithmetic;
@@ -58,7 +59,7 @@ struct Walker<'k> {
     /// How many `break`, `continue` and `return` have been met.
     jumps: usize,
     loops: Vec<Loop>,
-    conditions: Vec<(&'k str, bool)>,
+    conditions: Vec<Condition<'k>>,
     in_handler: bool,
     /// Whether the statement at hand was lowered to anything.
     is_live: bool,
@@ -126,10 +127,7 @@ impl<'k> Walker<'k> {
 
     fn stmt(&mut self, stmt: &'k Stmt) {
         let (part, was_live) = (Part::Stmt(stmt), self.is_live);
-        // An inline call's code all lies in the function's text.
-        let mut is_inline =
-            |part| matches!(part, Part::Call(call) if self.kernel.functions[call.function].inline);
-        self.is_live &= self.placed.is_live(&stmt.span) || part.any(self.kernel, &mut is_inline);
+        self.is_live &= self.placed.is_live(&stmt.span) || self.calls(stmt);
         match &stmt.kind {
             StmtKind::Declare(var, init) => {
                 self.inside(part);
@@ -182,6 +180,11 @@ impl<'k> Walker<'k> {
         self.is_live = was_live;
     }
 
+    /// Whether `stmt` has a call, whose code all lies in the function's text.
+    fn calls(&self, stmt: &'k Stmt) -> bool {
+        Part::Stmt(stmt).any(self.kernel, &mut |part| matches!(part, Part::Call(_)))
+    }
+
     fn declare(&mut self, var: VarId) {
         let declared = &self.kernel.vars[var];
         if declared.storage != Storage::Global && !self.homes[var].is_overlaid {
@@ -209,10 +212,16 @@ impl<'k> Walker<'k> {
             )
         });
         let [taken, not_taken] = [(Some(then), true), (otherwise, false)].map(|(side, way)| {
-            self.conditions.extend(varies.then(|| (condition.span.text(), way)));
+            let (depth, may_be_dead) =
+                (self.conditions.len(), !varies && side.is_some_and(|side| self.calls(side)));
+            self.conditions.extend((varies || may_be_dead).then(|| Condition {
+                text: condition.span.text(),
+                way,
+                may_be_dead,
+            }));
             let written =
                 self.discarding_writes(|walker| side.into_iter().for_each(|side| walker.stmt(side)));
-            self.conditions.truncate(self.conditions.len() - usize::from(varies));
+            self.conditions.truncate(depth);
             written
         });
         self.written = taken.common(not_taken);

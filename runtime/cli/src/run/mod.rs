@@ -66,6 +66,9 @@ pub struct Args {
     /// Report on standard output as one JSON object
     #[arg(long)]
     json: bool,
+
+    #[command(flatten)]
+    watch: crate::watch::WatchArgs,
 }
 
 /// Everything that the command has to say.
@@ -75,6 +78,7 @@ struct Results {
     /// Why there was no run, or why its results could not be saved.
     errors: Vec<Diagnostic>,
     standing: Option<Diagnostic>,
+    profile: Option<tungsten::view::Profile>,
     symbols: Vec<(String, Data)>,
     ports: Vec<(String, Data)>,
 }
@@ -118,7 +122,7 @@ impl Args {
 
     /// Loads the program and its data, and finds every mistake in the arguments before a long run.
     fn prepare(&self) -> Result<Sim> {
-        let mut sim = self.program.design()?.load_with(self.options())?;
+        let mut sim = self.program.design()?.load_with(self.watch.apply(self.options())?)?;
         let mut steps: Vec<Result<()>> = Vec::new();
         steps.extend(self.load.iter().map(|(symbol, file)| sim.load_file(symbol, file)));
         steps.extend(self.feed.iter().map(|feed| feed.apply(&mut sim)));
@@ -150,6 +154,7 @@ impl Args {
         // Ctrl-C must not cost the user the files of an earlier run.
         let saves = report.outcome != Outcome::Interrupted;
         results.report = Some(report);
+        results.profile = results.keep(self.watch.finish(sim, &self.program.path)).flatten();
 
         for (symbol, file) in self.save.iter().filter(|_| saves) {
             results.keep(sim.save_file(symbol, file));

@@ -29,6 +29,9 @@ pub(super) fn json(results: &Results) -> Result<()> {
     if let Some(standing) = &results.standing {
         fields["standing"] = json::diagnostic(standing);
     }
+    if let Some(profile) = &results.profile {
+        fields["profile"] = profile.to_json();
+    }
     let tables = [("symbols", results.symbols.as_slice()), ("ports", &results.ports)];
     let tables = &tables[..if results.ports.is_empty() { 1 } else { 2 }];
     terminal::print(|out| json::write_report(out, &fields, tables))
@@ -47,6 +50,7 @@ pub(super) fn text(results: &Results, sim: Option<&Sim>) -> Result<()> {
             heading(out, name, data)?;
             data.write(Format::Text(' '), out)?;
         }
+        results.profile.iter().try_for_each(|profile| writeln!(out, "{profile}"))?;
         writeln!(out, "{}", report.summary())
     })
 }

@@ -76,8 +76,7 @@ fn likeness<'a>(scene: &Scene<'a>, waiter: &Waiter) -> impl std::hash::Hash + Eq
 /// The label of one kind of wait.
 fn wait(scene: &Scene, crowd: &Crowd, waiter: &Waiter) -> String {
     let program = scene.program;
-    let mut text =
-        format!("{} {}", who(program, waiter.at), activity(scene.simulator, waiter.at, &waiter.thread));
+    let mut text = activity(scene.simulator, waiter.at, &waiter.thread);
     match waiter.transfer {
         Some((_, _, Trail { closed: Some(closed), .. })) if closed.lane.at == waiter.at => {
             text += "; its own switch is in the way";
@@ -97,7 +96,7 @@ fn wait(scene: &Scene, crowd: &Crowd, waiter: &Waiter) -> String {
         }
         _ => {}
     }
-    if crowd.len > 1 { format!("{} wait here:\n{text}", crowd.describe(program)) } else { text }
+    crowd.here(program, waiter.at, &text)
 }
 
 /// Underlines the other end of the root's waits, and the routes between.
@@ -229,6 +228,7 @@ fn dead_end(scene: &Scene, waiter: &Waiter) -> (String, String) {
         End::Messages(..) => "that no message brings".into(),
         End::Reserved(..) => "behind a message that was never finished".into(),
         End::Gap(..) => "behind a message that cannot go on".into(),
+        _ if scene.lacks_bank(end) => "but has no `mp`".into(),
         End::Refused(_, Port::Core) => "that its own router does not accept".into(),
         End::Refused(..) if direction == Direction::In => "behind some whose route leads nowhere".into(),
         End::Refused(..) => "whose route leads nowhere".into(),

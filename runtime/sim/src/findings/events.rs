@@ -94,8 +94,7 @@ fn fault(scene: &Scene, event: &Event, fault: &Fault) -> Diagnostic {
         Fault::LongHeader(color, Header(header)) => {
             let mut error =
                 error(Code::Unsupported, format!("the message header {header:#010x} has bit 5 set"));
-            let sender = scene.message_sender(event.at, *color);
-            sender.into_iter().for_each(|sender| scene.show_send(sender, &mut error));
+            scene.show_message_sender(Lane { at: event.at, color: *color }, &mut error);
             error.help("bits 4:0 hold the length, so send more than 31 wavelets as several messages")
         }
     }
@@ -134,7 +133,7 @@ fn width(scene: &Scene, event: &Event, queue: Queue, sent: Kind, read: Reading) 
         site,
         format!("{} takes {bits} bits at a time from {color}", who(scene.program, event.at)),
     );
-    if let Some(sender) = scene.sender(lane)
+    if let Some(sender) = scene.sender(lane, true)
         && let Some((queue, _)) = scene.queue_on(sender.at, Direction::Out, sender.color)
         && let Some(image) = scene.program.image(sender.at)
     {
@@ -159,10 +158,7 @@ fn misdelivered(scene: &Scene, event: &Event, color: Color, header: Header) -> D
             header.0
         ))
         .help(format!("set bit {bit} of the header when the row is {way} than the sender's"));
-    scene
-        .message_sender(event.at, color)
-        .into_iter()
-        .for_each(|sender| scene.show_send(sender, &mut diagnostic));
+    scene.show_message_sender(Lane { at: event.at, color }, &mut diagnostic);
     diagnostic
         .underline(route_span(program, event.at, color), "only the direction bits turn a message".into());
     diagnostic

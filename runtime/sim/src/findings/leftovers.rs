@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 use std::mem::discriminant;
 
+use tungsten_compile::bytecode::Pc;
 use tungsten_ir::fabric::{Coord, Port};
 use tungsten_ir::kernel::Direction;
-use tungsten_ir::{Code, Diagnostic};
+use tungsten_ir::{Code, Diagnostic, Id};
 
 use super::obstacle::OPEN_THE_SWITCH;
 use super::scene::{Scene, Tally};
 use super::trail::{End, Lane, Step, Tracker, Trail};
-use super::words::{Crowd, Groups, Underline, color_name, route_span, side, titled, who};
+use super::words::{Crowd, Groups, Underline, color_name, count, route_span, side, titled, who};
 use crate::Header;
 use crate::state::{Backlog, Buffer};
 
@@ -20,21 +21,13 @@ pub(super) struct Pile<'a> {
     tally: Tally,
     /// One of the buffers, to find the sender from.
     sample: &'a Backlog,
+    code: Code,
 }
 
 impl Pile<'_> {
     /// Whether the route is at fault, whatever the kernels do.
     pub fn is_stranded(&self) -> bool {
-        self.code() != Code::Unreceived
-    }
-
-    fn code(&self) -> Code {
-        match self.trail {
-            Trail { closed: Some(_), .. } => Code::Unreceived,
-            Trail { end: End::Gap(..), .. } => Code::MpGap,
-            Trail { end: End::Refused(_, port), .. } if port != Port::Core => Code::DanglingRoute,
-            _ => Code::Unreceived,
-        }
+        self.code != Code::Unreceived
     }
 
     fn lane(&self) -> Lane {
@@ -60,7 +53,14 @@ pub(super) fn piles<'a>(scene: &'a Scene, tracker: &mut Tracker) -> Vec<Pile<'a>
                 steps.find(|step| matches!(step, Step::End(End::Refused(..)))).unwrap_or(Step::To(lane, None))
             }
         };
-        let pile = Pile { trail: tracker.follow(first), tally: Tally::default(), sample: backlog };
+        let trail = tracker.follow(first);
+        let code = match trail {
+            Trail { closed: Some(_), .. } => Code::Unreceived,
+            Trail { end, .. } if matches!(end, End::Gap(..)) || scene.lacks_bank(end) => Code::MpGap,
+            Trail { end: End::Refused(_, port), .. } if port != Port::Core => Code::DanglingRoute,
+            _ => Code::Unreceived,
+        };
+        let pile = Pile { trail, tally: Tally::default(), sample: backlog, code };
         let key = (pile.lane().at, pile.lane().color.0, pile.is_stranded());
         piles.entry(key).or_insert(pile).tally.add(backlog);
     }
@@ -78,7 +78,7 @@ pub(super) fn explain<'a>(scene: &Scene, piles: impl Iterator<Item = Pile<'a>>) 
             Trail { end: end @ End::Reader(_), .. } => (Some(discriminant(&end)), None, kernel),
             Trail { end, .. } => (Some(discriminant(&end)), route_span(scene.program, at, color), None),
         };
-        let is_gap = pile.code() == Code::MpGap;
+        let is_gap = pile.code == Code::MpGap;
         groups.add(scene.program, (cause, (!is_gap).then_some(color)), at, || pile);
     }
     groups.into_vec().iter().map(|(crowd, pile)| diagnostic(scene, crowd, pile)).collect()
@@ -93,6 +93,7 @@ fn diagnostic(scene: &Scene, crowd: &Crowd, pile: &Pile) -> Diagnostic {
         (Some(_), _) => format!("{left} on {color} {wait} for the switch at {} to move", lane.at),
         (_, End::Reader(_)) => format!("{pe} leaves {left} on {color} unreceived"),
         (_, End::Gap(_, port)) => return gap(scene, crowd, lane, port),
+        _ if pile.code == Code::MpGap => format!("{pe} sends messages on {color}, but has no `mp`"),
         (_, End::Refused(_, Port::Core)) => {
             format!("{pe} sends {left} on {color} that its router does not accept")
         }
@@ -105,7 +106,7 @@ fn diagnostic(scene: &Scene, crowd: &Crowd, pile: &Pile) -> Diagnostic {
         }
         _ => format!("{left} on {color} {} never delivered", pile.tally.verb("is", "are")),
     };
-    let mut diagnostic = Diagnostic::error(pile.code(), headline);
+    let mut diagnostic = Diagnostic::error(pile.code, headline);
     match closed {
         Some(closed) => scene.show_closed(closed, &mut diagnostic),
         None => scene.show_end(end, &mut diagnostic),
@@ -131,33 +132,34 @@ fn show_sender(scene: &Scene, pile: &Pile, diagnostic: &mut Diagnostic) {
     let sender = match pile.sample.buffer {
         Buffer::Host(..) => return diagnostic.notes.push("the host fed them".into()),
         Buffer::Output(_) => Some(lane),
-        Buffer::Router(_) | Buffer::Input(_) => scene.sender(lane),
+        _ if scene.bank(lane.at, color).is_some() => return scene.show_message_sender(lane, diagnostic),
+        Buffer::Router(_) | Buffer::Input(_) => scene.sender(lane, pile.tally.values > 0),
     };
-    sender.into_iter().for_each(|sender| scene.show_send(sender, diagnostic));
+    if let Some(sender) = sender {
+        let pc = scene.simulator.threads(sender.at).first().map(|thread| thread.pc);
+        scene.show_send(sender, pc, diagnostic);
+    }
 }
 
 impl Scene<'_> {
-    /// Underlines the send that a core waits in, or else its last on that color.
-    pub fn show_send(&self, sender: Lane, diagnostic: &mut Diagnostic) {
+    /// Underlines the send that a core would come to next from `pc`, or else its last on that color.
+    fn show_send(&self, sender: Lane, pc: Option<Pc>, diagnostic: &mut Diagnostic) {
         let Some((_, queue)) = self.queue_on(sender.at, Direction::Out, sender.color) else { return };
-        let pc = self.simulator.threads(sender.at).first().map(|thread| thread.pc);
         let (pe, color) = (who(self.program, sender.at), color_name(self.program, sender.color));
-        let sent = super::words::count(queue.wavelets, "wavelet");
         let site = self.transfer(sender.at, Direction::Out, sender.color, pc);
-        diagnostic.underline(site, format!("{pe} has sent {sent} on {color}"));
+        diagnostic.underline(site, format!("{pe} has sent {} on {color}", count(queue.wavelets, "wavelet")));
     }
 
-    /// The core that may have sent a message which reached `at`: the nearest sender in that row, and
-    /// otherwise in the layout.
-    pub fn message_sender(&self, at: Coord, color: tungsten_ir::fabric::Color) -> Option<Lane> {
-        let color = self.bank(at, color)?.color(Port::Core);
+    /// Underlines the first header of a core whose message may have reached `lane`: the nearest sender
+    /// in that row, and otherwise in the layout.
+    pub fn show_message_sender(&self, Lane { at, color }: Lane, diagnostic: &mut Diagnostic) {
+        let Some(color) = self.bank(at, color).map(|bank| bank.color(Port::Core)) else { return };
         let has_sent =
             |at: &Coord| self.queue_on(*at, Direction::Out, color).is_some_and(|(_, q)| q.wavelets > 0);
         let senders = self.program.bounds.coords().filter(has_sent);
-        Some(Lane {
-            at: senders.min_by_key(|other| (other.y.abs_diff(at.y), other.x.abs_diff(at.x)))?,
-            color,
-        })
+        if let Some(at) = senders.min_by_key(|other| (other.y.abs_diff(at.y), other.x.abs_diff(at.x))) {
+            self.show_send(Lane { at, color }, Some(Pc::new(0)), diagnostic);
+        }
     }
 }
 
@@ -185,10 +187,7 @@ fn gap(scene: &Scene, crowd: &Crowd, lane: Lane, port: Port) -> Diagnostic {
     let headline = format!("a message for {to} stops at {}, because {why}", lane.at);
     let mut diagnostic = Diagnostic::error(Code::MpGap, headline).help(help);
     scene.show_end(End::Gap(lane, port), &mut diagnostic);
-    scene
-        .message_sender(lane.at, lane.color)
-        .into_iter()
-        .for_each(|sender| scene.show_send(sender, &mut diagnostic));
+    scene.show_message_sender(lane, &mut diagnostic);
     crowd.note_in(program, &mut diagnostic);
     diagnostic
 }

@@ -5,6 +5,7 @@
 
 mod deadlock;
 mod events;
+mod knot;
 mod leftovers;
 mod obstacle;
 mod outcome;
@@ -18,6 +19,7 @@ mod words;
 use std::collections::HashSet;
 
 pub use events::half_wavelet;
+pub use knot::{Knot, Wait, knot};
 use leftovers::Pile;
 pub use outcome::Outcome;
 use scene::Scene;
@@ -74,7 +76,7 @@ pub fn examine_with(simulator: &Simulator, stop: Stop, is_parking: &dyn Fn(&Span
         Stop::Fault => Outcome::Fault,
         Stop::Interrupted => Outcome::Interrupted,
     };
-    let mistakes = events::explain(&Scene { simulator, program: simulator.program(), backlogs: Vec::new() });
+    let mistakes = events::explain(&Scene::without_backlogs(simulator));
     Findings { outcome, mistakes, parked: None }
 }
 

@@ -96,12 +96,21 @@ impl Scene<'_> {
         }
     }
 
+    /// Whether a trail ends at a core that uses a bank's color, on a PE without that bank.
+    pub fn lacks_bank(&self, end: End) -> bool {
+        let (End::Refused(lane, Port::Core) | End::Unfed(lane, Port::Core)) = end else { return false };
+        self.bank_colors.contains(lane.color) && self.simulator.switch(lane.at, lane.color).is_none()
+    }
+
     /// Underlines what a trail ends at.
     pub fn show_end(&self, end: End, diagnostic: &mut Diagnostic) {
         let lane = end.lane();
         let (pe, color) = (who(self.program, lane.at), color_name(self.program, lane.color));
         let beyond = |port| Lane { at: lane.at.step(port).unwrap_or(lane.at), ..lane };
         match end {
+            _ if self.lacks_bank(end) => {
+                self.show_code(lane.at, format!("{pe} uses {color} without `mp`"), diagnostic)
+            }
             End::Reader(_) => self.show_core(lane, Direction::In, diagnostic),
             End::Writer(_) => self.show_core(lane, Direction::Out, diagnostic),
             End::Host(_, port) => {
@@ -150,6 +159,7 @@ impl Scene<'_> {
         let color = color_name(self.program, lane.color);
         let beyond = |port: Port| who(self.program, lane.at.step(port).unwrap_or(lane.at));
         Some(match end {
+            _ if self.lacks_bank(end) => "put `mp` on every PE that sends or receives messages".into(),
             End::Refused(_, port) => {
                 let input = port.opposite().letter();
                 format!("give {color} a position that starts `{input}>` on {}", beyond(port))

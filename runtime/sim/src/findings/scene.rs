@@ -3,7 +3,7 @@
 use tungsten_compile::bytecode::{Pc, Queue};
 use tungsten_compile::program::Program;
 use tungsten_ir::Span;
-use tungsten_ir::fabric::{Bank, Color, Coord};
+use tungsten_ir::fabric::{Bank, Color, Colors, Coord};
 use tungsten_ir::kernel::Direction;
 
 use super::transfers::transfers;
@@ -15,11 +15,20 @@ pub(super) struct Scene<'a> {
     pub simulator: &'a Simulator,
     pub program: &'a Program,
     pub backlogs: Vec<Backlog>,
+    /// The colors that are a bank's on some PE.
+    pub bank_colors: Colors,
 }
 
 impl<'a> Scene<'a> {
     pub fn new(simulator: &'a Simulator) -> Self {
-        Self { simulator, program: simulator.program(), backlogs: simulator.backlogs() }
+        Self { backlogs: simulator.backlogs(), ..Self::without_backlogs(simulator) }
+    }
+
+    pub fn without_backlogs(simulator: &'a Simulator) -> Self {
+        let program = simulator.program();
+        let banks = program.classes.values().flat_map(|class| &class.banks);
+        let bank_colors = banks.flat_map(|(bank, _)| bank.colors().iter()).collect();
+        Self { simulator, program, backlogs: Vec::new(), bank_colors }
     }
 
     pub fn backlog(&self, at: Coord, buffer: Buffer) -> Option<&Backlog> {
@@ -62,6 +71,16 @@ impl<'a> Scene<'a> {
 
     pub fn site(&self, at: Coord, pc: Pc) -> Option<&'a Span> {
         Some(&self.program.image(at)?.sites[pc].span)
+    }
+
+    /// Whether the core of this color has code that sends values on it, and not only control wavelets.
+    pub fn sends_values(&self, at: Coord, color: Color) -> bool {
+        let (Some(image), Some((queue, _))) =
+            (self.program.image(at), self.queue_on(at, Direction::Out, color))
+        else {
+            return false;
+        };
+        transfers(image).any(|one| one.direction == Direction::Out && one.queue == queue && one.ty.is_some())
     }
 
     /// The transfer on `color` that the core at `at` would come to next from `pc`; without one, its last.

@@ -6,7 +6,7 @@ use std::mem::discriminant;
 use tungsten_ir::{Code, Diagnostic, Label, Level};
 
 use super::waits::{activity, awaited, threads};
-use super::words::{Groups, count, who};
+use super::words::{Groups, count};
 use crate::Simulator;
 use crate::state::Need;
 
@@ -36,9 +36,7 @@ pub fn standing(simulator: &Simulator) -> Diagnostic {
     groups.sort_by_key(|(crowd, _)| Reverse(crowd.len));
     let rest = groups.split_off(groups.len().min(MOST_SHOWN));
     for (crowd, (site, thread)) in groups {
-        let first = format!("{} {}", who(program, crowd.first), activity(simulator, crowd.first, &thread));
-        let message =
-            if crowd.len > 1 { format!("{} are here:\n{first}", crowd.describe(program)) } else { first };
+        let message = crowd.here(program, crowd.first, &activity(simulator, crowd.first, &thread));
         note.labels.push(Label { span: site.clone(), message });
     }
     if !rest.is_empty() {

@@ -207,8 +207,8 @@ impl Scene<'_> {
         tally
     }
 
-    /// The nearest core whose sends can reach `lane`, through any positions.
-    pub fn sender(&self, lane: Lane) -> Option<Lane> {
+    /// The nearest core whose sends, `of_values` or of any kind, can reach `lane` through any positions.
+    pub fn sender(&self, lane: Lane, of_values: bool) -> Option<Lane> {
         let (mut reached, mut seen) = (vec![lane], HashSet::from([lane]));
         let mut next = 0;
         while let Some(&lane) = reached.get(next) {
@@ -217,6 +217,7 @@ impl Scene<'_> {
             for position in switch.route.positions {
                 let color = arriving(position, lane.color);
                 match position.input {
+                    Some(Port::Core) if of_values && !self.sends_values(lane.at, color) => {}
                     Some(Port::Core) if self.queue_on(lane.at, Direction::Out, color).is_some() => {
                         return Some(Lane { color, ..lane });
                     }

@@ -71,10 +71,21 @@ pub fn activity(simulator: &Simulator, at: Coord, thread: &ThreadState) -> Strin
     let Some(state) = state else { return format!("waits to {waits}") };
     let color = color_name(program, state.color);
     match thread.progress {
-        Some((elements, Some(all))) if all > 1 => format!("has {done} {elements} of {all} values on {color}"),
+        Some((elements, Some(all))) if all > 1 => {
+            // The first of a pair of 16-bit values has not left the core yet.
+            let is_paired = program.image(at).is_some_and(|image| sends_pairs(image, thread));
+            format!("has {done} {} of {all} values on {color}", elements & !u32::from(is_paired))
+        }
         _ if state.wavelets == 0 => format!("waits to {waits} on {color}"),
         _ => format!("waits to {waits} on {color}, after {}", count(state.wavelets, "wavelet")),
     }
+}
+
+fn sends_pairs(image: &Image, thread: &ThreadState) -> bool {
+    let (Some(Need::Output(_)), Op::Vector(vector)) = (thread.waits_for, image.code[thread.pc].op) else {
+        return false;
+    };
+    image.vectors[vector].ty.words() == 1 && image.vectors[vector].until.is_none()
 }
 
 /// A thread at rest.

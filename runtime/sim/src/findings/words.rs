@@ -132,9 +132,12 @@ impl Crowd {
         format!("{len} PEs{name} {} {least} to {greatest}", if area == len { "from" } else { "within" })
     }
 
-    /// The form of a verb that agrees with [`describe`](Self::describe).
-    pub fn verb<'a>(&self, singular: &'a str, plural: &'a str) -> &'a str {
-        if self.len == 1 { singular } else { plural }
+    /// A label that says what the member at `at` is `doing`, and who else is there.
+    pub(super) fn here(&self, program: &Program, at: Coord, doing: &str) -> String {
+        match self.len {
+            1 => format!("{} {doing}", who(program, at)),
+            _ => format!("{} are here; {at} {doing}", self.describe(program)),
+        }
     }
 
     /// Notes that what was said of the first holds for them all.

@@ -1,0 +1,133 @@
+//! `tungsten run` and `tungsten check`.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::scratch::Scratch;
+
+const ROW: &str = "let c = color()
+    let source = name(paint(code(tile() 'source [out:c N:SENT]) c [C>R]) 'source)
+    hstack(source name(paint(code(tile() 'sink [inp:c]) c [L>C]) 'sink))";
+const SOURCE: &str = "xp param N; socket out; sp v[n=3]; xp at[1]; forall k in [0..N] out[] <- v[k + at[0]];";
+const SINK: &str = "socket inp; sp got[n=3]; forall k in [0..3] got[k] <- 1.0 / inp[];";
+
+fn row() -> Scratch {
+    let data = [("v.csv", "a,b,c\n2,0,-4\n"), ("one.txt", "1")];
+    Scratch::with(
+        &[[("row.paint", ROW), ("source.w", SOURCE), ("kernels/sink.w", SINK)].as_slice(), &data].concat(),
+    )
+}
+
+#[test]
+fn a_run_loads_saves_and_reports() {
+    let scratch = row();
+    let (status, report) = scratch
+        .json("run row.paint --lib kernels --set SENT=3 --load v=v.csv --print sink.got --save got=got.txt");
+    assert_eq!(
+        (status, &report["outcome"], &report["tiles"], &report["hops"]),
+        (0, &json!("finished"), &json!(2), &json!(3))
+    );
+    let got = json!({"dims": ["y", "x", "n"], "shape": [1, 1, 3], "data": [0.5, "Infinity", -0.25]});
+    assert_eq!((&report["symbols"]["sink.got"], &report["diagnostics"]), (&got, &json!([])));
+    assert_eq!(scratch.read("got.txt").unwrap(), "0.5 inf -0.25\n");
+
+    let text = scratch.run("run row.paint --lib kernels --set SENT=3 --load v=v.csv --print got").stdout;
+    assert!(text.starts_with("got: sp [y=1, x=1, n=3]\n  (1, 0): 0.5 inf -0.25\nfinished after "), "{text}");
+}
+
+#[test]
+fn each_outcome_has_its_exit_status() {
+    for (arguments, status, outcome, code) in [
+        ("run --set SENT=2", 3, "deadlock", Some("deadlock")),
+        ("run --set SENT=3 --cycles 2", 4, "cycle-limit", None),
+        ("run --set SENT=3 --load at=one.txt", 1, "fault", Some("out-of-bounds")),
+        ("run --set SENT=3 --load at=one.txt --allow out-of-bounds", 0, "finished", Some("out-of-bounds")),
+        ("run --set SENT=3 --load v=one.txt", 1, "rejected", Some("data-file")),
+        ("run --set SENT=3 --save got=absent/got.npy", 1, "rejected", Some("data-file")),
+        ("run --set SENT=3 --print nothing", 1, "rejected", Some("host-access")),
+        ("run", 1, "rejected", Some("unbound")),
+        ("check --set SENT=3", 0, "proved", None),
+        ("check --set SENT=2", 1, "rejected", Some("deadlock")),
+    ] {
+        let (exit, report) = row().json(&format!("{arguments} row.paint --lib kernels"));
+        let first = report["diagnostics"][0]["code"].as_str();
+        assert_eq!((exit, report["outcome"].as_str(), first), (status, Some(outcome), code), "{arguments}");
+    }
+    for wrong in
+        ["run", "run row.paint --set SENT", "run row.paint --threads 0", "check row.paint --allow all"]
+    {
+        assert_eq!(row().run(wrong).status, 2, "{wrong}");
+    }
+}
+
+#[test]
+fn ports_are_fed_from_files_and_collected() {
+    let layout =
+        "let a = color() let b = color() paint(paint(code(tile() 'k [inp:a out:b]) a [L>C]) b [C>U])";
+    let kernel = "xp socket inp, out; forall k in [0..3] out[] <- -inp[];";
+    let scratch =
+        Scratch::with(&[("k.paint", layout), ("k.w", kernel), ("in.txt", "1 2 3"), ("short.txt", "1 2")]);
+    let (status, report) = scratch.json("run k.paint --feed a=in.txt --collect b");
+    assert_eq!((status, &report["ports"]["b"]["data"]), (0, &json!([-1, -2, -3])));
+
+    let waiting = scratch.run("run k.paint --feed a@0,0:xp=short.txt --collect b:u16=out.txt");
+    assert!(waiting.status == 4 && waiting.stderr.contains("note[stopped]"), "{}", waiting.stderr);
+}
+
+#[test]
+fn a_lone_kernel_is_checked_as_far_as_it_can_be() {
+    let scratch = Scratch::with(&[("big.w", "xp param N; socket s; sp v[N]; s[] <- start(v[0]);")]);
+    assert_eq!(scratch.json("check big.w").1["outcome"], "undecided");
+    assert_eq!(scratch.json("check big.w --set N=9").1["outcome"], "undecided");
+    assert_eq!(scratch.json("check big.w --set N=20000").1["diagnostics"][0]["code"], "memory-overflow");
+}
+
+#[test]
+fn the_ledger_is_in_the_report() {
+    let (_, report) = row().json("check row.paint --lib kernels --set SENT=2 --ledger");
+    let stream = &report["ledger"]["streams"][0];
+    assert_eq!(
+        (&stream["route"], &stream["consumers"][0]["name"]),
+        (&json!(["[C>R]", "[L>C]"]), &json!("sink.inp"))
+    );
+    assert_eq!(stream["producer"]["count"], json!({"min": 2, "max": 2, "unit": "value"}));
+}
+
+fn chatty() -> Scratch {
+    let kernel =
+        r#"xp n; print("started"); forever { forall k in [0..30000] n += k & n; print("still here"); }"#;
+    Scratch::with(&[("k.paint", "code(tile() 'k [])"), ("k.w", kernel)])
+}
+
+#[test]
+fn a_closed_pipe_ends_an_endless_run_with_a_clean_error() {
+    let scratch = chatty();
+    let mut child =
+        scratch.command("run k.paint").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write to standard output"));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_shows_where_every_pe_stands_and_saves_nothing() {
+    let scratch = chatty();
+    let mut command = scratch.command("run k.paint --save n=n.txt");
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(lines.next().unwrap().ends_with("(0, 0): started"));
+    std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    assert!(lines.last().unwrap().starts_with("interrupted after"));
+    let output = child.wait_with_output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("k (0, 0) is running"));
+    assert_eq!((output.status.code(), scratch.read("n.txt")), (Some(130), None));
+}
+
+#[test]
+fn completions_know_the_options() {
+    assert!(Scratch::with(&[]).run("completions bash").stdout.contains("--jitter"));
+}

@@ -4,6 +4,7 @@ mod check;
 mod collectives;
 mod completions;
 mod explain;
+mod fmt;
 mod json;
 mod listing;
 mod map;
@@ -14,6 +15,8 @@ mod run;
 mod terminal;
 mod timing;
 mod toolset;
+mod view;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -43,6 +46,7 @@ macro_rules! subcommands {
 subcommands! {
     Run => run,
     Check => check,
+    View => view,
     Explain => explain,
     Listing => listing,
     Map => map,
@@ -52,6 +56,7 @@ subcommands! {
     Toolset => toolset,
     Tool => tools,
     Collectives => collectives,
+    Fmt => fmt,
     Completions => completions,
 }
 

@@ -1,0 +1,21 @@
+// The rectangle of PEs that work together, and this PE's place in it.
+
+xp param GROUP_LEFT, GROUP_BOTTOM, GROUP_WIDTH, GROUP_HEIGHT;
+
+// Whom a collective joins: each row by itself, each column by itself, or the whole group, row by row.
+xp const ROW = 1, COLUMN = 2, GRID = 3;
+
+xp const fabric_x[1] address(0x7c46), fabric_y[1] address(0x7c45);
+
+// Counted from the group's first PE.
+xp const pe_x = fabric_x[0] - GROUP_LEFT, pe_y = fabric_y[0] - GROUP_BOTTOM;
+
+// How many PEs a collective joins.
+inline function group_size(xp along) -> u32 {
+    return (u32)(along == COLUMN ? 1 : GROUP_WIDTH) * (u32)(along == ROW ? 1 : GROUP_HEIGHT);
+}
+
+// This PE's number among them.
+inline function group_rank(xp along) -> u32 {
+    return along == ROW ? (u32)pe_x : along == COLUMN ? (u32)pe_y : (u32)pe_y * GROUP_WIDTH + (u32)pe_x;
+}

@@ -1,0 +1,83 @@
+//! Groups among other things in a layout, and calls that make no sense.
+
+use super::design;
+use crate::support::{self, diagnostics, finished, values};
+
+const COUNT: &str = "import std.reduce; import std.scan;
+    xp size = 1, rank = 1;
+    allreduce(size, 1, SUM, GRID);
+    exclusive_scan(rank, 1, SUM, GRID, 0);
+    assert(rank == size - 1 || pe_x < GROUP_WIDTH - 1 || pe_y < GROUP_HEIGHT - 1);";
+
+#[test]
+fn groups_can_be_moved_and_repeated_and_stay_apart() {
+    let layout = "include \"std/reduce.paint\"
+        define team(w h) { collectives(code(rect(0 0 w h) 'count)) }
+        place(hstack(team(1 2) hstackrep(team(3 2) 2) vstack(team(2 1) team(2 1))) 5 3)";
+    let sim = finished(&support::design(layout, &[("count.w", COUNT)]));
+    assert_eq!(values::<i16>(&sim, "size"), [2, 6, 6, 6, 6, 6, 6, 2, 2, 2, 6, 6, 6, 6, 6, 6, 2, 2]);
+    assert_eq!(values::<i16>(&sim, "rank"), [0, 0, 1, 2, 0, 1, 2, 0, 1, 1, 3, 4, 5, 3, 4, 5, 0, 1]);
+}
+
+#[test]
+fn a_group_may_run_several_kernels() {
+    let layout = "include \"std/collectives.paint\"
+        collectives(hstack(name(code(tile() 'head) 'head) hstackrep(code(tile() 'hand) 3)))";
+    let head = "import std.collectives; xp all[4], mine = 9; gather(all, mine, 1, ROW);";
+    let hand = "import std.collectives; xp unused, mine = 10 * pe_x; gather(unused, mine, 1, ROW);";
+    let sim = finished(&support::design(layout, &[("head.w", head), ("hand.w", hand)]));
+    assert_eq!(values::<i16>(&sim, "head.all"), [9, 10, 20, 30]);
+}
+
+#[test]
+fn the_whole_library_leaves_three_queues_and_eleven_colors() {
+    let colors: String = (0..11).map(|k| format!("let c{k} = color() grid : paint(c{k} [C>C]) ")).collect();
+    let layout = format!(
+        "include \"std/collectives.paint\" include \"std/messages.paint\"
+         let grid = rect(0 0 3 3) {colors} messages(collectives(code(grid 'member [a:c0 b:c1 c:c2])))"
+    );
+    let kernel = "import std.collectives; import std.messages; u32 socket a, b, c;
+        u32 v = 1, got;
+        allreduce(v, 1, SUM, GRID);
+        parallel { send_message(v, 1, pe_y, pe_x, 0); receive_messages(got, 1); }
+        a[] <- got; b[] <- a[]; c[] <- b[]; v <+- c[];";
+    assert_eq!(values::<u32>(&finished(&support::design(&layout, &[("member.w", kernel)])), "v"), [18; 9]);
+}
+
+#[test]
+fn lengths_operators_and_roots_may_be_known_only_at_run_time() {
+    let kernel = "xp v[3][4];
+        forall k in [0..3] {
+            forall i in [0..4] v[k][i] <- pe_x + 1;
+            allreduce_by(v[k], k + 1, SUM + k, ROW, CHAIN + k);
+            broadcast_from(v[k][3], 1, ROW, k + 2);
+        }";
+    let sim = finished(&design(&["collectives"], (6, 1), kernel));
+    assert_eq!(values::<i16>(&sim, "v")[..12], [21, 1, 1, 3, 1, 1, 1, 4, 6, 6, 6, 5]);
+}
+
+#[test]
+fn senseless_calls_say_what_is_wrong() {
+    for (call, complaint) in [
+        ("reduce(v, 4, ROW, SUM);", "expected ROW, COLUMN or GRID"),
+        ("reduce_by(v, 4, SUM, ROW, MAX);", "expected CHAIN, TWO_PHASE or TREE"),
+        ("scan(v, 4, TREE, ROW);", "expected SUM, MIN, MAX, AND or OR"),
+        ("allreduce(v, 4, OR, ROW);", "AND and OR work on integers"),
+        ("broadcast(v, -1, ROW);", "cannot move -1 elements"),
+        ("broadcast(v, 5, ROW);", "out-of-bounds"),
+        ("broadcast_from(v, 4, COLUMN, 2);", "there is no PE 2 among 2"),
+        ("gather(v, v, 20000, ROW);", "do not fit in one PE"),
+        ("exchange(v, v, 4, 1, 1);", "(1, 1) is not a neighbour"),
+        ("send_message(v, 4, 3, 0, 0);", "the group has no PE (3, 0)"),
+    ] {
+        let found = diagnostics(&design(&["collectives", "messages"], (3, 2), &format!("sp v[4]; {call}")));
+        assert!(found.iter().any(|error| error.to_string().contains(complaint)), "{call} gave {found:?}");
+    }
+}
+
+#[test]
+fn the_checker_finds_a_pe_that_skips_a_collective() {
+    let error =
+        design(&["collectives"], (4, 3), "if (pe_x != 2 || pe_y != 1) barrier(GRID);").check().unwrap_err();
+    assert!(support::codes(error.diagnostics()).contains(&tungsten::Code::Deadlock), "{error}");
+}

@@ -1,0 +1,27 @@
+//! The standard library of collectives.
+
+mod cycles;
+mod groups;
+mod model;
+mod random;
+
+use tungsten::{Design, Outcome, Sim};
+
+/// A kernel on one group, away from the fabric's corner, with these parts of the standard library.
+fn design(libraries: &[&str], (width, height): (usize, usize), kernel: &str) -> Design {
+    let each = |line: fn(&str) -> String| libraries.iter().map(|name| line(name)).collect::<String>();
+    let layout = format!(
+        "{} let grid = code(rect(3 2 {width} {height}) 'member) {}",
+        each(|name| format!("include \"std/{name}.paint\"\n")),
+        each(|name| format!("grid : {name}()\n")),
+    );
+    let kernel = each(|name| format!("import std.{name};\n")) + kernel;
+    Design::from_sources(&layout, [("member.w", kernel.as_str())]).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Runs to the end, which must leave nothing behind, and returns the cycles.
+fn finish(sim: &mut Sim, kernel: &str) -> u64 {
+    let report = sim.run().unwrap_or_else(|error| panic!("{error}\n{kernel}"));
+    assert!(report.outcome == Outcome::Finished && report.diagnostics.is_empty(), "{report}\n{kernel}");
+    report.cycles
+}

@@ -1,6 +1,6 @@
 //! Inlines calls.
 
-use tungsten_ir::kernel::{Argument, Call, Expr, ExprKind, Formal, Scalar, SocketId, VarId};
+use tungsten_ir::kernel::{Argument, Call, Expr, ExprKind, Formal, Scalar, SocketId, Stmt, StmtKind, VarId};
 use tungsten_ir::{Code, Diagnostic};
 
 use super::Lowered;
@@ -28,6 +28,15 @@ impl Lowering<'_> {
         self.pass_arguments(call)?;
         if !function.inline {
             self.charge(costs.call + costs.argument * call.arguments.len() as u32);
+        }
+        if let ([Stmt { kind: StmtKind::Return(Some(expr)), span }], Some((to, ty))) =
+            (&function.body[..], result)
+        {
+            let caller = std::mem::replace(&mut self.span, span.clone());
+            let value = self.result(to, ty, expr);
+            self.span = caller;
+            self.frames.release(mark);
+            return value;
         }
         let end = self.code.label();
         let context =
@@ -110,6 +119,15 @@ impl Lowering<'_> {
         let declared = shapes::shape(self.unit.kernel, &self.unit.constants, &var.name, &var.ty)?;
         let (wanted, mut given) = (lengths(&declared), lengths(&actual.shape));
         let mut seen = actual.shape.clone();
+        // An array with more dimensions is seen with its outer ones run together.
+        while let Shape::Array { len: rows, element: row, .. } = &seen
+            && let Shape::Array { len, element, .. } = &**row
+            && given.len() > wanted.len()
+        {
+            let len = rows.saturating_mul(*len);
+            given.splice(..2, [len]);
+            seen = Shape::Array { dimension: String::new(), len, element: element.clone() };
+        }
         while given.len() < wanted.len() {
             given.insert(0, 1);
             seen = Shape::Array { dimension: String::new(), len: 1, element: Box::new(seen) };

@@ -36,6 +36,9 @@ pub(super) struct Costs {
     pub descriptor: u32,
     /// The further wait before a vector instruction can use descriptors that were just loaded.
     pub vector_setup: u32,
+    /// From a store through a walk until another walk can read that array: the pipeline must drain, since
+    /// neither's address is known in advance.
+    pub walk_hazard: u32,
     /// The rates over contiguous one-word elements.
     pub narrow: Rates,
     /// The rates over contiguous two-word elements.
@@ -68,14 +71,15 @@ const WSE3: Costs = Costs {
     branch: 2,
     jump: 1,
     loop_step: 2,
-    call: 4,
+    call: 3,
     argument: 1,
     transfer: 1,
-    late_receive: 6,
+    late_receive: 5,
     fork: 1,
     task_start: 4,
     descriptor: 1,
     vector_setup: 4,
+    walk_hazard: 22,
     narrow: Rates { copy: rate(7, 1), add: rate(7, 2), multiply: rate(7, 2) },
     wide: Rates { copy: rate(4, 1), add: rate(2, 1), multiply: SERIAL },
 };

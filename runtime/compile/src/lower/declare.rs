@@ -79,6 +79,11 @@ impl Lowering<'_> {
             return init.map_or(Ok(()), |init| self.initialise(&location, init));
         }
         let shape = shapes::shape(unit.kernel, &unit.constants, &var.name, &var.ty)?;
+        if let (Shape::Scalar(ty), Some(Init::Value(value)), true) =
+            (&shape, init, unit.facts.is_read_only(id))
+        {
+            return self.name_value(id, *ty, value);
+        }
         let overwritten = init.is_none() && is_overwritten(id, scope);
         let location = match &var.placement {
             Placement::Address(address) => {
@@ -111,6 +116,18 @@ impl Lowering<'_> {
         };
         self.bind_memory(id, location.clone());
         init.map_or(Ok(()), |init| self.initialise(&location, init))
+    }
+
+    /// Declares a scalar that never changes. If its value is known, it needs no memory.
+    fn name_value(&mut self, var: VarId, ty: Scalar, expr: &Expr) -> Lowered {
+        let empty = self.mark();
+        let to = self.temporary(ty.words());
+        let value = self.result(to, ty, expr)?;
+        if let Value::Known(_) = value {
+            self.frames.release(empty);
+        }
+        self.vars[var] = Some(Binding::Value(ty, value));
+        Ok(())
     }
 
     fn initialise(&mut self, location: &Location, init: &Init) -> Lowered {

@@ -12,7 +12,7 @@ use crate::image::{Image, Shape};
 /// Lists `image`: each run of instructions under its source line, with their cycles.
 pub fn listing(image: &Image) -> String {
     let names = Names::new(image);
-    let mut text = format!("kernel {}\n   pc cycles\n", image.kernel.text);
+    let mut text = String::from("   pc cycles\n");
     let mut notes: Vec<_> = image.loops.iter().collect();
     let mut shown: Option<&Span> = None;
     for (pc, instr) in image.code.iter() {
@@ -115,7 +115,7 @@ impl Names<'_> {
                 .filter(|&offset| u32::from(offset) < symbol.shape.words())?;
             Some(part(symbol.name.text.clone(), &symbol.shape, offset.into()))
         });
-        holder.unwrap_or_else(|| format!("@{address}"))
+        holder.unwrap_or_else(|| format!("@{}", address as i16))
     }
 
     fn place(&self, slot: Slot) -> String {

@@ -199,6 +199,7 @@ impl Lowering<'_> {
             self.note_store(&location.owner);
             let access = self.access(&location);
             self.write(access, Value::Stable(total), ty, &sum.target.span);
+            self.charge(self.unit.costs.operation);
         }
         Ok(())
     }

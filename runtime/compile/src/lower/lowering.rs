@@ -9,7 +9,7 @@ use tungsten_ir::{Code, Diagnostic, Id, Span, Table};
 use super::assembler::{Assembler, Label};
 use super::dispatch::Listener;
 use super::frames::{FramePlan, Frames, Mark};
-use super::place::{Location, Reach};
+use super::place::{Location, Owner, Reach};
 use super::queues::{Gates, Queues, Usage};
 use super::threads::Roster;
 use super::{LoopNote, Lowered, Unit};
@@ -103,6 +103,10 @@ pub(super) struct Lowering<'k> {
     pub accumulators: HashMap<ThreadId, Slot>,
     pub fifo_ids: HashMap<kernel::FifoId, FifoId>,
     pub walk_ids: HashMap<kernel::WalkId, WalkId>,
+    /// The array under each walk.
+    pub walked: HashMap<WalkId, Owner>,
+    /// What the last vector instruction stored to through a walk, and the cycles spent by then.
+    pub walk_store: Option<(Owner, u64)>,
     pub roster: Roster,
     pub listeners: Vec<Listener>,
     pub usage: Table<SocketId, Usage>,
@@ -153,6 +157,8 @@ impl<'k> Lowering<'k> {
             accumulators: HashMap::new(),
             fifo_ids: HashMap::new(),
             walk_ids: HashMap::new(),
+            walked: HashMap::new(),
+            walk_store: None,
             roster: Roster::new(),
             listeners: Vec::new(),
             usage: vec![Usage::default(); kernel.sockets.len()].into(),

@@ -1,7 +1,7 @@
 //! Statements: sequence, assignment, conditionals and jumps.
 
 use tungsten_ir::kernel::{self, BinaryOp, Expr, ExprKind, Place, Scalar, Stmt, StmtKind};
-use tungsten_ir::{Code, Diagnostic};
+use tungsten_ir::{Code, Diagnostic, Span};
 
 use super::expr::uncast;
 use super::lowering::{Context, Lowering, Value};
@@ -103,17 +103,34 @@ impl Lowering<'_> {
         self.store(Access::Direct(to), value.ty, value, &value.span)
     }
 
-    fn store(&mut self, access: Access, ty: Scalar, expr: &Expr, span: &tungsten_ir::Span) -> Lowered {
+    fn store(&mut self, access: Access, ty: Scalar, expr: &Expr, span: &Span) -> Lowered {
         let (mark, before) = (self.mark(), self.spent);
         let hint = if let Access::Direct(slot) = access { Some(slot) } else { None };
         let value = self.value_as(expr, ty, hint)?;
         self.write(access, value, ty, span);
-        // An operator stores its own result; without one, a move must.
-        if self.spent == before || matches!(uncast(expr).kind, ExprKind::Load(_)) && ty == expr.ty {
-            self.charge(self.unit.costs.operation);
-        }
+        self.charge_move(expr, ty, before);
         self.frames.release(mark);
         Ok(())
+    }
+
+    /// The value of `expr` as a `ty`: known, or else left at `to`.
+    pub fn result(&mut self, to: Slot, ty: Scalar, expr: &Expr) -> Lowered<Value> {
+        let (mark, before) = (self.mark(), self.spent);
+        let mut value = self.value_as(expr, ty, Some(to))?;
+        if !matches!(value, Value::Known(_)) {
+            self.copy(to, value, ty);
+            self.charge_move(expr, ty, before);
+            value = Value::Stable(to);
+        }
+        self.frames.release(mark);
+        Ok(value)
+    }
+
+    /// An operator stores its own result; without one, a move must.
+    fn charge_move(&mut self, expr: &Expr, ty: Scalar, spent_before: u64) {
+        if self.spent == spent_before || matches!(uncast(expr).kind, ExprKind::Load(_)) && ty == expr.ty {
+            self.charge(self.unit.costs.operation);
+        }
     }
 
     fn update_place(&mut self, place: &Place, op: BinaryOp, value: &Expr) -> Lowered {
@@ -124,14 +141,7 @@ impl Lowering<'_> {
     }
 
     /// `target op= value`, where the target has type `ty` and is read after the value is computed.
-    pub fn update(
-        &mut self,
-        access: Access,
-        ty: Scalar,
-        op: BinaryOp,
-        value: &Expr,
-        span: &tungsten_ir::Span,
-    ) -> Lowered {
+    pub fn update(&mut self, access: Access, ty: Scalar, op: BinaryOp, value: &Expr, span: &Span) -> Lowered {
         let shifts = matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight);
         let working = if shifts { ty } else { value.ty };
         let target = if let Access::Direct(slot) = access { Some(slot) } else { None };
@@ -173,11 +183,27 @@ impl Lowering<'_> {
             (StmtKind::Break, None, Some([exit, _])) | (StmtKind::Continue, None, Some([_, exit])) => {
                 self.test(condition, true, exit)
             }
+            // A lone move is predicated, and takes its cycle whether it runs or not.
+            (StmtKind::Assign(place, value), None, _) if self.is_predicated(condition, place, value) => {
+                self.charge(self.unit.costs.operation);
+                let lower = |pass: &mut Self| pass.freely(|pass| pass.statement(then));
+                self.choose(condition, lower, None::<fn(&mut Self) -> Lowered>)
+            }
             _ => {
                 let otherwise = otherwise.map(|stmt| move |pass: &mut Self| pass.statement(stmt));
                 self.choose(condition, |pass| pass.statement(then), otherwise)
             }
         }
+    }
+
+    fn is_predicated(&self, condition: &Expr, place: &Place, value: &Expr) -> bool {
+        let is_constant = |expr| self.unit.constants.get(expr).is_some();
+        let is_known =
+            |expr| is_constant(expr) || self.interval(expr).is_some_and(|(least, most)| least == most);
+        let is_plain =
+            is_constant(value) || matches!(&value.kind, ExprKind::Load(from) if from.path.is_empty());
+        let compares = matches!(&condition.kind, ExprKind::Binary(op, a, b) if op.is_comparison() && !(is_known(a) && is_known(b)));
+        compares && is_plain && place.path.is_empty()
     }
 
     /// Takes one of the context's exits.

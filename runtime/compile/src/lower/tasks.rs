@@ -8,7 +8,6 @@ use super::visit::Node;
 
 /// The bits of a control wavelet's high half that hold a task ID.
 pub(super) const ID_MASK: u8 = 0x3f;
-const TEARDOWN: u8 = 29;
 
 /// The task ID and the arguments of every named handler in a layout.
 #[derive(Clone, Debug, Default)]
@@ -24,10 +23,13 @@ pub(super) struct Task {
 }
 
 impl Tasks {
+    /// The ID of the teardown handler.
+    pub const TEARDOWN: u8 = 29;
+
     /// Numbers the handlers of all the kernels that a layout places.
     pub fn new<'k>(kernels: impl IntoIterator<Item = &'k Kernel>) -> Result<Tasks, Vec<Diagnostic>> {
         // 0 goes last, since it is what a `control` word that names no task holds.
-        let mut ids = (1..=ID_MASK).chain([0]).filter(|&id| id != TEARDOWN);
+        let mut ids = (1..=ID_MASK).chain([0]).filter(|&id| id != Self::TEARDOWN);
         let mut table = Tasks::default();
         let mut errors = Vec::new();
         for kernel in kernels {
@@ -79,7 +81,7 @@ impl Tasks {
             self.tasks.iter().map(|task| format!("{} `{}`", task.id, task.name.text)).collect();
         Diagnostic::error(Code::TaskExhausted, format!("no task ID is left for the handler `{}`", name.text))
             .label(&name.span, format!("a layout has room for {} names of handlers", self.tasks.len()))
-            .note(format!("in use: {}, and {TEARDOWN} for teardown", holders.join(", ")))
+            .note(format!("in use: {}, and {} for teardown", holders.join(", "), Self::TEARDOWN))
             .help("merge handlers, and tell their messages apart by an argument")
     }
 }

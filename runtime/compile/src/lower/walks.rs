@@ -44,6 +44,19 @@ impl Lowering<'_> {
         );
     }
 
+    /// Delays a vector instruction that walks an array which the last one stored to by a walk.
+    pub fn stall_for_walks(&mut self, vector: &Vector) {
+        let array =
+            |operand: &Operand| if let Operand::Walk(walk) = operand { self.walked.get(walk) } else { None };
+        let stored = array(&vector.to).cloned();
+        if let Some((owner, since)) = &self.walk_store
+            && vector.sources.iter().filter_map(array).any(|read| read.overlaps(owner))
+        {
+            self.charge(u64::from(self.unit.costs.walk_hazard).saturating_sub(self.spent - since) as u32);
+        }
+        self.walk_store = stored.map(|owner| (owner, self.spent));
+    }
+
     pub fn fifo(&mut self, id: kernel::FifoId) -> Lowered<FifoId> {
         let fifo = &self.unit.kernel.fifos[id];
         let array = self.variable(fifo.memory, &fifo.name.span)?;
@@ -144,7 +157,9 @@ impl Lowering<'_> {
             })
         });
         self.walk_ids.insert(id, lowered);
-        let words = self.variable(array, &walk.name.span)?.shape.words() as u16;
+        let array = self.variable(array, &walk.name.span)?;
+        self.walked.insert(lowered, array.owner.clone());
+        let words = array.shape.words() as u16;
         self.walks[lowered].array_words = self.walks[lowered].array_words.max(words);
         for (offset, value) in (0..).zip(values) {
             if !is_fixed || !matches!(value, Value::Known(_)) {

@@ -111,7 +111,7 @@ static WSE3: Machine = Machine {
     output_queues: &[8; 8],
     microthreads: 8,
     filters: 6,
-    delays: Delays { output_queue: 1, ramp_up: 3, hop: 2, ramp_down: 3, link_turn: 4, core_turn: 32 },
+    delays: Delays { output_queue: 2, ramp_up: 2, hop: 2, ramp_down: 3, link_turn: 4, core_turn: 32 },
 };
 
 static WSE2: Machine = Machine {

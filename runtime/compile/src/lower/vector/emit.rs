@@ -92,14 +92,37 @@ impl Lowering<'_> {
         let rate = rate(costs.rate(plan.op, plan.ty), plan, &paces, packs && !axes.is_empty());
         let lengths = axes.iter().map(|axis| self.word(axis.len)).collect();
         let (op, ty, endless, until) = (plan.op, plan.ty, plan.endless, nest.until);
-        self.emit_vector(Vector { op, ty, lengths, endless, until, to, sources, rate }, body.span);
+        let vector = Vector { op, ty, lengths, endless, until, to, sources, rate };
+        if plan.repeats {
+            self.emit_in_parts(vector, body.span)
+        } else {
+            self.emit_vector(vector, body.span)
+        }
         Ok(())
+    }
+
+    /// Emits a vector instruction whose outermost length is unsigned.
+    fn emit_in_parts(&mut self, mut vector: Vector, span: &Span) {
+        // An even limit keeps 16-bit values in the same pairs.
+        const LONGEST: Value = Value::Known(i16::MAX as u64 - 1);
+        let (left, again) =
+            (self.duplicate(Value::Stable(vector.lengths[0]), Scalar::U16), self.code.label());
+        self.code.bind_entry(again);
+        let part =
+            self.freely(|pass| pass.binary(BinaryOp::Min, Scalar::U16, Value::Stable(left), LONGEST, None));
+        vector.lengths[0] = self.word(part);
+        self.emit_vector(vector, span);
+        self.freely(|pass| {
+            let left = pass.binary(BinaryOp::Subtract, Scalar::U16, Value::Stable(left), part, Some(left));
+            pass.branch(BinaryOp::NotEqual, Scalar::U16, [left, Value::Known(0)], true, again);
+        });
     }
 
     pub(in crate::lower) fn emit_vector(&mut self, vector: Vector, span: &Span) {
         let may_wait =
             |operand: &Operand| matches!(operand, Operand::Queue(_) | Operand::Fifo(_) | Operand::Stream(_));
         let transfers = vector.sources.iter().chain([&vector.to]).any(may_wait);
+        self.stall_for_walks(&vector);
         let op = Op::Vector(self.vectors.push(vector));
         if transfers { self.transfer(op, 0, span) } else { self.emit_at(op, 0, span) }
     }
@@ -186,7 +209,8 @@ impl Lowering<'_> {
         let (mut rising, mut falling, mut unknown) = (Value::Known(0), Value::Known(0), Vec::new());
         for (slope, len) in moves {
             let steps = self.binary(BinaryOp::Subtract, Scalar::Xp, len, Value::Known(1), None);
-            let [wide_slope, steps] = [slope, steps].map(|value| self.convert(ty, Scalar::Xp, value, None));
+            let (wide_slope, steps) =
+                (self.convert(ty, Scalar::Xp, slope, None), self.convert(ty, Scalar::U16, steps, None));
             match slope {
                 Value::Known(bits) if (bits as i16) < 0 => {
                     falling = self.add_product(falling, wide_slope, steps, ty)

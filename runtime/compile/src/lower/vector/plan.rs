@@ -1,7 +1,9 @@
 //! Decides whether a nest is one vector instruction, and which.
 
 use tungsten_ir::Span;
-use tungsten_ir::kernel::{BinaryOp, Endpoint, Expr, ExprKind, IndexId, Place, Scalar, UnaryOp, Until};
+use tungsten_ir::kernel::{
+    BinaryOp, Endpoint, Expr, ExprKind, IndexId, Place, Range, Scalar, UnaryOp, Until,
+};
 use tungsten_ir::machine::registers::Register;
 
 use super::affine::{is_affine, mentions};
@@ -33,6 +35,8 @@ pub(super) struct Plan<'a> {
     pub ty: Scalar,
     pub sources: Vec<Source<'a>>,
     pub endless: bool,
+    /// Whether the outermost loop may be too long for one instruction, which then runs several times.
+    pub repeats: bool,
 }
 
 type Planned<T> = Result<T, Obstacle>;
@@ -67,7 +71,7 @@ impl Lowering<'_> {
             ends_early: nest.until.is_some(),
         };
         planner.check_ranges(nest)?;
-        let plan = planner.operation(nest)?;
+        let plan = planner.operation(nest, planner.repeats(nest)?)?;
         planner.check_target(nest, &plan)?;
         planner.check_endpoints(nest, &plan)?;
         Ok(plan)
@@ -92,6 +96,23 @@ impl Planner<'_, '_> {
             return Err(Obstacle::Depth);
         }
         Ok(())
+    }
+
+    /// A range that starts below zero may be longer than an `xp` can say. If it moves a subscript, that is
+    /// out of bounds in any case; if not, the outermost loop can be run in parts.
+    fn repeats(&self, nest: &Nest) -> Planned<bool> {
+        let may_overflow = |range: &&Range| {
+            let moves = |place| visit::indices(place).any(|index| mentions(index, &[range.index]));
+            range.end.is_some()
+                && self.pass.counters[range.index].interval.is_none()
+                && self.pass.interval(&range.start).is_none_or(|(least, _)| least < 0)
+                && !mentions(nest.body.value, &[range.index])
+                && !matches!(nest.body.target, Target::Place(place) if moves(place))
+        };
+        match nest.ranges.iter().rposition(may_overflow) {
+            Some(1..) => Err(Obstacle::Depth),
+            outermost => Ok(outermost.is_some()),
+        }
     }
 
     /// Whether `expr` can be computed once, before the nest.
@@ -201,7 +222,7 @@ impl Planner<'_, '_> {
         }
     }
 
-    fn operation<'a>(&self, nest: &Nest<'a>) -> Planned<Plan<'a>> {
+    fn operation<'a>(&self, nest: &Nest<'a>, repeats: bool) -> Planned<Plan<'a>> {
         let value = nest.body.value;
         let (op, ty, sources) = match nest.body.update {
             Some(op) => self.update(op, nest.body.target, value)?,
@@ -213,7 +234,11 @@ impl Planner<'_, '_> {
             },
         };
         let widest = if let VectorOp::Convert(from) = op { from.words().max(ty.words()) } else { ty.words() };
-        if widest > 2 { Err(Obstacle::Type) } else { Ok(Plan { op, ty, sources, endless: self.endless }) }
+        if widest > 2 {
+            Err(Obstacle::Type)
+        } else {
+            Ok(Plan { op, ty, sources, endless: self.endless, repeats })
+        }
     }
 
     fn operator<'a>(

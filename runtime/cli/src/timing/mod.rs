@@ -1,0 +1,44 @@
+//! `tungsten timing`
+
+mod figures;
+
+use tungsten::Result;
+
+use self::figures::Figure;
+use crate::terminal::{self, Status};
+
+/// Run programs whose cycle counts are published, and print those beside the simulator's
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn main(Args {}: Args) -> Result<Status> {
+    let table = table(&figures::measure()?);
+    terminal::print(|out| out.write_all(table.as_bytes()))?;
+    Ok(Status::Success)
+}
+
+/// The figures as a Markdown table.
+fn table(figures: &[Figure]) -> String {
+    let width = figures.iter().map(|figure| figure.what.chars().count()).max().unwrap_or(0);
+    let row = |[what, arch, published, ours, error]: [&str; 5]| {
+        format!("| {what:width$} | {arch:7} | {published:>9} | {ours:>5} | {error:>6} |\n")
+    };
+    let mut text = row(["Cycles of", "Machine", "Published", "Ours", "Error"]);
+    text += &row([&"-".repeat(width), "-------", "--------:", "----:", "-----:"]);
+    for Figure { what, arch, published, ours } in figures {
+        let error = format!("{:+.1}%", 100.0 * (*ours as f64 / *published as f64 - 1.0));
+        let error = if ours == published { "0" } else { &error };
+        text += &row([what, &arch.to_string(), &published.to_string(), &ours.to_string(), error]);
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_book_holds_the_current_table() {
+        let page = include_str!("../../../../book/src/reference/timing.md");
+        let table = super::table(&super::figures::measure().unwrap());
+        assert!(page.replace('\r', "").contains(&table), "the page should hold:\n{table}");
+    }
+}

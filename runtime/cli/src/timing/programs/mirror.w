@@ -1,0 +1,4 @@
+xp param COUNT;
+u32 socket there, back;
+
+∀i in [0, COUNT) back[] <- there[];

@@ -72,8 +72,11 @@ pub fn miget(words: &Words) -> Result<Status> {
     let data = sim.read_data(name)?;
     // The process is about to end, and freeing a wafer's memory takes time.
     std::mem::forget(sim);
-    let bytes = order.to_file(data.bytes()).unwrap_or_else(|| data.bytes().to_vec());
-    let data = Data::new(ty, axes, bytes).expect("an order only rearranges the words");
+    let data = match order.to_file(data.bytes()) {
+        None if format == Format::Raw => data,
+        moved => Data::new(ty, axes, moved.unwrap_or_else(|| data.bytes().to_vec()))
+            .expect("an order only moves words"),
+    };
     match destination {
         Some(path) => replace_file(Path::new(path), |file| data.write(format, file))?,
         None => terminal::print(|out| data.write(format, out))?,

@@ -138,3 +138,16 @@ fn fcmp_measures_against_the_largest_reference() {
     shell.write("a", [1001f64.to_le_bytes(), 0f64.to_le_bytes()].concat());
     shell.ok("fcmp a=a b=b aformat=dp limit=0.01");
 }
+
+#[test]
+fn a_core_keeps_what_the_run_left_in_registers() {
+    let kernel = "u16 timer[1] address(0x7b30); u16 control[1] address(0x7b34); xp route[1] address(0x7c05);
+        xp n; control[0] <- 4; route[0] <- 0x8002; while (n < 50) { n <- n + 1; }";
+    let shell = built("code(tile() 'k)", kernel);
+    shell.ok("simfabric elf=a.obj core=a.core");
+    let get = |name: &str| {
+        shell.ok(&format!("miget image=a.core symbol={name} decimal")).trim().parse::<i32>().unwrap()
+    };
+    assert_eq!((get("control"), get("route") as u16), (4, 0x8002));
+    assert!(get("timer") >= 50);
+}

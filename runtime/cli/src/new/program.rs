@@ -1,0 +1,56 @@
+//! A row of PEs adds up one vector from each, passing partial sums from left to right.
+
+use tungsten::ndarray::{Array3, s};
+use tungsten::{paint, tungsten};
+
+tungsten! {
+    /// Adds what arrives from the left to its own values, and passes the sums on.
+    kernel adder {
+        xp param LEN, RECEIVES, SENDS;
+        sp socket sums;
+        sp values[k=LEN];
+
+        let k in [0..LEN];
+        if (RECEIVES) forall k values[k] <+- sums[];
+        if (SENDS) forall k sums[] <- values[k];
+    }
+}
+
+paint! {
+    /// `WIDTH` adders in a row, at least two.
+    layout Chain(WIDTH = 8, LEN = 16) {
+        // A pair of colors lets one socket receive from the left and send to the right.
+        let near = color()
+        let far = color()
+        define adders(count receives sends) {
+            code(rect(0 0 count 1) 'adder [sums:near LEN:LEN RECEIVES:receives SENDS:sends])
+        }
+
+        let row = hstack(adders(1 0 1) adders(WIDTH - 2 1 1) adders(1 1 0))
+        row : paint(far [CXR|R])
+        row : paint(near [L|LXC])
+        row : colorpair(near far)
+        name(row 'row)
+    }
+}
+
+/// Gives the PE in column `x` the values `x + k`, and returns the sums and the cycles that they took.
+fn add_up(width: usize, len: usize) -> tungsten::Result<(Vec<f32>, u64)> {
+    let mut sim = Chain { WIDTH: width as i64, LEN: len as i64 }.load()?;
+    sim.write(Chain::row.values, &Array3::from_shape_fn((1, width, len), |(_, x, k)| (x + k) as f32))?;
+    let report = sim.run()?;
+    let sums = sim.read(Chain::row.values)?.slice(s![0, -1, ..]).to_vec();
+    Ok((sums, report.cycles))
+}
+
+fn main() -> tungsten::Result<()> {
+    let (sums, cycles) = add_up(8, 4)?;
+    println!("{sums:?} after {cycles} cycles");
+    Ok(())
+}
+
+#[test]
+fn the_last_pe_holds_the_sums() -> tungsten::Result<()> {
+    assert_eq!(add_up(4, 3)?.0, [6.0, 10.0, 14.0]);
+    Ok(())
+}

@@ -3,6 +3,7 @@
 use super::Margin;
 
 pub const INDENT: &str = "    ";
+const WIDEST_ALIGNMENT: usize = 100;
 
 /// A token or a comment.
 #[derive(Default)]
@@ -44,10 +45,12 @@ impl Piece {
     }
 }
 
-/// An open statement or bracket, with the level of the line that it hangs from.
+/// An open statement or bracket, with the indentation of the line that it hangs from.
 #[derive(Clone, Copy)]
 struct Group {
     level: usize,
+    /// The indentation of the lines inside it.
+    inner: usize,
     is_statement: bool,
 }
 
@@ -69,24 +72,29 @@ pub fn write(pieces: &[Piece], margin: Margin<'_>) -> String {
                 lines.push(Line::default());
             }
             let is_flush = |group: &Group| piece.closes() || group.is_statement && piece.is_flush;
-            level = groups.last().map_or(0, |group| group.level + usize::from(!is_flush(group)));
-            lines.push(Line { code: margin.indent.to_owned() + &INDENT.repeat(level), comment: None });
+            level = groups.last().map_or(0, |group| if is_flush(group) { group.level } else { group.inner });
+            lines.push(Line { code: margin.indent.to_owned() + &" ".repeat(level), comment: None });
         }
         let ends_line = pieces.get(position + 1).is_none_or(|next| next.breaks > 0);
-        lines.last_mut().into_iter().for_each(|line| line.add(piece, starts_line, ends_line));
-        track(&mut groups, piece, level);
+        let Some(line) = lines.last_mut() else { continue };
+        line.add(piece, starts_line, ends_line);
+        // What continues a list lines up with its first item, if that is not too far to the right.
+        let aligns =
+            matches!(piece.text.as_str(), "(" | "[") && !ends_line && line.code.len() < WIDEST_ALIGNMENT;
+        track(&mut groups, piece, level, aligns.then(|| line.width().saturating_sub(margin.indent.len())));
     }
     join(&lines, margin.newline)
 }
 
-fn track(groups: &mut Vec<Group>, piece: &Piece, level: usize) {
+fn track(groups: &mut Vec<Group>, piece: &Piece, level: usize, column: Option<usize>) {
     if piece.starts_statement {
-        groups.push(Group { level, is_statement: true });
+        groups.push(Group { level, inner: level + INDENT.len(), is_statement: true });
     }
     if piece.opens() {
         // A block hangs from its statement's first line, however long the condition before it.
         let owner = groups.last().filter(|group| group.is_statement && piece.is_flush);
-        groups.push(Group { level: owner.map_or(level, |owner| owner.level), is_statement: false });
+        let level = owner.map_or(level, |owner| owner.level);
+        groups.push(Group { level, inner: column.unwrap_or(level + INDENT.len()), is_statement: false });
     }
     groups.truncate(groups.len().saturating_sub(usize::from(piece.closes()) + piece.ends_statements));
 }

@@ -7,6 +7,7 @@ use super::expr::{Context, Value};
 use super::operators::is_shift;
 use super::place::Located;
 use super::scope::{Space, Symbol};
+use super::stmt::after;
 use super::{Checker, type_error, unsupported};
 use crate::tungsten::ast::{self, ExprKind as Ast};
 
@@ -87,9 +88,20 @@ impl<'a> Checker<'a> {
         match (&ty, op) {
             (&Type::Scalar(ty), None) => Some(StmtKind::Assign(place, self.expr_as(value, ty)?)),
             (&Type::Scalar(ty), Some(op)) => self.update(place, ty, op, value),
+            (_, None) if matches!(value.kind, Ast::List(_)) => self.assign_list(place, ty, value),
             (_, None) => Some(StmtKind::Copy(place, self.aggregate_source(value, &ty)?)),
             (_, Some(_)) => self.not_scalar(&place, &ty),
         }
+    }
+
+    /// The list may read the target, so it fills a variable of its own first.
+    fn assign_list(&mut self, place: Place, mut ty: Type, list: &'a ast::Expr) -> Option<StmtKind> {
+        if has_open_length(&ty) {
+            return self.fail(type_error(&place.span, "a list cannot fill an array of unknown length"));
+        }
+        let (init, mut before) = (self.initialiser(&mut ty, list)?, Block::new());
+        let filled = self.temporary(ty, init, &list.span, &mut before);
+        Some(after(before, StmtKind::Copy(place, filled), &list.span))
     }
 
     fn update(&mut self, place: Place, ty: Scalar, op: BinaryOp, value: &'a ast::Expr) -> Option<StmtKind> {
@@ -154,4 +166,8 @@ impl<'a> Checker<'a> {
             Some(op) => self.fail(unsupported(&target.span, &format!("`{}=` with a sum", op.symbol()))),
         }
     }
+}
+
+fn has_open_length(ty: &Type) -> bool {
+    matches!(ty, Type::Array(array) if array.len.is_none() || has_open_length(&array.element))
 }

@@ -5,6 +5,7 @@ use tungsten_ir::kernel::*;
 
 use super::expr::{Context, Value};
 use super::scope::{Space, Symbol, misused};
+use super::types::innermost;
 use super::{Checker, all, count, type_error};
 use crate::tungsten::ast;
 
@@ -82,8 +83,8 @@ impl<'a> Checker<'a> {
         whole: &'a ast::Expr,
     ) -> Option<StmtKind> {
         match self.built_in(name) {
-            Some("print") => self.pieces(arguments).map(StmtKind::Print),
-            Some("assert") => self.assertion(name, arguments),
+            Some("print") => self.print(arguments, &whole.span),
+            Some("assert") => self.assertion(name, arguments, &whole.span),
             Some(_) => self.discard(whole),
             None => self.deeper(|this| this.call(name, arguments)).map(StmtKind::Call),
         }
@@ -201,13 +202,17 @@ impl<'a> Checker<'a> {
         Some(place)
     }
 
-    /// An array may be longer than the function asks, and one element is an array of length 1.
+    /// An array may be longer than the function asks, and one element is an array of length 1. An unsized
+    /// array of scalars sees any array of them as one row.
     fn can_stand_for(&self, wanted: &Type, found: &Type) -> bool {
         let Type::Array(wanted) = wanted else { return wanted == found };
         let is_enough =
             |len: Option<i128>| self.known_length(wanted).zip(len).is_none_or(|(least, len)| len >= least);
         matches!(found, Type::Array(found) if self.same_type(&wanted.element, &found.element) && is_enough(self.known_length(found)))
             || self.same_type(&wanted.element, found) && is_enough(Some(1))
+            || wanted.len.is_none()
+                && matches!(wanted.element, Type::Scalar(_))
+                && wanted.element == *innermost(found)
     }
 }
 

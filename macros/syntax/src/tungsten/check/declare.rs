@@ -1,5 +1,6 @@
 //! Declarations of variables, constants, parameters and types.
 
+use tungsten_ir::Span;
 use tungsten_ir::kernel::*;
 
 use super::inspect::{is_constant, values};
@@ -164,6 +165,21 @@ impl<'a> Checker<'a> {
             });
         }
         Some(Symbol::Var(var))
+    }
+
+    /// A local without a name in the source. Its declaration is added to `before`.
+    pub(super) fn temporary(&mut self, ty: Type, init: Init, span: &Span, before: &mut Block) -> Place {
+        let (name, placement) = (Name { text: "_".to_owned(), span: span.clone() }, Placement::Free);
+        let var = self.kernel.vars.push(Var {
+            name,
+            ty,
+            storage: Storage::Local,
+            placement,
+            init: None,
+            read_only: false,
+        });
+        before.push(Stmt { kind: StmtKind::Declare(var, Some(init)), span: span.clone() });
+        Place { var, path: Vec::new(), span: span.clone() }
     }
 
     fn constant(&mut self, name: &Name, value: Expr) -> Symbol {

@@ -7,7 +7,7 @@ use super::expr::{Context, Value, convert};
 use super::inspect::children;
 use super::scope::Symbol;
 use super::types::Unsized;
-use super::{Checker, all, error, type_error, unsupported};
+use super::{Checker, all, type_error, unsupported};
 use crate::tungsten::ast::{self, Class, Number};
 
 /// What callers need to know beyond the IR.
@@ -17,6 +17,7 @@ pub struct Signature {
     height: Option<usize>,
     handler_exit: Option<Span>,
     pub has_errors: bool,
+    is_called: bool,
 }
 
 /// The `return` statements of the function being checked.
@@ -91,11 +92,36 @@ impl<'a> Checker<'a> {
             body = vec![Stmt { kind: StmtKind::Microthread(on, Box::new(block)), span: name.span.clone() }];
         }
         let height = Some(self.frame.deepest.saturating_sub(self.depth) + 1);
-        self.signatures[id] = Signature { height, handler_exit: self.frame.handler_exit.take(), has_errors };
+        self.signatures[id] =
+            Signature { height, handler_exit: self.frame.handler_exit.take(), has_errors, is_called: false };
         let Some(formals) = formals else { return false };
         let name = self.kernel.functions[id].name.clone();
         self.kernel.functions[id] = Function { name, formals, returns, inline, body };
         true
+    }
+
+    /// Code outside any function becomes one if it holds a `return`, which then has something to leave.
+    pub(super) fn returnable(&mut self, body: Block) -> Block {
+        let Some(span) = body.iter().find(|stmt| has_return(stmt)).map(|stmt| stmt.span.clone()) else {
+            return body;
+        };
+        let function = self.reserve_function(Name { text: "main".to_owned(), span: span.clone() });
+        (self.kernel.functions[function].inline, self.kernel.functions[function].body) = (true, body);
+        vec![Stmt { kind: StmtKind::Call(Call { function, arguments: Vec::new() }), span }]
+    }
+
+    /// C programmers expect a function called `main` to run by itself.
+    pub(super) fn main_is_called(&mut self) {
+        let unused = self
+            .kernel
+            .functions
+            .iter()
+            .find(|(id, it)| it.name.text == "main" && !self.signatures[*id].is_called);
+        if let Some((_, main)) = unused {
+            let warning = Diagnostic::warning(Code::Syntax, "the function `main` is never called")
+                .label(&main.name.span, "");
+            self.report(warning.help("a kernel runs its top-level statements: write `main { ... }`"));
+        }
     }
 
     fn result_type(&mut self, ty: &'a ast::Type, function: &Name) -> Option<Scalar> {
@@ -147,6 +173,7 @@ impl<'a> Checker<'a> {
 
     /// The rules that depend on where a call stands.
     pub(super) fn may_call(&mut self, function: FunctionId, name: &Name) -> Option<()> {
+        self.signatures[function].is_called = true;
         let Signature { height, handler_exit, .. } = &self.signatures[function];
         let (Some(height), exit) = (*height, handler_exit.clone()) else {
             let error = type_error(
@@ -162,9 +189,13 @@ impl<'a> Checker<'a> {
     pub(super) fn return_statement(&mut self, value: Option<&'a ast::Expr>, span: &Span) -> Option<StmtKind> {
         self.return_stays_in_its_thread(span)?;
         let Some(returns) = &mut self.frame.returns else {
-            let error = error(Code::LoopControl, span, "`return` outside a function");
-            return self
-                .fail(error.help("a kernel ends after its last statement; use `if` to skip the rest"));
+            return match value {
+                None => Some(StmtKind::Return(None)),
+                Some(value) => self.fail(
+                    type_error(&value.span, "only a function returns a value")
+                        .help("`return;` ends the kernel"),
+                ),
+            };
         };
         let value = match (value, returns.declared) {
             (None, _) => {

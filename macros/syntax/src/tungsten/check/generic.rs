@@ -4,6 +4,7 @@ use tungsten_ir::kernel::*;
 
 use super::expr::{Context, Value};
 use super::scope::{FORWARD_LEVELS, Symbol};
+use super::types::innermost;
 use super::{Checker, all, type_error};
 use crate::tungsten::ast::{self, Class};
 
@@ -75,10 +76,7 @@ impl<'a> Checker<'a> {
         }
         let (place, ty) = self.place(argument)?;
         let role = format!("`{}`", template.parameter.text);
-        Some((
-            self.must_be_scalar(super::types::innermost(&ty), &argument.span, &role)?,
-            Some(Argument::Reference(place)),
-        ))
+        Some((self.must_be_scalar(innermost(&ty), &argument.span, &role)?, Some(Argument::Reference(place))))
     }
 
     fn instance(&mut self, item: usize, ty: Scalar, call: &Name) -> Option<FunctionId> {

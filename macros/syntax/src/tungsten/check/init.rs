@@ -25,11 +25,8 @@ impl<'a> Checker<'a> {
     /// An initialiser that is all for `ty`, and how many elements or members it reaches.
     fn braced(&mut self, ty: &Type, init: &'a ast::Expr) -> Option<(Init, i128)> {
         let items = if let ast::ExprKind::List(items) = &init.kind { items.as_slice() } else { &[] };
-        if let Some(setting) = items.iter().find(|item| matches!(item.kind, ast::ExprKind::Setting(..))) {
-            return self.fail(
-                unsupported(&setting.span, "naming a member in an initialiser")
-                    .help("list the values in order"),
-            );
+        if items.iter().any(|item| matches!(item.kind, ast::ExprKind::Setting(..))) {
+            return self.by_member(ty, items, init).map(|init| (init, 1));
         }
         if let Type::Scalar(scalar) = *ty {
             let value = match items {
@@ -46,6 +43,45 @@ impl<'a> Checker<'a> {
             [] => Some((Init::List(filling.done, init.span.clone()), reached)),
             [extra, ..] => self.too_many(ty, extra),
         }
+    }
+
+    /// `{.member = value, ...}`, as a list in the order of the members.
+    fn by_member(&mut self, ty: &Type, items: &'a [ast::Expr], list: &ast::Expr) -> Option<Init> {
+        let &Type::Record(id) = ty else {
+            return self
+                .fail(type_error(&list.span, format!("`{}` has no members to name", self.describe(ty))));
+        };
+        let Record { is_union, fields, .. } = self.kernel.records[id].clone();
+        let mut values: Vec<Option<Init>> = vec![None; if is_union { 1 } else { fields.len() }];
+        for item in items {
+            let ast::ExprKind::Setting(name, value) = &item.kind else {
+                return self.fail(type_error(&item.span, "name every member in this list, or none"));
+            };
+            let field = match *self.member_path(ty, name)?.as_slice() {
+                [field] if field < values.len() => field,
+                _ => {
+                    return self.fail(
+                        unsupported(&name.span, "initialising this member by name")
+                            .help("assign to it instead"),
+                    );
+                }
+            };
+            let field_type = &fields[field].ty;
+            if !matches!(field_type, Type::Scalar(_)) && !matches!(value.kind, ast::ExprKind::List(_)) {
+                return self
+                    .fail(type_error(&value.span, format!("`{}` needs a list", self.describe(field_type))));
+            }
+            if values[field].replace(self.deeper(|this| this.braced(field_type, value))?.0).is_some() {
+                return self.fail(type_error(&name.span, format!("`.{}` is given twice", name.text)));
+            }
+        }
+        let zero = |field: &Field| match field.ty {
+            Type::Scalar(ty) => Init::Value(Number::Int(0).uncut(ty, &list.span)),
+            _ => Init::List(Vec::new(), list.span.clone()),
+        };
+        let values =
+            values.into_iter().zip(&fields).map(|(value, field)| value.unwrap_or_else(|| zero(field)));
+        Some(Init::List(values.collect(), list.span.clone()))
     }
 
     fn too_many<T>(&mut self, ty: &Type, extra: &ast::Expr) -> Option<T> {
@@ -118,11 +154,7 @@ impl<'a> Checker<'a> {
         ) {
             let error =
                 type_error(&source.span, format!("`{wanted}` can only be copied from another `{wanted}`"));
-            return self.fail(
-                error.help(
-                    "set its parts one at a time or in a loop, or give its declaration a list: `= {0}`",
-                ),
-            );
+            return self.fail(error.help("set its parts in a loop, or all at once with a list: `= {0}`"));
         }
         let (place, found) = self.place(source)?;
         if !self.same_type(ty, &found) {

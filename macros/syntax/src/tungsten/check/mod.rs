@@ -152,12 +152,17 @@ impl<'a> Checker<'a> {
                 checker.item(position);
             }
         }
+        let mut body = Block::new();
         for position in (0..program.items.len()).filter(|&position| !program.items[position].on_demand) {
             checker.item(position);
             if let Progress::Done(block) = &mut checker.progress[position] {
-                checker.kernel.body.append(block);
+                body.append(block);
             }
         }
+        checker.main_is_called();
+        checker.kernel.body = checker.returnable(body);
+        checker.kernel.teardown =
+            checker.kernel.teardown.take().and_then(|handler| checker.returnable(vec![handler]).pop());
         checker
     }
 

@@ -78,21 +78,10 @@ impl<'a> Checker<'a> {
         member: &Name,
         whole: &ast::Expr,
     ) -> Option<Located> {
-        let members = if let Type::Record(record) = ty { Some(&self.records[record].members) } else { None };
-        let Some(fields) = members.and_then(|members| members.get(&member.text)) else {
-            let is_array = matches!(ty, Type::Array(_));
-            if is_array && member.text == "base" {
-                return Some(Located::Base(place));
-            }
-            let mut names: Vec<&str> =
-                members.into_iter().flat_map(Members::keys).map(String::as_str).collect();
-            names.extend(is_array.then_some("base"));
-            names.sort_unstable();
-            let code = if members.is_some() { Code::UnknownName } else { Code::Type };
-            let message = format!("`{}` has no member `{}`", self.describe(&ty), member.text);
-            return self.fail(offer(error(code, &member.span, message), &member.text, &names));
-        };
-        for &field in fields {
+        if matches!(ty, Type::Array(_)) && member.text == "base" {
+            return Some(Located::Base(place));
+        }
+        for field in self.member_path(&ty, member)? {
             if let Type::Record(record) = ty {
                 ty = self.kernel.records[record].fields[field].ty.clone();
                 place.path.push(Step::Field(field));
@@ -100,6 +89,20 @@ impl<'a> Checker<'a> {
         }
         place.span = whole.span.clone();
         Some(Located::Place(place, ty))
+    }
+
+    /// The fields that lead to a member of `ty`.
+    pub(super) fn member_path(&mut self, ty: &Type, member: &Name) -> Option<Vec<usize>> {
+        let members = if let Type::Record(record) = *ty { Some(&self.records[record].members) } else { None };
+        if let Some(fields) = members.and_then(|members| members.get(&member.text)) {
+            return Some(fields.clone());
+        }
+        let mut names: Vec<&str> = members.into_iter().flat_map(Members::keys).map(String::as_str).collect();
+        names.extend(matches!(ty, Type::Array(_)).then_some("base"));
+        names.sort_unstable();
+        let code = if members.is_some() { Code::UnknownName } else { Code::Type };
+        let message = format!("`{}` has no member `{}`", self.describe(ty), member.text);
+        self.fail(offer(error(code, &member.span, message), &member.text, &names))
     }
 
     pub(super) fn type_of(&self, place: &Place) -> &Type {

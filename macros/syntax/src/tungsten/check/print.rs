@@ -3,22 +3,56 @@
 use tungsten_ir::Span;
 use tungsten_ir::kernel::*;
 
-use super::expr::Context;
 use super::inspect::effect;
+use super::stmt::after;
 use super::{Checker, all, count, type_error};
 use crate::tungsten::ast;
 
 impl<'a> Checker<'a> {
-    pub(super) fn assertion(&mut self, name: &Name, arguments: &'a [ast::Expr]) -> Option<StmtKind> {
+    pub(super) fn print(&mut self, arguments: &'a [ast::Expr], span: &Span) -> Option<StmtKind> {
+        let (mut pieces, mut before) = (self.pieces(arguments)?, Block::new());
+        for piece in &mut pieces {
+            if let Piece::Value(value) = piece {
+                self.compute_first(value, &mut before);
+            }
+        }
+        Some(after(before, StmtKind::Print(pieces), span))
+    }
+
+    pub(super) fn assertion(
+        &mut self,
+        name: &Name,
+        arguments: &'a [ast::Expr],
+        span: &Span,
+    ) -> Option<StmtKind> {
         let Some((condition, message)) = arguments.split_first() else {
             return self.fail(type_error(&name.span, "`assert` needs a condition"));
         };
-        let (condition, message) = self.observed(condition).zip(self.pieces(message))?;
-        Some(StmtKind::Assert(condition, message))
+        let (mut condition, message) = self.expr(condition).zip(self.pieces(message))?;
+        if let Some(part) = message
+            .iter()
+            .find_map(|piece| if let Piece::Value(value) = piece { effect(value) } else { None })
+        {
+            let error =
+                type_error(&part.span, "the message of an `assert` cannot receive or call a function");
+            return self.fail(error.help("store the value in a variable first"));
+        }
+        let mut before = Block::new();
+        self.compute_first(&mut condition, &mut before);
+        Some(after(before, StmtKind::Assert(condition, message), span))
+    }
+
+    /// Printing takes no cycles, so a value that receives or calls is computed by a statement of its own.
+    fn compute_first(&mut self, value: &mut Expr, before: &mut Block) {
+        if effect(value).is_some() {
+            let place =
+                self.temporary(Type::Scalar(value.ty), Init::Value(value.clone()), &value.span, before);
+            value.kind = ExprKind::Load(place);
+        }
     }
 
     /// A text with a `{}` for each value after it, or else texts and values with spaces between them.
-    pub(super) fn pieces(&mut self, arguments: &'a [ast::Expr]) -> Option<Vec<Piece>> {
+    fn pieces(&mut self, arguments: &'a [ast::Expr]) -> Option<Vec<Piece>> {
         let (texts, values) = match arguments {
             [ast::Expr { kind: ast::ExprKind::String(format), span, .. }, values @ ..]
                 if format.contains(['{', '}']) || format.contains("%d") || format.contains("%f") =>
@@ -32,7 +66,7 @@ impl<'a> Checker<'a> {
         };
         let values = all(values.iter().map(|value| match &value.kind {
             ast::ExprKind::String(text) => Some(Piece::Text(text.clone())),
-            _ => self.observed(value).map(Piece::Value),
+            _ => self.expr(value).map(Piece::Value),
         }))?;
         let mut values = values.into_iter();
         let mut pieces = Vec::new();
@@ -67,15 +101,5 @@ impl<'a> Checker<'a> {
         }
         texts.push(text);
         Some(texts)
-    }
-
-    /// A value whose computation changes nothing, so that a run is the same without it.
-    fn observed(&mut self, expr: &'a ast::Expr) -> Option<Expr> {
-        let value = self.value(expr, Context::Suggests(Scalar::Xp))?.natural();
-        let Some(part) = effect(&value) else { return Some(value) };
-        let error = type_error(&part.span, "`print` and `assert` cannot receive or call a function");
-        self.fail(
-            error.note("they take no cycles and change nothing").help("store the value in a variable first"),
-        )
     }
 }

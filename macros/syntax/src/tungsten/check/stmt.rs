@@ -1,7 +1,7 @@
 //! Statements, and where control may leave them.
 
 use tungsten_ir::kernel::*;
-use tungsten_ir::{Code, Span};
+use tungsten_ir::{Code, Diagnostic, Span};
 
 use super::expr::Context;
 use super::inspect::effect;
@@ -126,6 +126,10 @@ impl<'a> Checker<'a> {
         then: &'a ast::Stmt,
         otherwise: Option<&'a ast::Stmt>,
     ) -> Option<StmtKind> {
+        if matches!(then.kind, Ast::Empty) && otherwise.is_none() {
+            let warning = Diagnostic::warning(Code::Syntax, "this `;` is all that the `if` guards");
+            self.report(warning.label(&then.span, "").help("remove it"));
+        }
         let (condition, then) = (self.condition(condition), self.body(then));
         let otherwise = otherwise.map(|otherwise| self.body(otherwise));
         Some(StmtKind::If(*condition?, then, otherwise))
@@ -160,11 +164,7 @@ impl<'a> Checker<'a> {
                 _ => arms.push(Stmt { kind, span }),
             }
         }
-        if before.is_empty() {
-            return StmtKind::Parallel(arms);
-        }
-        before.push(Stmt { kind: StmtKind::Parallel(arms), span: span.clone() });
-        StmtKind::Block(before)
+        after(before, StmtKind::Parallel(arms), span)
     }
 
     /// Whether a statement is a declaration's, which the `Reset` that starts a walk may be.
@@ -218,6 +218,15 @@ impl<'a> Checker<'a> {
         };
         self.fail(error(Code::LoopControl, span, message).help(help))
     }
+}
+
+/// `last`, in a block behind the statements that prepare it if there are any.
+pub fn after(mut before: Block, last: StmtKind, span: &Span) -> StmtKind {
+    if before.is_empty() {
+        return last;
+    }
+    before.push(Stmt { kind: last, span: span.clone() });
+    StmtKind::Block(before)
 }
 
 /// Statements as one, in a block unless there is only one and it declares nothing.

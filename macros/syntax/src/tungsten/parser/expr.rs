@@ -219,6 +219,9 @@ impl Parser {
 
     fn no_expression(&mut self) -> Failed {
         let error = match self.word(0) {
+            "*" if self.tokens[self.at.saturating_sub(1)].kind == Kind::Symbol("*") => {
+                self.expected("a value").help("there is no power operator: write `x * x`")
+            }
             "*" => self
                 .expected("a value")
                 .help("there are no pointers; arrays and structs are passed by reference"),

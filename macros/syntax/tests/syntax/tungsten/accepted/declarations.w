@@ -25,6 +25,8 @@ main {
     xp const twice = 2 * started;
     second.corner[1] ← third.corner[0];
     second.part[1] = twice;
+    second = {.corner = {{.y = 2}}};
+    if (twice) return;
     flat.base += 2;
     ∀i ∈ [0, 2) ∀j in [0, 1) in[i] = j;
     sp = (sp)control + forall * 2:sp;

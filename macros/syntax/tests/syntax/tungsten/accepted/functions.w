@@ -23,3 +23,5 @@ function twice<T>(T x) { return x + x; }
 
 relay(link, link);
 total = largest(values[0], 4) + largest(counts, 3) + twice(twice(total));
+print(largest(values, 8), total > 0 ? 40000 : 1);
+assert(norm(total, 1) > 0);

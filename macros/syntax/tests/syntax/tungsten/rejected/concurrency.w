@@ -76,8 +76,8 @@ function serve() { forever dispatch(rx) { stop() { break; } } }
 parallel { serve(); }
 // loop-control: a return from an arm
 function f() { parallel { return; } }
-// loop-control: a return from the kernel
-return;
+// type: a value from the kernel
+return 0;
 // filter-rule: a range filter on a named handler
 socket rx;
 filter f[range] = {.min = 0, .max = 4};

@@ -76,3 +76,11 @@ main { import shapes; }
 // source-file: a missing module
 import nowhere;
 helper();
+// syntax: an enumeration
+enum { IDLE, BUSY };
+xp state = IDLE;
+// syntax: a semicolon under an if
+xp x;
+if (x); { x = 1; }
+// syntax: a main that nothing calls
+function main() { }

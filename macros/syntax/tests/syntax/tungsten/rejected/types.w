@@ -114,9 +114,12 @@ sp y = low(1.5);
 // type: a format from C
 xp x;
 print("%d", x);
-// type: a receive in print
+// type: a receive in the message of an assertion
 sp socket rx;
-print(rx[]);
+assert(1, "{}", rx[]);
+// type: a member given twice
+import shapes;
+struct point p = {.y = 1, .y = 2};
 // unsupported: a struct as a result
 import shapes;
 function origin() -> struct point { }

@@ -5,6 +5,7 @@ mod checker;
 mod data;
 mod findings;
 mod host;
+mod language;
 mod mutations;
 mod lowering;
 mod support;

@@ -1,6 +1,9 @@
 //! The `tungsten` command, run as users run it.
 
+mod collectives;
 mod explain;
+mod fmt;
+mod listing;
 mod run;
 mod scratch;
 mod toolset;

@@ -1,0 +1,32 @@
+//! `tungsten fmt`
+
+use crate::scratch::Scratch;
+
+#[test]
+fn check_lists_what_a_plain_run_changes() {
+    let files =
+        [("a/k.w", "xp  x;"), ("b.paint", "tile()\n"), ("target/t.w", "xp  x;"), ("notes.txt", "x  y")];
+    let scratch = Scratch::with(&files);
+    let checked = scratch.run("fmt --check");
+    assert_eq!((checked.status, checked.stdout.as_str()), (1, "./a/k.w\n"));
+    assert_eq!(scratch.read("a/k.w").unwrap(), "xp  x;");
+
+    assert_eq!(scratch.run("fmt").status, 0);
+    assert_eq!(scratch.read("a/k.w").unwrap(), "xp x;\n");
+    assert_eq!(scratch.read("target/t.w").unwrap(), "xp  x;");
+    assert_eq!(scratch.run("fmt --check").status, 0);
+}
+
+#[test]
+fn a_broken_file_is_left_alone_and_stops_no_other() {
+    let scratch = Scratch::with(&[("bad.w", "x  = ;"), ("good.w", "∀i x ← 1;")]);
+    let ran = scratch.run("fmt --spelling ascii bad.w missing.w good.w");
+    assert_eq!(ran.status, 1);
+    assert!(
+        ran.stderr.contains("bad.w:1:6") && ran.stderr.contains("cannot read `missing.w`"),
+        "{}",
+        ran.stderr
+    );
+    assert_eq!(scratch.read("bad.w").unwrap(), "x  = ;");
+    assert_eq!(scratch.read("good.w").unwrap(), "forall i x <- 1;\n");
+}

@@ -43,7 +43,7 @@ pub struct Budget {
 
 impl Budget {
     /// For a macro, which runs unoptimised while its user waits.
-    pub const MACRO: Budget = Budget { tiles: 4096, steps: 1 << 20 };
+    pub const MACRO: Budget = Budget { tiles: 4096, steps: 1 << 19 };
     /// For the command and the host API.
     pub const HOST: Budget = Budget { tiles: 1 << 21, steps: 1 << 28 };
 }
@@ -192,7 +192,11 @@ impl Check<'_> {
             return found.into_iter().chain(doubt).collect();
         }
         let least = Trial::run(program, slice, Buffering::Minimal, self.options, &mut steps);
-        let doubt = doubt.or_else(|| least.doubt(slice));
+        let unfinished =
+            "it works with the machine's buffering; the check ran out of steps while it tried less";
+        let doubt = doubt.or_else(|| {
+            (least.findings.outcome == Outcome::CycleLimit).then(|| undecided(unfinished.into()))
+        });
         let deadlocks = least.findings.mistakes.into_iter().filter(|mistake| mistake.code == Code::Deadlock);
         found.extend(deadlocks.map(trial::relies_on_buffering).chain(doubt));
         found

@@ -3,8 +3,15 @@
 /// What a line holds, in order.
 pub(super) enum Field<'a> {
     Word(&'a str),
-    /// Nothing between two separators that have words before them, at this text.
+    /// Nothing before the separator that starts this text.
     Empty(&'a str),
+}
+
+/// Whether a word is what a spreadsheet or a data frame writes where it has no number.
+pub(super) fn marks_a_gap(word: &str) -> bool {
+    let is_error = word.starts_with('#') && word.ends_with(['!', '?']);
+    is_error
+        || ["#n/a", "n/a", "na", "null", "none", "-", "?"].iter().any(|gap| word.eq_ignore_ascii_case(gap))
 }
 
 /// The fields of one line. Brackets and quotes around numbers are dropped, and `#` starts a comment.
@@ -13,13 +20,14 @@ pub(super) struct Fields<'a> {
     /// Whether a comma is a part of a number, because something else separates them.
     keeps_commas: bool,
     quoted: bool,
-    /// The separators since the last word; none before the first.
-    separators: Option<usize>,
+    /// The separators since the last word. The start of the line is one.
+    separators: usize,
+    has_words: bool,
 }
 
 impl<'a> Fields<'a> {
     pub fn new(line: &'a str, keeps_commas: bool) -> Self {
-        Self { rest: line, keeps_commas, quoted: false, separators: None }
+        Self { rest: line, keeps_commas, quoted: false, separators: 1, has_words: false }
     }
 
     /// Whether the character that starts `text` ends a word.
@@ -31,7 +39,7 @@ impl<'a> Fields<'a> {
                 !((self.keeps_commas || self.quoted)
                     && text[1..].starts_with(|next: char| next.is_ascii_digit()))
             }
-            ';' | '"' | '\'' | '[' | ']' | '|' | '\u{feff}' | '\u{200b}' | '\u{1a}' => true,
+            ';' | '"' | '\'' | '[' | ']' | '|' | '`' | '\u{feff}' | '\u{200b}' | '\u{1a}' => true,
             other => other.is_whitespace(),
         }
     }
@@ -44,21 +52,17 @@ impl<'a> Iterator for Fields<'a> {
     fn next(&mut self) -> Option<Field<'a>> {
         loop {
             let (here, first) = (self.rest, self.rest.chars().next()?);
-            let is_comment = first == '#' && self.separators.is_none_or(|_| here[1..].starts_with(' '));
-            if is_comment {
-                return None;
-            }
             if !self.ends_word(first, here) {
                 let end = here.char_indices().find(|&(at, character)| self.ends_word(character, &here[at..]));
                 let (word, rest) = here.split_at(end.map_or(here.len(), |(at, _)| at));
-                (self.rest, self.separators) = (rest, Some(0));
-                return Some(Field::Word(word));
+                (self.rest, self.separators, self.has_words) = (rest, 0, true);
+                return (first != '#' || marks_a_gap(word)).then_some(Field::Word(word));
             }
             self.rest = &here[first.len_utf8()..];
             self.quoted ^= first == '"';
-            if let (',' | ';' | '\t', Some(separators)) = (first, &mut self.separators) {
-                *separators += 1;
-                if *separators == 2 {
+            if matches!(first, ',' | ';') || first == '\t' && self.has_words {
+                self.separators += 1;
+                if self.separators == 2 {
                     return Some(Field::Empty(here));
                 }
             }

@@ -9,7 +9,7 @@ use tungsten_ir::kernel::Scalar;
 use tungsten_ir::{Diagnostic, Source, Span};
 use tungsten_sim::findings::count;
 
-use super::fields::{Field, Fields};
+use super::fields::{Field, Fields, marks_a_gap};
 use super::{Data, Value, Wanted, mistake, size};
 
 /// A file being read.
@@ -58,19 +58,22 @@ fn plain(word: &str) -> Cow<'_, str> {
     if word.is_ascii() { word.into() } else { word.replace(['\u{2212}', '\u{2013}'], "-").into() }
 }
 
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    Fields::new(line, false).filter_map(|field| if let Field::Word(word) = field { Some(word) } else { None })
+}
+
 /// Whether a line is mostly words, and starts with one. A mistyped number does not make it so.
 fn is_heading(line: &str) -> bool {
-    let words = Fields::new(line, false)
-        .filter_map(|field| if let Field::Word(word) = field { Some(word) } else { None });
-    let mut are_names = words.map(|word| {
+    let mut are_names = words(line).map(|word| {
         let word = plain(word);
         Value::parse(&word, Scalar::Sp).is_none()
+            && !marks_a_gap(&word)
             && !word.trim_start_matches(['-', '+', '.']).starts_with(char::is_numeric)
     });
     are_names.next() == Some(true) && {
         let (names, all) =
             are_names.fold((1, 1), |(names, all), is_name| (names + usize::from(is_name), all + 1));
-        3 * names >= all
+        2 * names >= all
     }
 }
 
@@ -175,7 +178,7 @@ impl<'a> Reader<'a> {
         };
         match (self.first_empty, self.heading) {
             (Some(empty), _) if self.len() < wanted => error.label(&self.span(empty), "a value is missing here"),
-            (_, Some(heading)) if self.len() < wanted => error.label(&self.span(heading), "this was taken for a heading"),
+            (_, Some(heading)) if self.len() + words(heading).count() == wanted => error.label(&self.span(heading), "this was taken for a heading"),
             _ if self.len() > wanted && has_inner_commas() => error.help(
                 "every number counts: leave out row numbers and numbered headings, and write decimals with a point",
             ),

@@ -117,6 +117,8 @@ fn an_undecided_verdict_names_the_value() {
         "`n`",
     );
     undecided(&pair("u16 now[1] address(0x7b30); while (now[0] < 9) out[] <- 1.0;", TAKE_FOUR), "the timer");
+    let walking = "xp n; sp v[4]; iterator w = forall a in [0..n] v[a]; forall k in [0..4] out[] <- w[];";
+    undecided(&pair(walking, TAKE_FOUR), "`n`");
     undecided(&pair("u32 len; out[] <- len;", "u32 n = inp[]; if (n > 0) n <- inp[];"), "`len`");
     undecided(&pair_by("C>R", "R>C", "", TAKE_FOUR), "the host feeds");
 }

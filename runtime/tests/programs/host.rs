@@ -212,3 +212,26 @@ fn several_ports_share_16_bit_values_evenly() {
     let collected = Array2::from_shape_vec((2, 3), sim.collect::<f16>("sink").unwrap()).unwrap();
     assert_eq!(collected.mapv(f16::to_f32), array![[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]);
 }
+
+#[test]
+fn the_books_listings_run() -> tungsten::Result<()> {
+    // ANCHOR: load
+    let layout = "name(code(rect(0 0 COLUMNS 2) 'scale [N:3]) 'grid)";
+    let kernel = "xp param N; sp v[n=N]; forall k in [0..N] v[k] <- 0.5 * v[k];";
+    let mut sim = Design::from_sources(layout, [("scale.w", kernel)])?.set("COLUMNS", 4).load()?;
+
+    sim.write("grid.v", &Array3::from_elem((2, 4, 3), 8f32))?;
+    let report = sim.run()?;
+    let halved: Array3<f32> = sim.read("grid.v")?;
+    assert_eq!((report.outcome, halved[[1, 3, 0]]), (Outcome::Finished, 4.0));
+    // ANCHOR_END: load
+
+    let mut sim = pipe("sp").load()?;
+    // ANCHOR: ports
+    assert_eq!(sim.run()?.outcome, Outcome::Waiting);
+    sim.feed("source", &[1f32, 2.0, 3.0, 10.0, 20.0, 30.0])?; // three for each of two ports
+    assert_eq!(sim.run()?.outcome, Outcome::Finished);
+    assert_eq!(sim.collect::<f32>("sink@0,1")?, [11.0, 21.0, 31.0]);
+    // ANCHOR_END: ports
+    Ok(())
+}

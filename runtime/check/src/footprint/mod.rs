@@ -14,7 +14,7 @@ use extent::{Extent, Loop, Reach};
 pub(crate) use linear::Arithmetic;
 use tungsten_ir::kernel::{
     Argument, Call, Direction, Dispatch, Endpoint, Expr, ExprKind, For, Formal, Kernel, LockId, Place, Range,
-    SocketId, Step, Stmt, StmtKind, Storage, Type, Until, VarId,
+    SocketId, Step, Stmt, StmtKind, Storage, Type, Until, VarId, Walk,
 };
 use tungsten_ir::{Span, Table};
 use written::Written;
@@ -27,6 +27,8 @@ use crate::storage::{Home, Nature};
 pub(crate) struct Footprint<'k> {
     /// The places that may read what the host or the clock put there, each with its variable.
     pub unknown_reads: HashMap<Key, VarId>,
+    /// The uses of walks whose course such a read decides.
+    pub unknown_walks: HashMap<Key, VarId>,
     pub conflicts: Vec<Conflict<'k>>,
     /// A loop that ends `until empty`.
     pub until_empty: Option<&'k Span>,
@@ -313,6 +315,9 @@ impl<'k> Walker<'k> {
 
     fn transfer(&mut self, part: Part<'k>, span: &'k Span, endpoint: Endpoint, direction: Direction) {
         self.inside(part);
+        if let Endpoint::Walk(walk) = endpoint {
+            self.course(part, &self.kernel.walks[walk]);
+        }
         let queue = |socket| self.placed.queue_mate(self.kernel, self.sockets[socket], direction);
         let what = match (endpoint, direction) {
             (Endpoint::Socket(socket), Direction::In) => Shared::Input(queue(socket)),
@@ -325,6 +330,18 @@ impl<'k> Walker<'k> {
             (Endpoint::Walk(_) | Endpoint::Stream(_), _) => return,
         };
         self.record(what, true, part, span, Extent::default());
+    }
+
+    /// Reads the bounds and the indices that define a walk, for its `user`.
+    fn course(&mut self, user: Part<'k>, walk: &'k Walk) {
+        let outer = mem::take(&mut self.found.unknown_reads);
+        walk.ranges
+            .iter()
+            .flat_map(Part::bounds)
+            .chain([Part::Place(&walk.element)])
+            .for_each(|part| self.visit(part));
+        let unknown = mem::replace(&mut self.found.unknown_reads, outer).into_values().min();
+        self.found.unknown_walks.extend(unknown.map(|var| (user.key(), var)));
     }
 
     fn resolve(&self, place: &Place) -> Binding<'k> {

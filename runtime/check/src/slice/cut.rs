@@ -19,6 +19,7 @@ pub(super) struct Cutter<'a> {
     pub kept: &'a Kept,
     pub marks: &'a HashMap<Key, Mark>,
     pub unknown_reads: &'a HashMap<Key, VarId>,
+    pub unknown_walks: &'a HashMap<Key, VarId>,
     pub placed: &'a Placed<'a>,
     pub homes: &'a Table<VarId, Home>,
     /// Every read at which a thread is parked.
@@ -108,7 +109,8 @@ impl Cutting<'_> {
 
     /// Cuts `stmt`, and returns any statement that must go before it in its block.
     fn stmt(&mut self, stmt: &mut Stmt) -> Option<Stmt> {
-        let (is_present, is_exact) = self.fate(PartMut::Stmt(stmt).key());
+        let key = PartMut::Stmt(stmt).key();
+        let (is_present, is_exact) = self.fate(key);
         match &mut stmt.kind {
             StmtKind::Declare(_, init) if !is_present => *init = None,
             _ if !is_present => {
@@ -119,6 +121,7 @@ impl Cutting<'_> {
             _ => {}
         }
         let (outer, was_forked) = (self.unknown.take(), self.is_forked);
+        self.note_if_unknown(key, &stmt.span);
         self.is_forked |= matches!(stmt.kind, StmtKind::For(_)) && self.with.placed.forks(&stmt.span);
         match &mut stmt.kind {
             StmtKind::Block(block) => self.block(block),
@@ -162,7 +165,8 @@ impl Cutting<'_> {
     }
 
     fn note_if_unknown(&mut self, key: Key, span: &Span) {
-        if let Some(&var) = self.with.unknown_reads.get(&key).filter(|_| self.fate(key).1) {
+        let read = self.with.unknown_reads.get(&key).filter(|_| self.fate(key).1);
+        if let Some(&var) = read.or(self.with.unknown_walks.get(&key)) {
             self.park(key, span, Some(var));
         }
     }

@@ -18,7 +18,7 @@ use tungsten_ir::fabric::Port;
 use tungsten_ir::kernel::{Kernel, Name};
 use tungsten_ir::{Diagnostic, Span};
 
-use crate::footprint::{self, Arithmetic, Conflict, Shared};
+use crate::footprint::{self, Arithmetic, Conflict, Footprint, Shared};
 use crate::parts::{Key, one_function_per_call};
 use crate::placed::Placed;
 use crate::{races, storage};
@@ -80,11 +80,12 @@ pub(crate) fn slice(program: &Program, kernels: &[&Kernel]) -> Option<Slice> {
             || footprint.conflicts.iter().find_map(|conflict| disorder(kernel, conflict, marks, &kept));
         slice.disorder = slice.disorder.or_else(shared).or(emptied);
 
-        let unknown_reads = footprint.unknown_reads;
+        let Footprint { unknown_reads, unknown_walks, .. } = footprint;
         let cutter = Cutter {
             kept: &kept,
             marks,
             unknown_reads: &unknown_reads,
+            unknown_walks: &unknown_walks,
             placed,
             homes,
             unknowns: &mut slice.unknowns,

@@ -5,6 +5,7 @@
 
 pub mod build;
 pub mod data;
+pub mod debug;
 mod design;
 pub mod element;
 mod error;
@@ -14,10 +15,12 @@ pub mod generated;
 #[cfg(feature = "macros")]
 mod macros;
 mod options;
+pub mod plural;
 mod report;
 mod sim;
 mod symbol;
 pub mod timer;
+pub mod view;
 
 pub use design::Design;
 pub use element::Element;

@@ -1,0 +1,106 @@
+// What is drawn over the PEs, in pixels: rulers, names, the deadlock, the critical path, the selection.
+
+const stage = $("fabric");
+const screenX = (x) => stage.clientWidth / 2 + (x - view.x) * view.scale;
+const screenY = (y) => stage.clientHeight / 2 - (y - view.y) * view.scale;
+
+/** A label on a rounded plate. */
+function plate(pen, text, x, y, fill, color) {
+  pen.font = `600 12px ${theme.font}`;
+  const width = Math.max(20, pen.measureText(text).width + 14);
+  shape(pen, () => pen.roundRect(x - width / 2, y - 10, width, 20, 10), fill, theme.paper, 1.5);
+  write(pen, text, x, y + 0.5, { size: 12, color });
+}
+
+/** Outlines a rectangle of PEs, at least large enough to see. */
+function outline(pen, { x, y, width = 1, height = 1 }, color, weight, dashes = []) {
+  const inset = view.scale >= OUTLINED ? 0.06 * view.scale : -2;
+  const [wide, high] = [width, height].map((length) => Math.max(9, length * view.scale - 2 * inset));
+  const [left, top] = [screenX(x + (width - 1) / 2) - wide / 2, screenY(y + (height - 1) / 2) - high / 2];
+  const trace = () => pen.roundRect(left, top, wide, high, Math.max(2, 0.08 * view.scale));
+  shape(pen, trace, null, theme.paper, weight + 2);
+  pen.setLineDash(dashes);
+  shape(pen, trace, null, color, weight);
+  pen.setLineDash([]);
+}
+
+/** An arrow between two PEs that bows to its left, so that two opposite ones do not meet. Returns its middle. */
+function arrow(pen, from, to, color, weight) {
+  const [ax, ay, bx, by] = [screenX(from.x), screenY(from.y), screenX(to.x), screenY(to.y)];
+  const length = Math.hypot(bx - ax, by - ay);
+  if (length < 4) return [ax, ay - Math.max(16, 0.3 * view.scale)];
+  const bow = Math.min(0.62 * view.scale + 0.06 * length, 0.62 * length);
+  const [cx, cy] = [(ax + bx) / 2 + (bow * (by - ay)) / length, (ay + by) / 2 - (bow * (bx - ax)) / length];
+  const toward = (x, y, distance) => {
+    const share = distance / Math.hypot(cx - x, cy - y);
+    return [x + (cx - x) * share, y + (cy - y) * share];
+  };
+  const head = Math.min(4 * weight, 0.4 * length);
+  const [start, tip, neck] = [toward(ax, ay, 0.14 * view.scale), toward(bx, by, 0.14 * view.scale), toward(bx, by, 0.14 * view.scale + head)];
+  const [wingX, wingY] = [(neck[1] - tip[1]) / 2, (tip[0] - neck[0]) / 2];
+  const curve = () => (pen.moveTo(...start), pen.quadraticCurveTo(cx, cy, ...neck));
+  shape(pen, curve, null, theme.paper, weight + 3);
+  shape(pen, () => polygon(pen, [tip, [neck[0] + wingX, neck[1] + wingY], [neck[0] - wingX, neck[1] - wingY]]), color);
+  shape(pen, curve, null, color, weight);
+  return [(start[0] + 2 * cx + neck[0]) / 4, (start[1] + 2 * cy + neck[1]) / 4];
+}
+
+function drawKnot(pen) {
+  const { waits } = data.knot;
+  if (view.scale >= OUTLINED) waits.forEach((wait) => outline(pen, wait, theme.danger, 2));
+  const weight = clamp(view.scale / 30, 2, 4);
+  const middles = waits.map((wait) => arrow(pen, wait, { x: wait.onX, y: wait.onY }, theme.danger, weight));
+  if (view.scale < ROUTED) return outline(pen, waits[0], theme.danger, 2);
+  const text = (index) => (view.scale < 2 * LABELLED ? `${index + 1}` : `${index + 1} waits for`);
+  middles.forEach((middle, index) => plate(pen, text(index), ...middle, theme.danger, "#fff"));
+}
+
+function drawCriticalPath(pen) {
+  const { legs } = profile.path;
+  const steps = new Map(legs.slice(1).map((leg, index) => [[legs[index].x, legs[index].y, leg.x, leg.y].join(), [legs[index], leg]]));
+  for (const [from, to] of steps.values()) arrow(pen, from, to, theme.ink, clamp(view.scale / 50, 1.5, 2.5));
+  const current = legs.findLast((leg) => leg.start <= now());
+  if (current) outline(pen, current, theme.ink, 2);
+}
+
+/** Names in the middle of their regions, where the PEs are too small to hold them. */
+function drawNames(pen) {
+  const taken = [];
+  for (const group of groups.toSorted((a, b) => b.count - a.count).slice(0, 40)) {
+    const name = clipped(group.name, 24);
+    const [x, y] = [screenX((group.left + group.right) / 2), screenY((group.bottom + group.top) / 2)];
+    const isCovered = taken.some((other) => Math.abs(other.x - x) < 4 * (other.name.length + name.length) + 14 && Math.abs(other.y - y) < 22);
+    if (isCovered || (view.group && view.group !== group)) continue;
+    taken.push({ x, y, name });
+    plate(pen, name, x, y, theme.ink, theme.paper);
+  }
+}
+
+/** Coordinates along the layout's lower and left edges, or along the canvas's when those are out of sight. */
+function drawRulers(pen, visible) {
+  const step = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 5000].find((one) => one * view.scale >= 44) ?? 10000;
+  const [left, bottom] = [screenX(bounds.x - 0.5) - 4, screenY(bounds.y - 0.5) + 2];
+  const [x, y] = [Math.max(left, 36), Math.min(bottom, stage.clientHeight - 20)];
+  pen.globalAlpha = 0.92;
+  if (x > left) shape(pen, () => pen.rect(0, 0, x + 2, stage.clientHeight), theme.stage);
+  if (y < bottom) shape(pen, () => pen.rect(0, y, stage.clientWidth, 20), theme.stage);
+  pen.globalAlpha = 1;
+  const style = { size: 11, color: theme.muted, weight: 500 };
+  for (let at = Math.ceil(visible.left / step) * step; at <= visible.right; at += step) write(pen, at, screenX(at), y + 10, style);
+  for (let at = Math.ceil(visible.bottom / step) * step; at <= visible.top; at += step) {
+    write(pen, at, x - 3, screenY(at), { ...style, align: "right" });
+  }
+}
+
+function drawMarks(pen, visible) {
+  if (film && film.area.width * film.area.height < area) outline(pen, film.area, theme.ink, 1.2, [5, 4]);
+  if (view.scale < LABELLED && view.layer === "layout") drawNames(pen);
+  if (view.selected != null) outline(pen, { x: xOf(view.selected), y: yOf(view.selected) }, theme.accent, 2.5);
+  if (view.tab === "profile") drawCriticalPath(pen);
+  else if (data.knot && now() >= data.cycles) drawKnot(pen);
+  for (const fault of data.faults.filter(({ cycle }) => cycle <= now())) {
+    outline(pen, fault, theme.danger, 3);
+    plate(pen, "fault", screenX(fault.x), screenY(fault.y) - Math.max(18, 0.44 * view.scale), theme.danger, "#fff");
+  }
+  drawRulers(pen, visible);
+}

@@ -1,0 +1,50 @@
+//! Compact forms for a page's data.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+
+/// Deflate's level: quick, and within a few percent of the best on this data.
+const LEVEL: u8 = 3;
+
+/// Numbers as LEB128, deflated, in base64. The page replaces the object with an array.
+pub fn packed(numbers: impl IntoIterator<Item = u64>) -> Value {
+    let (mut bytes, mut count) = (Vec::new(), 0u64);
+    for mut number in numbers {
+        while number >= 0x80 {
+            bytes.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        bytes.push(number as u8);
+        count += 1;
+    }
+    json!({"count": count, "packed": BASE64_STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(&bytes, LEVEL))})
+}
+
+/// Numbers distinct things in the order first seen.
+pub struct Distinct<T>(HashMap<T, usize>);
+
+impl<T: Hash + Eq> Distinct<T> {
+    pub fn new() -> Self {
+        Self(HashMap::new())
+    }
+
+    pub fn number(&mut self, thing: T) -> usize {
+        let fresh = self.0.len();
+        *self.0.entry(thing).or_insert(fresh)
+    }
+
+    /// The number of `thing`, unless it is new and there are `most` already.
+    pub fn number_within(&mut self, thing: T, most: usize) -> Option<usize> {
+        if self.0.len() < most { Some(self.number(thing)) } else { self.0.get(&thing).copied() }
+    }
+
+    pub fn into_vec(self) -> Vec<T> {
+        let mut things: Vec<_> = self.0.into_iter().collect();
+        things.sort_unstable_by_key(|(_, number)| *number);
+        things.into_iter().map(|(thing, _)| thing).collect()
+    }
+}

@@ -1,0 +1,80 @@
+//! A buffer's double, which holds for each wavelet the core's action that decided when it came.
+
+use std::collections::VecDeque;
+
+use super::path::Origin;
+
+/// Something that is possible from a cycle on, and why no earlier.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Stamp {
+    pub from: u64,
+    pub origin: Origin,
+}
+
+#[derive(Default)]
+pub struct Shadow {
+    /// First the slots that were freed and may be filled again, then the wavelets that wait.
+    stamps: VecDeque<Stamp>,
+    freed: u32,
+    /// Whether the oldest wavelet has left by some port.
+    is_leaving: bool,
+    /// When a wavelet may follow the last that left.
+    exit: Stamp,
+    /// When the input switch last moved.
+    pub opened: Stamp,
+}
+
+impl Shadow {
+    /// The oldest wavelet.
+    pub fn head(&self) -> Option<Stamp> {
+        self.stamps.get(self.freed as usize).copied()
+    }
+
+    /// The first room that comes after `cycle`.
+    pub fn room_after(&self, cycle: u64) -> Option<Stamp> {
+        self.stamps.iter().take(self.freed as usize).copied().find(|slot| slot.from > cycle)
+    }
+
+    /// Forgets the slots that were free before `cycle`, and returns what kept a wavelet out until then.
+    pub fn obstacle(&mut self, cycle: u64, depth: usize) -> Option<Origin> {
+        while self.freed > 0 && self.stamps[0].from < cycle {
+            self.stamps.pop_front();
+            self.freed -= 1;
+        }
+        let room = self.room_after(0).filter(|_| self.stamps.len() >= depth);
+        [Some(self.opened), room]
+            .into_iter()
+            .flatten()
+            .find(|stamp| stamp.from == cycle)
+            .map(|stamp| stamp.origin)
+    }
+
+    pub fn push(&mut self, wavelet: Stamp) {
+        self.stamps.push_back(wavelet);
+    }
+
+    /// The oldest wavelet leaves by one port. Returns why no earlier, given what stood in its way beyond.
+    pub fn leave(&mut self, cycle: u64, obstacle: Option<Origin>) -> Origin {
+        let own = self.head().unwrap_or_default();
+        let predecessor = (self.exit.from == cycle).then_some(self.exit.origin);
+        let origin = obstacle.or(predecessor).filter(|_| own.from < cycle).unwrap_or(own.origin);
+        if cycle >= self.exit.from {
+            self.exit = Stamp { from: cycle + 1, origin };
+        }
+        self.is_leaving = true;
+        origin
+    }
+
+    /// The oldest wavelet is gone, because the core took it or else for the reason that it left.
+    pub fn free(&mut self, cycle: u64, taken: Option<Origin>) {
+        let left = std::mem::take(&mut self.is_leaving).then_some(self.exit.origin);
+        if let Some(head) = self.stamps.get_mut(self.freed as usize) {
+            *head = Stamp { from: cycle + 1, origin: taken.or(left).unwrap_or(head.origin) };
+            self.freed += 1;
+        }
+    }
+
+    pub fn origins(&mut self) -> impl Iterator<Item = &mut Origin> {
+        self.stamps.iter_mut().chain([&mut self.exit, &mut self.opened]).map(|stamp| &mut stamp.origin)
+    }
+}

@@ -29,12 +29,12 @@ inline function send_message<T>(T v[], xp n, xp x, xp y, xp at) {
     while (!last) {
         xp const count = min(n - sent, most);
         if (sent + count == n) last = MESSAGE_LAST;
-        header.half[0] = route | 1 + (sizeof(T) == 1 ? count + 1 >> 1 : count);
+        header.half[0] = route | 1 + (count * sizeof(T) + 1 >> 1);
         envelope.half[0] = at + sent;
         envelope.half[1] = count | last;
         message_link[] <- header.whole;
         message_link[] <- envelope.whole;
-        if (sizeof(T) == 2) {
+        if (sizeof(T) > 1) {
             ∀i in [0, count) message_link[] <- v[sent + i];
         } else ∀i in [0, count + 1 >> 1) {
             union { u32 whole; T part[2]; } pair;
@@ -55,7 +55,7 @@ inline function receive_messages<T>(T into[], xp messages) -> xp {
         header.whole <- message_link[];
         envelope.whole <- message_link[];
         xp const at = envelope.half[0], count = envelope.half[1] & ~MESSAGE_LAST;
-        if (sizeof(T) == 2) {
+        if (sizeof(T) > 1) {
             ∀i in [0, count) into[at + i] <- message_link[];
         } else ∀i in [0, count + 1 >> 1) {
             union { u32 whole; T part[2]; } pair;

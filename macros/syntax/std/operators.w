@@ -1,4 +1,7 @@
-// How reductions and scans combine elements. Each loop is one vector instruction.
+// How reductions and scans combine elements.
+//
+// `&` and `|` go through an integer of the element's own width: that keeps them vector instructions, and
+// lets the same text type-check for floats.
 
 // No operator has the number of ROW, COLUMN or GRID, so swapped arguments are noticed.
 xp const SUM = 11, MIN = 12, MAX = 13, AND = 14, OR = 15;
@@ -16,8 +19,9 @@ inline function operator_absorb<T>(T v[], xp start, xp end, T socket link, xp op
     else if (op == MAX) ∀i v[i] <- max((T)link[], v[i]);
     else if (sizeof(T) == 1 && op == AND) ∀i v[i] <- (T)((xp)(T)link[] & (xp)v[i]);
     else if (sizeof(T) == 1) ∀i v[i] <- (T)((xp)(T)link[] | (xp)v[i]);
-    else if (op == AND) ∀i v[i] <- (T)((u32)(T)link[] & (u32)v[i]);
-    else ∀i v[i] <- (T)((u32)(T)link[] | (u32)v[i]);
+    else if (sizeof(T) == 2 && op == AND) ∀i v[i] <- (T)((u32)(T)link[] & (u32)v[i]);
+    else if (sizeof(T) == 2) ∀i v[i] <- (T)((u32)(T)link[] | (u32)v[i]);
+    else ∀i v[i] <- (T)(op == AND ? (u64)(T)link[] & (u64)v[i] : (u64)(T)link[] | (u64)v[i]);
 }
 
 // Combines what arrives with `v`, and sends the result on.
@@ -28,8 +32,9 @@ inline function operator_forward<T>(T v[], xp n, T socket link, xp op) {
     else if (op == MAX) ∀i link[] <- max((T)link[], v[i]);
     else if (sizeof(T) == 1 && op == AND) ∀i link[] <- (T)((xp)(T)link[] & (xp)v[i]);
     else if (sizeof(T) == 1) ∀i link[] <- (T)((xp)(T)link[] | (xp)v[i]);
-    else if (op == AND) ∀i link[] <- (T)((u32)(T)link[] & (u32)v[i]);
-    else ∀i link[] <- (T)((u32)(T)link[] | (u32)v[i]);
+    else if (sizeof(T) == 2 && op == AND) ∀i link[] <- (T)((u32)(T)link[] & (u32)v[i]);
+    else if (sizeof(T) == 2) ∀i link[] <- (T)((u32)(T)link[] | (u32)v[i]);
+    else ∀i link[] <- (T)(op == AND ? (u64)(T)link[] & (u64)v[i] : (u64)(T)link[] | (u64)v[i]);
 }
 
 // Combines the first `n` elements of `other` into `v`, from `v[start]` on.
@@ -38,6 +43,6 @@ inline function operator_apply<T>(T v[], xp start, T other[], xp n, xp op) {
     if (op == SUM) ∀i v[start + i] <- other[i] + v[start + i];
     else if (op == MIN) ∀i v[start + i] <- min(other[i], v[start + i]);
     else if (op == MAX) ∀i v[start + i] <- max(other[i], v[start + i]);
-    else if (op == AND) ∀i v[start + i] <- (T)((u32)other[i] & (u32)v[start + i]);
-    else ∀i v[start + i] <- (T)((u32)other[i] | (u32)v[start + i]);
+    else if (op == AND) ∀i v[start + i] <- (T)((u64)other[i] & (u64)v[start + i]);
+    else ∀i v[start + i] <- (T)((u64)other[i] | (u64)v[start + i]);
 }

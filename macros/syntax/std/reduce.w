@@ -41,7 +41,7 @@ inline function barrier(xp along) {
 }
 
 inline function reduce_line<T>(socket link, T v[], xp n, xp op, xp at, xp size, xp algorithm) {
-    xp const chosen = algorithm == FASTEST ? reduce_fastest(size, sizeof(T) == 1 ? n >> 1 : n) : algorithm;
+    xp const chosen = algorithm == FASTEST ? reduce_fastest(size, sizeof(T) == 1 ? n >> 1 : n * (sizeof(T) / 2)) : algorithm;
     xp const block = mesh_block(size);
     if (size > 1) {
         if (chosen == CHAIN || size == 2) {

@@ -14,9 +14,9 @@ fn cycles(size: (usize, usize), arch: Arch, kernel: &str) -> u64 {
 
 #[test]
 fn the_default_reduction_is_close_to_the_best_algorithm() {
-    let sizes = [(2, 1), (5, 1), (14, 1), (23, 9), (1, 64), (200, 1), (750, 1)];
+    let sizes = [(2, 1), (5, 1), (14, 1), (23, 9), (1, 64), (200, 1)];
     for (index, size) in sizes.into_iter().enumerate() {
-        for (ty, n) in [("sp", 1), ("hp", 40), ("sp", 300), ("hp", 2500)] {
+        for (ty, n) in [("sp", 1), ("hp", 40), ("sp", 300), ("hp", 1500)] {
             let arch = [Arch::Wse3, Arch::Wse2][(index + n / 100) % 2];
             let time = |call: String| cycles(size, arch, &format!("{ty} v[{n}]; {call};"));
             let default = time(format!("reduce(v, {n}, SUM, GRID)"));

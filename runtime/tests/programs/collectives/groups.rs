@@ -57,6 +57,18 @@ fn lengths_operators_and_roots_may_be_known_only_at_run_time() {
 }
 
 #[test]
+fn no_bit_of_a_wide_integer_is_lost() {
+    let kernel = "u64 any = (u64)1 << 20 * pe_x + pe_y, so_far = any, got;
+        allreduce(any, 1, OR, GRID);
+        scan(so_far, 1, OR, GRID);
+        parallel { send_message(so_far, 1, 2 - pe_x, 1 - pe_y, 0); receive_messages(got, 1); }";
+    let sim = finished(&design(&["collectives", "messages"], (3, 2), kernel));
+    let all = 3 << 40 | 3 << 20 | 3;
+    assert_eq!(values::<u64>(&sim, "any"), [all; 6]);
+    assert_eq!(values::<u64>(&sim, "got")[..2], [all, 1 << 40 | 3 << 20 | 3]);
+}
+
+#[test]
 fn senseless_calls_say_what_is_wrong() {
     for (call, complaint) in [
         ("reduce(v, 4, ROW, SUM);", "expected ROW, COLUMN or GRID"),

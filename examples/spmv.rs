@@ -1,0 +1,62 @@
+//! `y = A x` for a sparse matrix. Each PE holds the entries of one block, as compressed rows.
+
+use tungsten::ndarray::{Array1, Array2, Array3, s};
+use tungsten::{paint, tungsten};
+
+// ANCHOR: program
+tungsten! {
+    kernel spmv {
+        import std.collectives;
+        xp param N, CAPACITY;
+        struct entry { xp column; sp value; };
+        struct entry entries[CAPACITY];
+        xp first[N + 1]; // row `i` has the entries from `first[i]` up to `first[i + 1]`
+        sp x[N], y[N];
+
+        broadcast(x, N, COLUMN);
+        forall i in [0..N] forall k in [first[i]..first[i + 1]] {
+            y[i] <+- entries[k].value * x[entries[k].column];
+        }
+        reduce(y, N, SUM, ROW);
+    }
+}
+
+paint! {
+    /// `P` x `P` PEs, each with up to `CAPACITY` entries in a block of `N` x `N`.
+    layout Spmv(P = 6, N = 100, CAPACITY = 160) {
+        include "std/collectives.paint"
+        let grid = code(rect(0 0 P P) 'spmv [N:N CAPACITY:CAPACITY])
+        name(collectives(grid) 'grid)
+    }
+}
+// ANCHOR_END: program
+
+fn main() -> tungsten::Result<()> {
+    let layout = Spmv::default();
+    let [p, n, capacity] = [layout.P, layout.N, layout.CAPACITY].map(|size| size as usize);
+    // One entry in a hundred is set. Sums of small integers are exact in any order.
+    let mut rng = fastrand::Rng::with_seed(7);
+    let a = Array2::from_shape_simple_fn((p * n, p * n), || {
+        if rng.u8(..100) == 0 { rng.u8(1..10).into() } else { 0.0 }
+    });
+    let x = Array1::from_shape_simple_fn(p * n, || f32::from(rng.i8(-9..=9)));
+
+    let mut entries = Array3::from_elem((p, p, capacity), spmv::entry { column: 0, value: 0.0 });
+    let mut first = Array3::<i16>::zeros((p, p, n + 1));
+    for ((i, j), &value) in a.indexed_iter().filter(|(_, value)| **value != 0.0) {
+        let (row, col) = (i / n, j / n);
+        entries[[row, col, first[[row, col, n]] as usize]] = spmv::entry { column: (j % n) as i16, value };
+        first.slice_mut(s![row, col, i % n + 1..]).map_inplace(|start| *start += 1);
+    }
+    let top = Array3::from_shape_fn((p, p, n), |(row, col, j)| if row == 0 { x[col * n + j] } else { 0.0 });
+    let mut sim = layout.load()?;
+    sim.write(Spmv::grid.entries, &entries)?;
+    sim.write(Spmv::grid.first, &first)?;
+    sim.write(Spmv::grid.x, &top)?;
+    let report = sim.run()?;
+
+    assert_eq!(sim.read(Spmv::grid.y)?.slice(s![.., 0, ..]).flatten(), a.dot(&x));
+    let count = first.slice(s![.., .., n]).sum();
+    println!("{count} entries of a {0} x {0} matrix on {p} x {p} PEs: {1} cycles", p * n, report.cycles);
+    Ok(())
+}

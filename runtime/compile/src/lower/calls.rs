@@ -1,6 +1,8 @@
 //! Inlines calls.
 
-use tungsten_ir::kernel::{Argument, Call, Expr, ExprKind, Formal, Scalar, SocketId, Stmt, StmtKind, VarId};
+use tungsten_ir::kernel::{
+    Argument, Call, Expr, ExprKind, Formal, Function, Scalar, SocketId, Stmt, StmtKind, VarId,
+};
 use tungsten_ir::{Code, Diagnostic};
 
 use super::Lowered;
@@ -12,6 +14,9 @@ use super::shapes::{self, UNSIZED};
 use super::visit::Node;
 use crate::bytecode::{Op, Slot};
 use crate::image::Shape;
+
+/// How the names of the standard library's sources start.
+const LIBRARY: &str = "std/";
 
 /// An argument, computed but not yet bound: a later one may call the same function.
 enum Passed {
@@ -26,27 +31,41 @@ impl Lowering<'_> {
         let result = function.returns.map(|ty| (self.destination(hint, ty), ty));
         let mark = self.mark();
         self.pass_arguments(call)?;
+        self.renew_endpoints_in(function);
         if !function.inline {
             self.charge(costs.call + costs.argument * call.arguments.len() as u32);
         }
+        let enters_library =
+            self.library_call.is_none() && function.name.span.source.name.starts_with(LIBRARY);
+        if enters_library {
+            self.library_call = Some(self.span.clone());
+        }
+        let caller = self.span.clone();
+        let value = self.inline(function, result);
+        self.frames.release(mark);
+        self.span = caller;
+        match self.library_call.take_if(|_| enters_library) {
+            Some(call) => value.map_err(|error| error.label(&call, "in this call").into()),
+            None => value,
+        }
+    }
+
+    fn inline(&mut self, function: &Function, result: Option<(Slot, Scalar)>) -> Lowered<Value> {
         if let ([Stmt { kind: StmtKind::Return(Some(expr)), span }], Some((to, ty))) =
             (&function.body[..], result)
         {
-            let caller = std::mem::replace(&mut self.span, span.clone());
-            let value = self.result(to, ty, expr);
-            self.span = caller;
-            self.frames.release(mark);
-            return value;
+            self.span = span.clone();
+            return self.result(to, ty, expr);
         }
         let end = self.code.label();
-        let context =
-            Context { exits: None, returns: Some((end, result.map(|(slot, _)| slot))), ..self.context };
-        self.within(context, |pass| pass.statements(&function.body))?;
+        let returns = Some((end, result.map(|(slot, _)| slot)));
+        self.within(Context { exits: None, returns, ..self.context }, |pass| {
+            pass.statements(&function.body)
+        })?;
         if let Some((to, ty)) = result {
             self.emit(Op::Clear { to, words: ty.words() as u16 }, 0);
         }
         self.code.bind(end);
-        self.frames.release(mark);
         Ok(result.map_or(Value::Known(0), |(slot, _)| Value::Stable(slot)))
     }
 

@@ -52,13 +52,13 @@ impl Lowering<'_> {
 
     /// Names a settled location. A view gets its own copy of the address.
     pub fn bind_memory(&mut self, var: VarId, mut location: Location) {
-        self.forget_fifos_over(var);
         if self.unit.facts.views.contains(&var) {
             let address = self.pointer(location.base);
             let pointer = self.duplicate(Value::Stable(address), Scalar::U16);
             self.make_view(var, &mut location, Base::Pointer(pointer));
         }
         self.vars[var] = Some(Binding::Memory(Rc::new(location)));
+        self.renew_fifos_over(var);
     }
 
     /// Room for a variable until the end of the current scope.

@@ -1,6 +1,5 @@
 //! Loops and sums, as vector instructions where they can be and as scalar code otherwise.
 
-use tungsten_ir::Span;
 use tungsten_ir::kernel::{BinaryOp, Expr, ExprKind, For, Range, Scalar, Stmt, StmtKind, Sum, Until};
 use tungsten_ir::layout::Number;
 
@@ -10,7 +9,7 @@ use super::place::Access;
 use super::vector::{Body, Nest, Obstacle, Target};
 use super::visit::Node;
 use super::{LoopNote, Lowered, constants, facts};
-use crate::bytecode::{Op, Slot};
+use crate::bytecode::{Message, Op, Piece, Slot, Trap};
 
 impl Lowering<'_> {
     pub fn while_loop(&mut self, condition: Option<&Expr>, body: &Stmt) -> Lowered {
@@ -92,11 +91,24 @@ impl Lowering<'_> {
         Ok(obstacle.is_none())
     }
 
-    /// A bound of a range, as an `xp`.
+    /// A bound of a range, as an `xp`. One that does not fit is an error, or a fault.
     pub fn bound(&mut self, bound: &Expr) -> Lowered<Value> {
         match self.unit.constants.get(bound) {
             Some(value @ Number::Int(number)) if i16::try_from(number).is_err() => {
                 Err(constants::does_not_fit("the bound of this loop", Scalar::Xp, value, &bound.span))
+            }
+            None if !bound.ty.is_float() && bound.ty != Scalar::Xp && bound.ty.bits() >= 16 => {
+                let (value, fits) = (self.value(bound)?, self.code.label());
+                let sides = [value, Value::Known(i16::MAX as u64)];
+                self.freely(|pass| pass.branch(BinaryOp::LessEqual, bound.ty, sides, true, fits));
+                let pieces = vec![
+                    Piece::Text("the bound of a loop must fit in `xp`, but is ".into()),
+                    Piece::Value(bound.ty, self.slot(value, bound.ty)),
+                ];
+                let message = self.messages.push(Message { pieces });
+                self.emit_at(Op::Trap(Trap::Assertion(message)), 0, &bound.span);
+                self.code.bind(fits);
+                Ok(self.convert(Scalar::Xp, bound.ty, value, None))
             }
             _ => self.value_as(bound, Scalar::Xp, None),
         }
@@ -185,15 +197,16 @@ impl Lowering<'_> {
 
     pub fn sum(&mut self, sum: &Sum) -> Lowered {
         let ty = sum.term.ty;
-        let total = if self.unit.facts.continues_sums {
+        let accumulator = self.unit.facts.continues_sums.then(|| {
             *self.accumulators.entry(self.context.thread).or_insert_with(|| self.frames.fixed([0; 4]))
-        } else {
-            self.temporary(ty.words())
-        };
-        if !sum.continues {
-            self.copy(total, Value::Known(0), ty);
-        }
+        });
+        // A function in the term may need the accumulator for a sum of its own.
+        let total = self.destination(accumulator.filter(|_| !Node::Expr(&sum.term).calls()), ty);
+        self.copy(total, accumulator.filter(|_| sum.continues).map_or(Value::Known(0), Value::Variable), ty);
         self.accumulate(&sum.ranges, total, &sum.term)?;
+        if let Some(accumulator) = accumulator {
+            self.copy(accumulator, Value::Stable(total), ty);
+        }
         if sum.stores {
             let location = self.locate(&sum.target, false)?;
             self.note_store(&location.owner);
@@ -205,7 +218,7 @@ impl Lowering<'_> {
     }
 
     fn accumulate(&mut self, ranges: &[Range], total: Slot, term: &Expr) -> Lowered {
-        let span: Span = self.span.clone();
+        let span = self.span.clone();
         let Some((outer, inner)) = ranges.split_first() else {
             return self
                 .scoped(|pass| pass.update(Access::Direct(total), term.ty, BinaryOp::Add, term, &span));

@@ -90,6 +90,8 @@ pub(super) struct Lowering<'k> {
     pub context: Context,
     /// The statement being lowered.
     pub span: Span,
+    /// The user's call of the standard library, while that is being inlined. Its code is shown as this call.
+    pub library_call: Option<Span>,
     /// The cycles given to instructions so far.
     pub spent: u64,
     depth: u32,
@@ -147,6 +149,7 @@ impl<'k> Lowering<'k> {
                 block: None,
             },
             span: kernel.name.span.clone(),
+            library_call: None,
             spent: 0,
             depth: 0,
             steps: 0,
@@ -276,13 +279,13 @@ impl<'k> Lowering<'k> {
     /// Emits an instruction that takes its cycles even inside an `assert`: a transfer, or a loop's jump.
     pub fn emit_timed(&mut self, op: Op, cost: u32, span: &Span) {
         self.spent += u64::from(cost);
-        self.code.emit(op, cost, span, self.context.endless);
+        self.code.emit(op, cost, self.library_call.as_ref().unwrap_or(span), self.context.endless);
     }
 
     pub fn charge(&mut self, cycles: u32) {
         if !self.context.free {
             self.spent += u64::from(cycles);
-            self.code.charge(cycles, &self.span, self.context.endless);
+            self.code.charge(cycles, self.library_call.as_ref().unwrap_or(&self.span), self.context.endless);
         }
     }
 

@@ -3,6 +3,7 @@
 use tungsten_ir::kernel::{self, BinaryOp, Expr, ExprKind, Place, Scalar, Stmt, StmtKind};
 use tungsten_ir::{Code, Diagnostic, Span};
 
+use super::assembler::Label;
 use super::expr::uncast;
 use super::lowering::{Context, Lowering, Value};
 use super::place::{Access, Location};
@@ -69,8 +70,8 @@ impl Lowering<'_> {
             StmtKind::While(condition, body) => self.while_loop(condition.as_ref(), body),
             StmtKind::For(each) => self.for_loop(each),
             StmtKind::Sum(sum) => self.sum(sum),
-            StmtKind::Break => self.leave(0),
-            StmtKind::Continue => self.leave(1),
+            StmtKind::Break => self.leave(|[exit, _]| exit),
+            StmtKind::Continue => self.leave(|[_, next]| next),
             StmtKind::Return(value) => self.return_from(value.as_ref()),
             StmtKind::Parallel(arms) => self.parallel(arms),
             StmtKind::Dispatch(dispatch) => self.dispatch(dispatch),
@@ -207,9 +208,9 @@ impl Lowering<'_> {
     }
 
     /// Takes one of the context's exits.
-    fn leave(&mut self, exit: usize) -> Lowered {
+    fn leave(&mut self, choose: fn([Label; 2]) -> Label) -> Lowered {
         let exits = self.context.exits.ok_or_else(|| self.stranded("loop or handler"))?;
-        self.jump(exits[exit], self.unit.costs.jump);
+        self.jump(choose(exits), self.unit.costs.jump);
         Ok(())
     }
 

@@ -48,7 +48,8 @@ impl<'k> Lowering<'k> {
 
     /// Records that the current statement sends one kind of traffic.
     pub fn note_traffic(&mut self, socket: SocketId, kind: fn(&mut Traffic) -> &mut Option<Span>) {
-        kind(&mut self.usage[self.sockets[socket]].traffic).get_or_insert_with(|| self.span.clone());
+        let span = self.library_call.as_ref().unwrap_or(&self.span);
+        kind(&mut self.usage[self.sockets[socket]].traffic).get_or_insert_with(|| span.clone());
     }
 
     /// Emits an instruction that may wait. On a microthread, handlers run meanwhile.

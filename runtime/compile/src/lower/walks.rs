@@ -1,7 +1,7 @@
 //! FIFOs, walks and streams: the operands that keep their place between instructions.
 
 use tungsten_ir::kernel::{
-    self, BinaryOp, Direction, Endpoint, Expr, ExprKind, IndexId, Scalar, Storage, StreamId,
+    self, BinaryOp, Direction, Endpoint, Expr, ExprKind, Function, IndexId, Name, Scalar, Storage, StreamId,
 };
 use tungsten_ir::{Code, Diagnostic, Span};
 
@@ -80,10 +80,27 @@ impl Lowering<'_> {
         Ok(lowered)
     }
 
-    /// Detaches FIFOs from an array that is named anew: its address differs from one inlined call to the next.
-    pub fn forget_fifos_over(&mut self, var: kernel::VarId) {
-        let kernel = self.unit.kernel;
-        self.fifo_ids.retain(|&fifo, _| kernel.fifos[fifo].memory != var);
+    /// Gives an array that has just come to life new, empty FIFOs.
+    pub fn renew_fifos_over(&mut self, var: kernel::VarId) {
+        for (id, _) in self.unit.kernel.fifos.iter().filter(|(_, fifo)| fifo.memory == var) {
+            self.fifo_ids.remove(&id);
+            // One that cannot be built is reported where it is used.
+            if let Ok(fifo) = self.fifo(id) {
+                self.emit(Op::Clear { to: self.fifos[fifo].state, words: 2 }, 0);
+            }
+        }
+    }
+
+    /// Gives a call its own copies of the walks and streams that its function declares, since another arm
+    /// may run that function at the same time.
+    pub fn renew_endpoints_in(&mut self, function: &Function) {
+        let (kernel, Some(last)) = (self.unit.kernel, function.body.last()) else { return };
+        let whole = function.name.span.to(&last.span);
+        let is_outside = |name: &Name| {
+            !(whole.start..whole.end).contains(&name.span.start) || name.span.source != whole.source
+        };
+        self.walk_ids.retain(|&walk, _| is_outside(&kernel.walks[walk].name));
+        self.streams.retain(|&stream, _| is_outside(&kernel.streams[stream].name));
     }
 
     fn stream(&mut self, stream: StreamId) -> Slot {

@@ -1,6 +1,7 @@
 //! The bytecode that typical code becomes, and what an image says about it.
 
 use tungsten::Options;
+use tungsten_compile::bytecode::Op;
 use tungsten_compile::image::Image;
 use tungsten_compile::lower::listing;
 
@@ -86,4 +87,18 @@ fn only_stores_that_may_steer_wavelets_reconfigure() {
     assert!(reconfigures("view.base = 0x7c03; view[0] = 4;"));
     assert!(reconfigures("view.base = v[0]; view[0] = 4;"));
     assert!(reconfigures("function put(xp to[]) { to[1] = 0; } put(routes);"));
+}
+
+#[test]
+fn library_code_is_shown_as_the_users_call() {
+    let layout = "include \"std/collectives.paint\" collectives(code(rect(0 0 2 1) 'member))";
+    let design = crate::support::design(
+        layout,
+        &[("member.w", "import std.collectives; sp v[4];\nreduce(v, 4, SUM, ROW);")],
+    );
+    let (program, _) = design.compile(&Options::default()).unwrap();
+    let image = program.image(tungsten::Coord::new(0, 0)).unwrap();
+    let vectors = image.code.iter().filter(|(_, instr)| matches!(instr.op, Op::Vector(_)));
+    let texts: Vec<_> = vectors.map(|(pc, _)| image.sites[pc].span.text()).collect();
+    assert!(!texts.is_empty() && texts.iter().all(|text| text.starts_with("reduce(v, 4")), "{texts:?}");
 }

@@ -2,7 +2,8 @@
 
 use tungsten_ir::Id;
 use tungsten_ir::kernel::{
-    Argument, Call, Expr, ExprKind, For, FunctionId, Init, Kernel, Place, Range, Step, Stmt, StmtKind, Sum,
+    Argument, Call, Expr, ExprKind, For, FunctionId, Init, Kernel, Piece, Place, Range, Step, Stmt, StmtKind,
+    Sum,
 };
 
 /// The most statements and expressions of one kernel, counting a function once for each call.
@@ -19,8 +20,8 @@ macro_rules! parts {
         }
 
         impl<'a> $Part<'a> {
-            /// The parts directly inside, in the order in which they run. Those of `print` and `assert`
-            /// are left out, since they change nothing.
+            /// The parts directly inside, in the order in which they run. Those of a `print` are left out,
+            /// since they change nothing.
             pub fn children(self) -> Vec<$Part<'a>> {
                 use $Part::{Call, Expr, Place, Stmt};
                 match self {
@@ -59,14 +60,20 @@ macro_rules! parts {
                             dispatch.handlers.$iter().flat_map(|handler| handler.body.$iter()).map(Stmt).collect()
                         }
                         StmtKind::Microthread(_, body) => vec![Stmt(body)],
+                        StmtKind::Assert(condition, pieces) => {
+                            let values = pieces.$iter().filter_map(|piece| match piece {
+                                Piece::Value(value) => Some(value),
+                                Piece::Text(_) => None,
+                            });
+                            [condition].into_iter().chain(values).map(Expr).collect()
+                        }
                         StmtKind::Flip(_)
                         | StmtKind::Break
                         | StmtKind::Continue
                         | StmtKind::Signal(_)
                         | StmtKind::Wait(_)
                         | StmtKind::Reset(_)
-                        | StmtKind::Print(_)
-                        | StmtKind::Assert(..) => Vec::new(),
+                        | StmtKind::Print(_) => Vec::new(),
                     },
                     Expr(expr) => match &$($mutable)? expr.kind {
                         ExprKind::Load(place) | ExprKind::Base(place) => vec![Place(place)],

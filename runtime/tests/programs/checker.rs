@@ -124,6 +124,17 @@ fn an_undecided_verdict_names_the_value() {
 }
 
 #[test]
+fn an_assertion_that_no_data_can_save_is_an_error() {
+    let asserting = |argument: &str| {
+        single(&format!("xp given; function pick(xp n) {{ assert(n < 3, n); }} pick({argument});"))
+    };
+    expect(&asserting("3"), Verdict::Rejected, &[Code::Assertion]);
+    proved(&asserting("2"));
+    proved(&asserting("given + 3"));
+    proved(&pair("sp v[1]; out[] <- v[0];", "assert((sp)inp[] > 0.0);"));
+}
+
+#[test]
 fn host_data_in_code_that_never_runs_does_not_count() {
     proved(&pair(
         "xp param WILD = 0; xp n; if (WILD) forall k in [0..n] out[] <- 1.0; forall k in [0..4] out[] <- 1.0;",

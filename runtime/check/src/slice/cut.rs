@@ -130,6 +130,9 @@ impl Cutting<'_> {
             }
             _ => self.inside(PartMut::Stmt(stmt)),
         }
+        if let (StmtKind::Assert(condition, _), false) = (&stmt.kind, is_exact) {
+            stmt.kind = StmtKind::Discard(condition.clone());
+        }
         // A simpler body must not gain threads or become a vector instruction.
         if let (StmtKind::For(each), false) = (&mut stmt.kind, mem::replace(&mut self.is_forked, was_forked))
         {

@@ -1,6 +1,6 @@
 //! What needs what, over all the kernels of a program.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use tungsten_ir::fabric::Color;
 use tungsten_ir::{Span, Table, id};
@@ -14,6 +14,8 @@ id! {
 pub(super) struct Graph {
     needs: Table<Node, Vec<Node>>,
     roots: Vec<(Node, Option<Span>)>,
+    wishes: Vec<Node>,
+    costly: Vec<Node>,
     colors: HashMap<Color, Node>,
     arguments: HashMap<(String, usize), Node>,
 }
@@ -43,17 +45,47 @@ impl Graph {
         *self.arguments.entry((handler.to_owned(), position)).or_insert_with(|| self.needs.push(Vec::new()))
     }
 
+    /// Keeps `node` too, if that takes nothing costly.
+    pub fn wish(&mut self, node: Node) {
+        self.wishes.push(node);
+    }
+
+    /// No wish is worth keeping `node` for.
+    pub fn costly(&mut self, node: Node) {
+        self.costly.push(node);
+    }
+
     pub fn solve(self) -> Kept {
         let mut reasons: Table<Node, Option<usize>> = self.needs.ids().map(|_| None).collect();
-        let mut queue: VecDeque<_> =
-            self.roots.iter().enumerate().map(|(root, (node, _))| (*node, root)).collect();
+        self.keep(
+            self.roots.iter().enumerate().map(|(root, (node, _))| (*node, root)).collect(),
+            &mut reasons,
+        );
+
+        let mut needed_by: Table<Node, Vec<Node>> = self.needs.ids().map(|_| Vec::new()).collect();
+        for (node, needs) in self.needs.iter().filter(|(node, _)| reasons[*node].is_none()) {
+            needs.iter().for_each(|&needed| needed_by[needed].push(node));
+        }
+        let mut refused: HashSet<Node> = HashSet::new();
+        let mut pending: Vec<Node> =
+            self.costly.iter().chain(self.colors.values()).chain(self.arguments.values()).copied().collect();
+        while let Some(node) = pending.pop() {
+            if reasons[node].is_none() && refused.insert(node) {
+                pending.append(&mut needed_by[node]);
+            }
+        }
+        let granted = self.wishes.iter().filter(|node| !refused.contains(node));
+        self.keep(granted.map(|&node| (node, self.roots.len())).collect(), &mut reasons);
+        Kept { reasons, roots: self.roots.into_iter().map(|(_, span)| span).collect() }
+    }
+
+    fn keep(&self, mut queue: VecDeque<(Node, usize)>, reasons: &mut Table<Node, Option<usize>>) {
         while let Some((node, root)) = queue.pop_front() {
             if reasons[node].is_none() {
                 reasons[node] = Some(root);
                 queue.extend(self.needs[node].iter().map(|&needed| (needed, root)));
             }
         }
-        Kept { reasons, roots: self.roots.into_iter().map(|(_, span)| span).collect() }
     }
 }
 
@@ -71,6 +103,6 @@ impl Kept {
 
     /// The transfer for whose sake `node` is kept.
     pub fn reason(&self, node: Node) -> Option<&Span> {
-        self.roots[self.reasons[node]?].as_ref()
+        self.roots.get(self.reasons[node]?)?.as_ref()
     }
 }

@@ -56,43 +56,49 @@ pub(crate) fn slice(program: &Program, kernels: &[&Kernel]) -> Option<Slice> {
     };
     let placed: Vec<Placed> = kernels.iter().map(|kernel| Placed::new(images(kernel))).collect();
 
+    let arithmetic: Vec<Arithmetic> = copies.iter().map(Arithmetic::new).collect();
+    let each = 0..copies.len();
+    let homes = |index: usize| {
+        storage::homes(&copies[index], &placed[index], &arithmetic[index], program.machine.arch)
+    };
+    let homes: Vec<_> = each.clone().map(homes).collect();
+
     let mut graph = Graph::default();
     add_routes(&mut graph, program);
-    let studies = copies.iter().zip(&placed).map(|(kernel, placed)| {
-        let arithmetic = Arithmetic::new(kernel);
-        let homes = storage::homes(kernel, placed, &arithmetic, program.machine.arch);
-        let marks = needs::add(&mut graph, kernel, placed, &homes);
-        (arithmetic, homes, marks)
+    let studies = each.map(|index| {
+        let (kernel, placed, homes) = (&copies[index], &placed[index], &homes[index]);
+        let footprint = footprint::of(kernel, placed, homes, &arithmetic[index]);
+        let marks = needs::add(&mut graph, kernel, placed, homes);
+        // An assertion is no reason to park a thread.
+        footprint
+            .unknown_reads
+            .keys()
+            .filter_map(|read| marks.get(read))
+            .for_each(|mark| graph.costly(mark.exact));
+        (footprint, marks)
     });
     let studies: Vec<_> = studies.collect();
     let kept = graph.solve();
 
     let mut slice = Slice { kernels: Vec::new(), unknowns: Vec::new(), disorder: None, races: Vec::new() };
-    for (index, (arithmetic, homes, marks)) in studies.iter().enumerate() {
-        let (kernel, placed) = (&copies[index], &placed[index]);
-        let footprint = footprint::of(kernel, placed, homes, arithmetic);
-        slice.races.extend(races::report(kernel, &footprint.conflicts));
-        let emptied = footprint.until_empty.map(|span| Disorder {
-            cause: "a loop ends when a FIFO happens to be empty".into(),
-            spans: vec![span.clone()],
-        });
-        let shared =
-            || footprint.conflicts.iter().find_map(|conflict| disorder(kernel, conflict, marks, &kept));
-        slice.disorder = slice.disorder.or_else(shared).or(emptied);
-
-        let Footprint { unknown_reads, unknown_walks, .. } = footprint;
-        let cutter = Cutter {
-            kept: &kept,
-            marks,
-            unknown_reads: &unknown_reads,
-            unknown_walks: &unknown_walks,
-            placed,
-            homes,
-            unknowns: &mut slice.unknowns,
-        };
+    let mut plans = Vec::new();
+    for (kernel, (footprint, marks)) in copies.iter().zip(studies) {
+        let Footprint { unknown_reads, unknown_walks, conflicts, until_empty } = footprint;
+        slice.races.extend(races::report(kernel, &conflicts));
+        let shared = || conflicts.iter().find_map(|conflict| disorder(kernel, conflict, &marks, &kept));
+        slice.disorder = slice.disorder.or_else(shared).or(until_empty.map(emptied));
+        plans.push((marks, unknown_reads, unknown_walks));
+    }
+    for (index, (marks, unknown_reads, unknown_walks)) in plans.iter().enumerate() {
+        let (placed, homes, unknowns) = (&placed[index], &homes[index], &mut slice.unknowns);
+        let cutter = Cutter { kept: &kept, marks, unknown_reads, unknown_walks, placed, homes, unknowns };
         cutter.cut(&mut copies[index], kernels[index].functions.len());
     }
     Some(Slice { kernels: copies, ..slice })
+}
+
+fn emptied(span: &Span) -> Disorder {
+    Disorder { cause: "a loop ends when a FIFO happens to be empty".into(), spans: vec![span.clone()] }
 }
 
 /// Joins the colors that routes swap, and keeps the values of message-passing colors, among which are

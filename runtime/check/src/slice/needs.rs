@@ -133,6 +133,7 @@ impl<'a> Builder<'a> {
             ExprKind::Load(place) => self.graph.needs(mark.exact, self.vars[place.var].value),
             // A stream may read whatever is described, and a socket keeps its queue by being named.
             ExprKind::Descriptor(_) | ExprKind::Receive(Endpoint::Stream(_)) => {
+                self.graph.costly(mark.exact);
                 self.graph.root(mark.present, Some(&expr.span))
             }
             ExprKind::Receive(from) => {
@@ -196,6 +197,7 @@ impl<'a> Builder<'a> {
             StmtKind::While(..) | StmtKind::For(_) => {
                 let Some((&body, bounds)) = children.split_last() else { return };
                 self.graph.needs(mark.present, mark.exact);
+                self.graph.costly(mark.exact);
                 self.operands(bounds.iter().copied(), mark.present, mark);
                 let exits = Exits { on_break: mark.exact, on_continue: mark.exact, ..self.exits };
                 self.within(exits, [body], mark.exact);
@@ -204,6 +206,7 @@ impl<'a> Builder<'a> {
                 let guard = self.guard(sum.ranges.iter().flat_map(Part::bounds), mark);
                 self.operands([Part::Expr(&sum.term), Part::Place(&sum.target)], guard, mark);
                 self.graph.needs(self.accumulator, mark.exact);
+                self.graph.costly(mark.exact);
                 sum.continues.then(|| self.graph.needs(mark.exact, self.accumulator));
                 self.write(sum.target.var, mark, span);
             }
@@ -245,6 +248,7 @@ impl<'a> Builder<'a> {
                 self.graph.root(mark.exact, Some(span))
             }
             StmtKind::Signal(_) | StmtKind::Wait(_) => self.graph.root(mark.present, Some(span)),
+            StmtKind::Assert(..) => self.graph.wish(mark.exact),
             StmtKind::Reset(walk) => _ = self.walk(*walk, mark, span),
             StmtKind::Return(_) => {
                 self.graph.needs(self.exits.on_return, mark.present);

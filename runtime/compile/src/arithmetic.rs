@@ -53,25 +53,56 @@ pub fn to_float(ty: Scalar, bits: u64) -> f64 {
 #[inline(always)]
 pub fn from_float(ty: Scalar, value: f64) -> u64 {
     let nearest = value as f32;
-    if ty == Scalar::Sp {
-        return from_single(ty, nearest);
-    }
-    // Rounding to odd first keeps the second rounding from moving a value that the first made a tie.
-    let is_exact = f64::from(nearest) == value || !nearest.is_finite();
-    let toward_zero = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
-    from_single(ty, if is_exact { nearest } else { f32::from_bits(toward_zero | 1) })
+    let error = (value - f64::from(nearest)) as f32;
+    if ty == Scalar::Hp { narrow_inexact(nearest, error).into() } else { from_single(ty, nearest) }
 }
 
 #[inline(always)]
 fn single(ty: Scalar, bits: u64) -> f32 {
-    if ty == Scalar::Hp { f16::from_bits(bits as u16).to_f32() } else { f32::from_bits(bits as u32) }
+    if ty == Scalar::Hp { widen(bits as u16) } else { f32::from_bits(bits as u32) }
 }
 
 /// Every NaN becomes the same one, since hosts and compilers differ in which payload they keep.
 #[inline(always)]
 fn from_single(ty: Scalar, value: f32) -> u64 {
-    let value = if value.is_nan() { f32::from_bits(0x7fc0_0000) } else { value };
-    if ty == Scalar::Hp { f16::from_f32(value).to_bits().into() } else { value.to_bits().into() }
+    match ty {
+        Scalar::Hp => narrow(value).into(),
+        _ => if value.is_nan() { 0x7fc0_0000 } else { value.to_bits() }.into(),
+    }
+}
+
+/// The difference between the exponents' biases, in place in an `f32`.
+const REBIAS: u32 = (127 - 15) << 23;
+
+// `half` converts one value at a time, behind a test of the host. These two have neither calls nor branches,
+// so loops over them become vector instructions.
+
+#[inline(always)]
+fn widen(half: u16) -> f32 {
+    let (sign, magnitude) = (u32::from(half & 0x8000) << 16, u32::from(half & 0x7fff));
+    let subnormal = (magnitude as i32 as f32 / 16_777_216.0).to_bits();
+    let normal = (magnitude << 13) + if magnitude >= 0x7c00 { 2 * REBIAS } else { REBIAS };
+    f32::from_bits(sign | if magnitude < 0x400 { subnormal } else { normal })
+}
+
+#[inline(always)]
+fn narrow(value: f32) -> u16 {
+    let (sign, magnitude) = (value.to_bits() >> 16 & 0x8000, value.abs());
+    // The last place of one half is that of a subnormal `hp`, so the addition does the rounding.
+    let subnormal = (magnitude + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());
+    let bits = magnitude.to_bits();
+    let normal = (bits.wrapping_sub(REBIAS).wrapping_add(0xfff + (bits >> 13 & 1)) >> 13).min(0x7c00);
+    let finite = sign | if magnitude < f16::MIN_POSITIVE.to_f32_const() { subnormal } else { normal };
+    (if value.is_nan() { 0x7e00 } else { finite }) as u16
+}
+
+/// The `hp` nearest to `near + error`, where `near` is the nearest `sp`. Rounding to odd first keeps the
+/// second rounding from moving a value that the first made a tie.
+#[inline(always)]
+fn narrow_inexact(near: f32, error: f32) -> u16 {
+    let is_inexact = error.abs() > 0.0 && near.is_finite();
+    let toward_zero = near.to_bits().wrapping_sub((near.to_bits() ^ error.to_bits()) >> 31);
+    narrow(if is_inexact { f32::from_bits(toward_zero | 1) } else { near })
 }
 
 /// `op a`
@@ -148,8 +179,13 @@ pub fn binary(op: BinaryOp, ty: Scalar, a: u64, b: u64) -> Option<u64> {
 pub fn multiply_add(ty: Scalar, a: u64, b: u64, c: u64) -> u64 {
     match ty {
         Scalar::Sp => from_single(ty, single(ty, a).mul_add(single(ty, b), single(ty, c))),
-        // A double either holds the result exactly, or drops only bits too small to break a tie.
-        Scalar::Hp => from_float(ty, to_float(ty, a) * to_float(ty, b) + to_float(ty, c)),
+        Scalar::Hp => {
+            // The product is exact, and Knuth's two-sum gives what the addition dropped.
+            let (product, addend) = (single(ty, a) * single(ty, b), single(ty, c));
+            let sum = product + addend;
+            let added = sum - product;
+            narrow_inexact(sum, (product - (sum - added)) + (addend - added)).into()
+        }
         _ => wrap(ty, a.wrapping_mul(b).wrapping_add(c)),
     }
 }
@@ -187,5 +223,38 @@ pub fn show(ty: Scalar, bits: u64) -> String {
         Scalar::Wv => format!("{bits:#010x}"),
         Scalar::U64 => bits.to_string(),
         _ => to_integer(ty, bits).to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn same(ours: u64, theirs: f16) -> bool {
+        ours == u64::from(if theirs.is_nan() { f16::NAN } else { theirs }.to_bits())
+    }
+
+    #[test]
+    fn every_half_widens_exactly_and_its_neighbourhood_narrows_as_ieee_says() {
+        for bits in 0..=u16::MAX {
+            let (wide, expected) = (widen(bits), f16::from_bits(bits).to_f32());
+            assert!(wide.to_bits() == expected.to_bits() || wide.is_nan() && expected.is_nan(), "{bits:#x}");
+            let tie = ((f64::from(wide) + f64::from(widen(bits.wrapping_add(1)))) / 2.0) as f32;
+            for value in [wide, tie, tie.next_down(), tie.next_up(), wide * 1.0003, wide * 1e9] {
+                assert!(same(narrow(value).into(), f16::from_f32(value)), "{value:e}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_half_multiply_add_rounds_once() {
+        let half = |value: f64| from_float(Scalar::Hp, value);
+        // 2049 lies halfway between two halves, and the addend is lost in a single-precision sum.
+        let tiny = 2f64.powi(-24);
+        for (addend, expected) in [(tiny, 2050.0), (0.0, 2048.0), (-tiny, 2048.0)] {
+            assert_eq!(multiply_add(Scalar::Hp, half(3.0), half(683.0), half(addend)), half(expected));
+            assert_eq!(multiply_add(Scalar::Hp, half(-3.0), half(683.0), half(-addend)), half(-expected));
+            assert_eq!(half(2049.0 + addend), half(expected));
+        }
     }
 }

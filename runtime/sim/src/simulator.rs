@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tungsten_compile::program::Program;
 use tungsten_ir::fabric::Coord;
 
-use crate::engine::channel::Berth;
+use crate::engine::channel::Stamp;
 use crate::engine::core::Code;
 use crate::engine::exchange::{Parcel, exchange, introduce};
 use crate::engine::partition::Partition;
@@ -22,7 +22,7 @@ use crate::workers::Workers;
 /// Time advances in epochs of this many cycles. Faults, rest and interruptions are noticed at their ends.
 pub const EPOCH: u64 = 2048;
 /// When ticks reach twice this, their origin moves on by it.
-const ERA: Tick = Berth::TICKS / 4;
+const ERA: Tick = Stamp::TICKS / 4;
 /// The fewest PEs that are worth a thread.
 const PES_PER_THREAD: usize = 2048;
 

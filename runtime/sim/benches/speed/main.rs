@@ -36,7 +36,7 @@ impl Workload {
         let Workload(name, side, rounds) = self;
         let path =
             Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("benches/speed/workloads/{name}.paint"));
-        let mut files = Files::new([]);
+        let mut files = Files::new(None::<&str>);
         let sources = tungsten_syntax::sources(&files.open(&path).unwrap(), &mut files);
         assert_eq!(sources.diagnostics, []);
         let parameters =

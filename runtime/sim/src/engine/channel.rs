@@ -15,37 +15,48 @@ id! {
     pub ChannelId;
 }
 
-/// One place in a channel's ring. When full, its tick is the first in which the wavelet can leave;
-/// when empty, the first in which it can be filled.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Berth {
-    /// The tick, above three bits of [`Kind`].
-    stamp: u32,
-    pub data: u32,
-}
+/// A stamp or a wavelet's bits, kept as bytes so that vector instructions can treat rings as memory.
+pub type Cell = [u8; 4];
 
-impl Berth {
+/// When a place in a ring can next be used: by the consumer if it is full, by the producer if it is
+/// empty. The tick lies above three bits for the wavelet's [`Kind`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Stamp(u32);
+
+impl Stamp {
     /// The first tick that does not fit.
-    pub const TICKS: Tick = 1 << 29;
+    pub const TICKS: Tick = 1 << 28;
 
     #[inline(always)]
-    pub fn full(wavelet: Wavelet, ready: Tick) -> Berth {
-        Berth { stamp: ready << 3 | wavelet.kind as u32, data: wavelet.data }
+    pub fn new(tick: Tick, kind: Kind) -> Stamp {
+        Stamp(tick << 3 | kind as u32)
     }
 
     #[inline(always)]
-    pub fn empty(free: Tick) -> Berth {
-        Berth { stamp: free << 3, data: 0 }
+    pub fn read(cell: Cell) -> Stamp {
+        Stamp(u32::from_le_bytes(cell))
+    }
+
+    #[inline(always)]
+    pub fn cell(self) -> Cell {
+        self.0.to_le_bytes()
+    }
+
+    /// The same, `ticks` later.
+    #[inline(always)]
+    #[must_use]
+    pub fn plus(self, ticks: Tick) -> Stamp {
+        Stamp(self.0.wrapping_add(ticks << 3))
     }
 
     #[inline(always)]
     pub fn tick(self) -> Tick {
-        self.stamp >> 3
+        self.0 >> 3
     }
 
     #[inline(always)]
     pub fn kind(self) -> Kind {
-        match self.stamp & 7 {
+        match self.0 & 7 {
             0 => Kind::Raw,
             1 => Kind::Integer,
             2 => Kind::Float,
@@ -59,20 +70,42 @@ impl Berth {
     /// Whether its kind is one of `kinds`, which has a bit for each.
     #[inline(always)]
     pub fn is_any(self, kinds: u8) -> bool {
-        u32::from(kinds) >> (self.stamp & 7) & 1 != 0
+        u32::from(kinds) >> (self.0 & 7) & 1 != 0
+    }
+
+    /// Negative if its tick is after `tick`, or its kind is none of `kinds`. Many of these can be or-ed
+    /// together without a branch.
+    #[inline(always)]
+    pub fn misfit(self, tick: Tick, kinds: u8) -> i32 {
+        tick.wrapping_sub(self.tick()) as i32 | (i32::from(self.is_any(kinds)) - 1)
+    }
+}
+
+/// A wavelet in a ring.
+#[derive(Clone, Copy, Debug)]
+pub struct Berth {
+    pub stamp: Stamp,
+    pub data: u32,
+}
+
+impl Berth {
+    #[inline(always)]
+    pub fn tick(self) -> Tick {
+        self.stamp.tick()
+    }
+
+    #[inline(always)]
+    pub fn kind(self) -> Kind {
+        self.stamp.kind()
     }
 
     #[inline(always)]
     pub fn wavelet(self) -> Wavelet {
         Wavelet { data: self.data, kind: self.kind() }
     }
-
-    pub fn rebase(&mut self, by: Tick) {
-        *self = Berth::full(self.wavelet(), self.tick().saturating_sub(by));
-    }
 }
 
-/// A channel's bookkeeping. Its berths are in the net's one array.
+/// A channel's bookkeeping. Its ring is among the net's cells: first the stamps, then as many wavelets.
 ///
 /// Wavelet number `n` lies in berth `n` modulo the ring's size, a power of two. Taking it stamps the
 /// berth of wavelet `n + capacity`, the one that was waiting for its room.
@@ -113,9 +146,15 @@ impl Channel {
         (self.pushed - self.taken) as u32
     }
 
-    /// Where wavelet number `n` lies among the net's berths.
+    /// The cell of the stamp of wavelet number `n`.
     #[inline(always)]
-    pub fn berth(&self, n: u64) -> usize {
+    pub fn stamp(&self, n: u64) -> usize {
         (self.ring + (n as u32 & self.mask)) as usize
+    }
+
+    /// The cell of its bits.
+    #[inline(always)]
+    pub fn data(&self, n: u64) -> usize {
+        self.stamp(n) + self.mask as usize + 1
     }
 }

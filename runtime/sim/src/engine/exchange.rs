@@ -130,9 +130,9 @@ impl Partition {
                 continue;
             }
             let (pushed, taken, berths) = (known[0]..now[0], known[1]..now[1], parcel.berths.len());
-            parcel.berths.extend(
-                written(&pushed, &taken, channel.capacity).map(|n| self.net.berths[channel.berth(n)]),
-            );
+            parcel
+                .berths
+                .extend(written(&pushed, &taken, channel.capacity).map(|n| self.net.berth(channel, n)));
             let gate = gate.filter(|_| now[2] != known[2]);
             let gate = gate.map(|gate| Passage {
                 count: gate.passages,
@@ -147,13 +147,12 @@ impl Partition {
     fn unpack(&mut self, update: &Update, berths: &[Berth]) {
         let (mirror, net) = (&mut self.mirrors.all[update.to.1], &mut self.net);
         let (id, Update { pushed, taken, .. }) = (mirror.channel, update);
-        let channel = &net.channels[id];
-        for (n, &berth) in written(pushed, taken, channel.capacity).zip(berths) {
-            net.berths[channel.berth(n)] = berth;
+        for (n, &berth) in written(pushed, taken, net.channels[id].capacity).zip(berths) {
+            net.set_berth(id, n, berth);
         }
         // Whatever was done in the last round is felt after its floor.
         let felt = net.agenda.floor + 1;
-        if let Some((passage, gate)) = update.gate.zip(channel.gate) {
+        if let Some((passage, gate)) = update.gate.zip(net.channels[id].gate) {
             let gate = &mut net.gates[gate];
             (gate.passages, gate.switch, gate.open_from) = (passage.count, passage.switch, passage.open_from);
             mirror.known[2] = passage.count;

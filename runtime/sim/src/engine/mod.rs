@@ -13,6 +13,7 @@ pub mod gate;
 pub mod log;
 pub mod net;
 pub mod partition;
+pub mod prefetch;
 pub mod reconfigure;
 pub mod router;
 pub mod time;

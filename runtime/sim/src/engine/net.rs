@@ -3,7 +3,7 @@
 use tungsten_ir::Table;
 
 use super::agenda::{ActorId, Agenda};
-use super::channel::{Berth, Channel, ChannelId};
+use super::channel::{Berth, Cell, Channel, ChannelId, Stamp};
 use super::gate::{Gate, GateId};
 use super::time::{Chance, Tick, rebase};
 use crate::wavelet::{Kind, Wavelet};
@@ -11,17 +11,37 @@ use crate::wavelet::{Kind, Wavelet};
 /// Everything through which actors reach each other.
 pub struct Net {
     pub channels: Table<ChannelId, Channel>,
-    pub berths: Vec<Berth>,
+    pub cells: Vec<Cell>,
     pub gates: Table<GateId, Gate>,
     pub agenda: Agenda,
 }
 
 impl Net {
+    /// The stamp in the berth of wavelet number `n`.
+    #[inline(always)]
+    pub fn stamp(&self, channel: &Channel, n: u64) -> Stamp {
+        Stamp::read(self.cells[channel.stamp(n)])
+    }
+
+    /// What is in that berth.
+    #[inline(always)]
+    pub fn berth(&self, channel: &Channel, n: u64) -> Berth {
+        Berth { stamp: self.stamp(channel, n), data: u32::from_le_bytes(self.cells[channel.data(n)]) }
+    }
+
+    /// Fills that berth.
+    #[inline(always)]
+    pub fn set_berth(&mut self, id: ChannelId, n: u64, berth: Berth) {
+        let channel = &self.channels[id];
+        self.cells[channel.data(n)] = berth.data.to_le_bytes();
+        self.cells[channel.stamp(n)] = berth.stamp.cell();
+    }
+
     /// The wavelet with `before` others ahead of it, if it has been sent.
     #[inline(always)]
     pub fn peek(&self, id: ChannelId, before: u32) -> Option<Berth> {
         let channel = &self.channels[id];
-        (before < channel.len()).then(|| self.berths[channel.berth(channel.taken + u64::from(before))])
+        (before < channel.len()).then(|| self.berth(channel, channel.taken + u64::from(before)))
     }
 
     /// When a wavelet that has not been sent yet can leave at the earliest.
@@ -34,12 +54,17 @@ impl Net {
     /// When a core can read one or two halves.
     #[inline(always)]
     pub fn readable(&self, id: ChannelId, halves: u8) -> Chance {
-        let is_short =
-            |head: Berth| halves > 1 && (head.kind() == Kind::Half || self.channels[id].half_taken);
-        match self.peek(id, 0).and_then(|head| if is_short(head) { self.peek(id, 1) } else { Some(head) }) {
-            Some(last) => Chance::At(last.tick()),
-            None => self.next_arrival(id),
+        let channel = &self.channels[id];
+        if channel.len() > 0 {
+            let head = self.stamp(channel, channel.taken);
+            if halves < 2 || head.kind() != Kind::Half && !channel.half_taken {
+                return Chance::At(head.tick());
+            }
+            if channel.len() > 1 {
+                return Chance::At(self.stamp(channel, channel.taken + 1).tick());
+            }
         }
+        self.next_arrival(id)
     }
 
     /// When there is room for a wavelet, given that the one `back` places before it must have left.
@@ -47,7 +72,7 @@ impl Net {
     pub fn room_after(&self, id: ChannelId, back: u32) -> Chance {
         let channel = &self.channels[id];
         if channel.len() < back {
-            Chance::At(self.berths[channel.berth(channel.pushed + u64::from(channel.capacity - back))].tick())
+            Chance::At(self.stamp(channel, channel.pushed + u64::from(channel.capacity - back)).tick())
         } else {
             Chance::Unknown(self.agenda.bound(channel.consumer, channel.credit_delay))
         }
@@ -83,7 +108,11 @@ impl Net {
     pub fn push(&mut self, id: ChannelId, wavelet: Wavelet, tick: Tick) {
         let channel = &self.channels[id];
         let ready = tick + channel.latency;
-        self.berths[channel.berth(channel.pushed)] = Berth::full(wavelet, ready);
+        self.set_berth(
+            id,
+            channel.pushed,
+            Berth { stamp: Stamp::new(ready, wavelet.kind), data: wavelet.data },
+        );
         self.pushed(id, 1, ready);
     }
 
@@ -102,7 +131,8 @@ impl Net {
     pub fn pop(&mut self, id: ChannelId, tick: Tick) {
         let channel = &self.channels[id];
         let free = tick + channel.credit_delay;
-        self.berths[channel.berth(channel.taken + u64::from(channel.capacity))] = Berth::empty(free);
+        self.cells[channel.stamp(channel.taken + u64::from(channel.capacity))] =
+            Stamp::new(free, Kind::Raw).cell();
         self.popped(id, 1, free);
     }
 
@@ -133,7 +163,12 @@ impl Net {
 
     /// Moves the origin of time.
     pub fn rebase(&mut self, by: Tick) {
-        self.berths.iter_mut().for_each(|berth| berth.rebase(by));
+        for channel in self.channels.values() {
+            for cell in &mut self.cells[channel.ring as usize..][..=channel.mask as usize] {
+                let stamp = Stamp::read(*cell);
+                *cell = Stamp::new(stamp.tick().saturating_sub(by), stamp.kind()).cell();
+            }
+        }
         self.gates.values_mut().for_each(|gate| rebase(&mut gate.open_from, by));
         self.agenda.rebase(by);
     }

@@ -69,7 +69,7 @@ impl Partition {
                 rows.len() * usize::from(bounds.width)
             ],
             actors: vec![Actor::Reserved; ActorId::RESERVED].into(),
-            net: Net { channels: Table::default(), berths: Vec::new(), gates: Table::default(), agenda },
+            net: Net { channels: Table::default(), cells: Vec::new(), gates: Table::default(), agenda },
             routing: Routing {
                 nodes: Table::default(),
                 junctions: Table::default(),

@@ -32,11 +32,10 @@ pub fn locate(topology: &Topology, net: &Net, tail: Stage, id: ChannelId, now: T
             let Some(&previous) = stages.peek() else { break None };
             let own_delay = topology.delay(stage.buffer, Some(previous.buffer));
             if n - channel.taken < room.into() {
-                let travelled = net.berths[channel.berth(n)].tick().saturating_sub(delay + own_delay);
+                let travelled = net.stamp(channel, n).tick().saturating_sub(delay + own_delay);
                 // A stamp that a later wavelet has overwritten was too early to hold this one up.
                 let freeing = n + u64::from(channel.capacity - room);
-                let freed =
-                    if freeing >= channel.pushed { net.berths[channel.berth(freeing)].tick() } else { 0 };
+                let freed = if freeing >= channel.pushed { net.stamp(channel, freeing).tick() } else { 0 };
                 let arrived = travelled.max(freed.saturating_sub(before));
                 if arrived < now {
                     break Some(arrived);

@@ -71,8 +71,8 @@ impl Cpu<'_> {
     #[inline(always)]
     pub(super) fn take(&mut self, queue: Queue, ty: Scalar) -> u64 {
         let channel = &self.net.channels[self.core.input(queue)];
-        let head = self.net.berths[channel.berth(channel.taken)];
-        let value = if ty.words() == 2 && !channel.half_taken && head.is_any(Kind::WHOLE) {
+        let head = self.net.berth(channel, channel.taken);
+        let value = if ty.words() == 2 && !channel.half_taken && head.stamp.is_any(Kind::WHOLE) {
             self.pop(queue);
             head.data
         } else {
@@ -103,8 +103,9 @@ impl Cpu<'_> {
     }
 
     fn take_half(&mut self, queue: Queue) -> (u32, Kind) {
+        let channel = &self.net.channels[self.core.input(queue)];
+        let Wavelet { data, kind } = self.net.berth(channel, channel.taken).wavelet();
         let channel = &mut self.net.channels[self.core.input(queue)];
-        let Wavelet { data, kind } = self.net.berths[channel.berth(channel.taken)].wavelet();
         let half = if channel.half_taken { data >> 16 } else { data & 0xffff };
         channel.half_taken = !channel.half_taken && kind != Kind::Half;
         if !channel.half_taken {

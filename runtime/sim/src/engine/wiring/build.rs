@@ -12,7 +12,7 @@ use tungsten_ir::{Id, Table};
 
 use super::topology::{Plan, Stage, Target, Topology, ports_at};
 use crate::engine::agenda::{ActorId, Agenda};
-use crate::engine::channel::{Berth, Channel, ChannelId};
+use crate::engine::channel::{Cell, Channel, ChannelId};
 use crate::engine::core::{Code, Core, QUEUES, Thread};
 use crate::engine::gate::{Gate, Intake, Switch};
 use crate::engine::partition::{Actor, Partition, Tile};
@@ -33,7 +33,7 @@ pub fn build(
     let program = &topology.program;
     let mut partition = Partition::empty(Arc::clone(topology), Arc::clone(codes), rows.clone(), jitter);
     let columns = program.bounds.origin.x..program.bounds.origin.x + program.bounds.width;
-    let mut builder = Builder { topology, partition: &mut partition, memory: 0, berths: 0, jitter };
+    let mut builder = Builder { topology, partition: &mut partition, memory: 0, cells: 0, jitter };
     for first in columns.clone().step_by(STRIP.into()) {
         for y in rows.clone() {
             for x in first..columns.end.min(first.saturating_add(STRIP)) {
@@ -49,9 +49,9 @@ pub fn build(
 struct Builder<'a> {
     topology: &'a Topology,
     partition: &'a mut Partition,
-    /// The bytes and the berths handed out so far.
+    /// The bytes and the cells handed out so far.
     memory: usize,
-    berths: u32,
+    cells: u32,
     jitter: Option<Jitter>,
 }
 
@@ -209,8 +209,8 @@ impl Builder<'_> {
             capacity *= 2;
         }
         let is_volatile = gate.as_ref().is_some_and(|gate| gate.volatile);
-        let ring = self.berths;
-        self.berths += capacity.next_power_of_two();
+        let ring = self.cells;
+        self.cells += 2 * capacity.next_power_of_two();
         let net = &mut self.partition.net;
         net.channels.push(Channel {
             pushed: 0,
@@ -301,7 +301,7 @@ impl Builder<'_> {
 
     fn finish(self) {
         let (partition, images) = (self.partition, &self.topology.program.images);
-        partition.net.berths = vec![Berth::default(); self.berths as usize];
+        partition.net.cells = vec![Cell::default(); self.cells as usize];
         partition.net.agenda = Agenda::new(partition.actors.len());
         for actor in partition.actors.ids().skip(ActorId::RESERVED) {
             partition.net.agenda.wake(actor, 0);

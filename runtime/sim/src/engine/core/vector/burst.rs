@@ -1,225 +1,127 @@
-//! Many elements through queues, for as long as whole wavelets and room are known to be there in time.
+//! Many elements at once, for as long as nothing has to be decided.
 
-use std::cell::Cell;
+use tungsten_ir::Id;
 
-use multiversion::multiversion;
-use tungsten_compile::arithmetic::Rounding;
-use tungsten_compile::bytecode::VectorOp::{self, *};
-use tungsten_ir::kernel::BinaryOp::*;
-use tungsten_ir::kernel::Scalar::{self, *};
-
-use super::formula::Formula;
-use super::window::{Lane, Position, Window};
+use super::pace::{End, Tempo, pace};
+use super::window::{Lane, Strip};
 use super::{OPERANDS, Plan};
-use crate::engine::channel::Berth;
-use crate::engine::core::Cpu;
-use crate::engine::core::code::specialize;
-use crate::engine::core::memory::{read, write};
-use crate::engine::time::{NEVER, Tick};
-use crate::wavelet::{Kind, Wavelet};
-
-/// One end of a channel.
-#[derive(Clone, Copy, Default)]
-struct End {
-    ring: u32,
-    mask: u32,
-    /// The number of the next wavelet.
-    next: u32,
-    capacity: u32,
-    /// Until the other end feels what this one does.
-    delay: Tick,
-}
-
-/// Wavelets to move.
-pub struct Job {
-    formula: Formula,
-    rounding: Rounding,
-    /// One bit for each operand that is a queue.
-    queues: u8,
-    lanes: [Lane; OPERANDS],
-    ends: [End; OPERANDS],
-    wavelets: u32,
-    sends: Kind,
-    clock: Tick,
-    cycles: Tick,
-    /// How long the thread may wait for a wavelet without losing the core.
-    patience: Tick,
-    stop: Tick,
-}
-
-/// Moves a job's wavelets, and returns how many it did and the clock after them.
-type Kernel = fn(&Job, &mut [u8], &mut [Berth]) -> (u32, Tick);
-
-/// The code for an instruction, given which operands are queues.
-pub struct Kernels {
-    queues: u8,
-    special: Kernel,
-}
-
-const GENERAL: Kernel = |job, bytes, berths| flow(|| (job.formula, job.queues), job, bytes, berths);
-
-impl Kernels {
-    pub fn select(formula: Formula, queues: u8) -> Kernels {
-        let Formula { op, ty } = formula.canonical();
-        macro_rules! among {
-            ($types:tt, $ops:tt, $masks:tt) => {
-                specialize!(ty => TY: Scalar = $types { specialize!(op => OP: VectorOp = $ops {
-                    specialize!(queues => QUEUES: u8 = $masks {
-                        Some::<Kernel>(|job, bytes, berths| {
-                            flow(|| (Formula { op: OP, ty: TY }, QUEUES), job, bytes, berths)
-                        })
-                    })
-                }) })
-            };
-        }
-        let special = among!([Xp, U32], [Move], [1, 2, 3])
-            .or(among!([Xp, U32, Sp, Hp], [Binary(Add)], [1, 2, 3, 4, 5]))
-            .or(among!([Sp], [Binary(Multiply), Binary(Min), Binary(Max)], [1, 2, 3, 4, 5]))
-            .or(among!([Sp, Hp], [MultiplyAdd], [2, 4, 9]));
-        Kernels { queues, special: special.unwrap_or(GENERAL) }
-    }
-}
-
-#[multiversion(targets("x86_64+avx2+fma+f16c+bmi2"))]
-fn flow<F: Fn() -> (Formula, u8)>(
-    shape: F,
-    job: &Job,
-    bytes: &mut [u8],
-    berths: &mut [Berth],
-) -> (u32, Tick) {
-    let (formula, queues) = shape();
-    let is_queue = |index: usize| index <= formula.sources() && queues >> index & 1 != 0;
-    let berths = Cell::from_mut(berths).as_slice_of_cells();
-    let ring = |index: usize| match job.ends[index] {
-        End { ring, mask, .. } if is_queue(index) => &berths[ring as usize..][..=mask as usize],
-        _ => &[],
-    };
-    let rings = [ring(0), ring(1), ring(2), ring(3)];
-    let berth = |index: usize, n: u32| {
-        &rings[index][(job.ends[index].next.wrapping_add(n) & job.ends[index].mask) as usize]
-    };
-    let (words, per_wavelet, accepts) =
-        if formula.is_narrow() { (1, 2, Kind::PAIRS) } else { (2, 1, Kind::WORDS) };
-
-    let mut clock = job.clock;
-    for n in 0..job.wavelets {
-        let mut heads = [Berth::default(); OPERANDS];
-        let (mut tick, mut is_usual) = (clock, true);
-        for (index, head) in heads.iter_mut().enumerate() {
-            if is_queue(index) {
-                *head = berth(index, n).get();
-                tick = tick.max(head.tick());
-                is_usual &= index == 0 || head.is_any(accepts);
-            }
-        }
-        if !is_usual || tick >= job.stop || tick - clock > job.patience {
-            return (n, clock);
-        }
-        let mut data = 0;
-        for part in 0..per_wavelet {
-            let element = n * per_wavelet + part;
-            let mut values = [0; OPERANDS - 1];
-            for index in 1..=formula.sources() {
-                values[index - 1] = match is_queue(index) {
-                    true if words == 1 => u64::from((heads[index].data >> (16 * part)) as u16),
-                    true => heads[index].data.into(),
-                    false => read(bytes, job.lanes[index].element(element), words),
-                };
-            }
-            let value = formula.apply(values, job.rounding).unwrap_or(0);
-            data |= (value as u32) << (16 * part);
-            if !is_queue(0) {
-                write(bytes, job.lanes[0].element(element), words, value);
-            }
-        }
-        for index in 1..=formula.sources() {
-            if is_queue(index) {
-                berth(index, n + job.ends[index].capacity).set(Berth::empty(tick + job.ends[index].delay));
-            }
-        }
-        if is_queue(0) {
-            berth(0, n).set(Berth::full(Wavelet { data, kind: job.sends }, tick + job.ends[0].delay));
-        }
-        clock = tick + job.cycles;
-    }
-    (job.wavelets, clock)
-}
+use crate::engine::channel::ChannelId;
+use crate::engine::core::{Cpu, Wait};
+use crate::engine::prefetch::prefetch;
+use crate::engine::time::NEVER;
+use crate::wavelet::Kind;
 
 impl Cpu<'_> {
-    /// Runs the elements that need no decision, and returns how many.
+    /// Runs the elements of a strip without queues that start in time, and returns how many.
     #[inline(always)]
-    pub(super) fn burst(
+    pub(super) fn sweep(&mut self, plan: &Plan, strip: &mut Strip, done: u32) -> u32 {
+        if plan.formula.divides_integers() {
+            return 0;
+        }
+        let phase = if done == 0 { 0 } else { done % plan.group };
+        let (len, rows, time) = (strip.len, strip.rows, strip.stop - self.core.clock);
+        if u64::from(len * rows + phase) * u64::from(plan.cycles) > u64::from(time) * u64::from(plan.group) {
+            let room = time.div_ceil(plan.cycles) * plan.group - phase;
+            (strip.len, strip.rows) = if room < len { (room, 1) } else { (len, rows.min(room / len)) };
+        }
+        (plan.compute)(plan, strip, &mut self.memory, &mut []);
+        self.core.clock += (strip.len * strip.rows + phase) / plan.group * plan.cycles;
+        strip.len * strip.rows
+    }
+
+    /// Runs elements of a strip's first row while whole wavelets and room are known to be there in time.
+    /// Returns how many, and what the next must wait for if that is plain to see.
+    #[inline(always)]
+    pub(super) fn burst(&mut self, plan: &Plan, strip: &mut Strip, done: u32) -> (u32, Option<Wait>) {
+        if !plan.bursts || done & (plan.group - 1) != 0 || self.log.is_traced() {
+            return (0, None);
+        }
+        match strip.queues {
+            0b0001 => self.burst_through::<1, true>(plan, strip),
+            0b0010 | 0b0100 | 0b1000 => self.burst_through::<1, false>(plan, strip),
+            0b0011 | 0b0101 | 0b1001 => self.burst_through::<2, true>(plan, strip),
+            0b0110 | 0b1010 | 0b1100 => self.burst_through::<2, false>(plan, strip),
+            0b0111 | 0b1011 | 0b1101 => self.burst_through::<3, true>(plan, strip),
+            _ => (0, None),
+        }
+    }
+
+    /// A burst through `ENDS` queues, of which the last is the destination if it `SENDS`.
+    #[inline(never)]
+    fn burst_through<const ENDS: usize, const SENDS: bool>(
         &mut self,
         plan: &Plan,
-        windows: &[Window; OPERANDS],
-        position: &Position,
-        queues: u8,
-        stop: Tick,
-    ) -> u32 {
-        let formula = plan.formula;
-        let in_pairs = formula.is_narrow();
-        let is_regular = match in_pairs {
-            true => plan.group == 2 && position.done.is_multiple_of(2),
-            false => formula.ty.words() == formula.source().words(),
-        };
-        if !is_regular || formula.divides_integers() {
-            return 0;
-        }
-        let mut wavelets =
-            windows.iter().fold(position.row, |len, window| len.min(window.len)) >> u32::from(in_pairs);
-        let mut ends = [End::default(); OPERANDS];
-        let channel_of = |cpu: &Self, index: usize| {
-            windows[index]
-                .queue()
-                .map(|queue| if index == 0 { cpu.core.output(queue) } else { cpu.core.input(queue) })
-        };
-        for (index, end) in ends.iter_mut().enumerate().take(plan.arity) {
-            let Some(id) = channel_of(self, index) else { continue };
-            let channel = &self.net.channels[id];
-            let (next, known, delay) = match index {
-                0 => (channel.pushed, channel.capacity - channel.len(), channel.latency),
-                _ => {
-                    (channel.taken, if channel.half_taken { 0 } else { channel.len() }, channel.credit_delay)
-                }
-            };
-            *end = End {
-                ring: channel.ring,
-                mask: channel.mask,
-                next: next as u32,
-                capacity: channel.capacity,
-                delay,
-            };
-            wavelets = wavelets.min(known);
-        }
-        if wavelets == 0 {
-            return 0;
-        }
-        let clock = self.core.clock;
-        let job = Job {
-            formula,
-            rounding: self.memory.rounding,
-            queues,
-            lanes: [windows[0].lane, windows[1].lane, windows[2].lane, windows[3].lane],
-            ends,
-            wavelets,
-            sends: if in_pairs { Kind::Pair } else { Kind::of(formula.ty) },
-            clock,
-            cycles: plan.cycles,
-            patience: if self.is_alone() { NEVER } else { 0 },
-            stop,
-        };
-        let kernel = if queues == plan.burst.queues { plan.burst.special } else { GENERAL };
-        let moved;
-        (moved, self.core.clock) = kernel(&job, self.memory.bytes, &mut self.net.berths);
-        if moved > 0 {
-            for (index, end) in ends.iter().enumerate().take(plan.arity) {
-                match channel_of(self, index) {
-                    Some(id) if index == 0 => self.net.pushed(id, moved, clock + end.delay),
-                    Some(id) => self.net.popped(id, moved, clock + end.delay),
-                    None => {}
-                }
+        strip: &mut Strip,
+    ) -> (u32, Option<Wait>) {
+        let in_pairs = plan.group - 1;
+        let fills = |end: usize| SENDS && end == ENDS - 1;
+        let (mut operands, mut ids, mut ends) =
+            ([0; ENDS], [ChannelId::new(0); ENDS], [End::default(); ENDS]);
+        let (mut sources, mut known) = (strip.queues & !1, strip.len >> in_pairs);
+        for end in 0..ENDS {
+            if fills(end) {
+                ids[end] = self.core.output(strip.numbers[0]);
+                let channel = &self.net.channels[ids[end]];
+                ends[end] = End::filling(channel, plan.sends);
+                known = known.min(channel.capacity - channel.len());
+            } else {
+                operands[end] = sources.trailing_zeros() as usize % OPERANDS;
+                sources &= sources - 1;
+                ids[end] = self.core.input(strip.numbers[operands[end]]);
+                let channel = &self.net.channels[ids[end]];
+                ends[end] = End::emptying(channel, if in_pairs == 1 { Kind::PAIRS } else { Kind::WORDS });
+                known = known.min(if channel.half_taken { 0 } else { channel.len() });
             }
         }
-        moved << u32::from(in_pairs)
+        let (start, len) = (self.core.clock, strip.len);
+        let patience = if self.is_alone() { NEVER } else { 0 };
+        let tempo = Tempo { clock: start, cycles: plan.cycles, patience, stop: strip.stop };
+        let (moved, clock) =
+            if known > 0 { pace(&mut self.net.cells, &ends, known, &tempo) } else { (0, start) };
+        self.core.clock = clock;
+
+        // The values go in stretches that do not wrap round a ring.
+        let mut computed = 0;
+        while computed < moved {
+            let mut stretch = moved - computed;
+            for (end, operand) in ends.into_iter().zip(operands) {
+                let cell = end.ring + end.mask + 1 + end.place(computed);
+                strip.lanes[operand] = Lane { at: (2 * cell) as i32, stride: 2 >> in_pairs, pitch: 0 };
+                stretch = stretch.min(end.mask + 1 - end.place(computed));
+            }
+            (strip.len, strip.rows) = (stretch << in_pairs, 1);
+            (plan.compute)(plan, strip, &mut self.memory, self.net.cells.as_flattened_mut());
+            computed += stretch;
+            if computed << in_pairs < len {
+                strip.lanes.iter_mut().for_each(|lane| lane.at += lane.stride * strip.len as i32);
+            }
+        }
+        for (end, id) in ids.into_iter().enumerate().filter(|_| moved > 0) {
+            match fills(end) {
+                true => self.net.pushed(id, moved, start + self.net.channels[id].latency),
+                false => self.net.popped(id, moved, start + self.net.channels[id].credit_delay),
+            }
+        }
+
+        let count = moved << in_pairs;
+        if count == len || clock >= strip.stop || plan.until.is_some() {
+            return (count, None);
+        }
+        // By the time that the thread goes on, its next elements will have reached the cache.
+        let next = 2 * strip.lanes[(!strip.queues).trailing_zeros() as usize % OPERANDS].element(0);
+        prefetch(self.memory.bytes, next + 60);
+        prefetch(self.memory.bytes, next + 124);
+        let halves = 2 >> in_pairs;
+        for (end, id) in ids.into_iter().enumerate() {
+            let queue = strip.numbers[operands[end]];
+            match fills(end) {
+                true if !self.net.room(id).is_by(clock) => return (count, Some(Wait::Output(queue))),
+                false if !self.net.readable(id, halves).is_by(clock) => {
+                    return (count, Some(Wait::Input { queue, halves, late: 0 }));
+                }
+                _ => {}
+            }
+        }
+        (count, None)
     }
 }

@@ -3,21 +3,20 @@
 use tungsten_compile::bytecode::Slot;
 use tungsten_ir::kernel::Until;
 
-use super::window::{Behind, Window};
+use super::window::{Behind, Position, Window};
 use super::{OPERANDS, Outcome, Plan};
 use crate::engine::core::{Cpu, Stall, Wait};
 use crate::state::Fault;
 use crate::wavelet::{Kind, Wavelet};
 
 impl Cpu<'_> {
-    /// Runs element `done` of `total`, or stalls before it has any effect.
-    pub(super) fn element(
-        &mut self,
-        plan: &Plan,
-        windows: &[Window; OPERANDS],
-        done: u32,
-        total: u32,
-    ) -> Result<Outcome, Stall> {
+    /// Runs the next element of `total`, or stalls before it has any effect.
+    #[inline(never)]
+    pub(super) fn element(&mut self, plan: &Plan, position: &Position, total: u32) -> Result<Outcome, Stall> {
+        let (done, mut windows) = (position.done, [Window::NONE; OPERANDS]);
+        for (index, window) in windows.iter_mut().enumerate().take(plan.arity) {
+            *window = self.window(plan, index, position).ok_or_else(|| self.fault(Fault::UnboundStream))?;
+        }
         let (to, sources) = (&windows[0], &windows[1..plan.arity]);
         let (ty, from) = (plan.formula.ty, plan.formula.source());
         for source in sources {
@@ -39,7 +38,7 @@ impl Cpu<'_> {
         }
         let is_held = plan.packs && done.is_multiple_of(2) && done + 1 < total;
         match to.behind {
-            Behind::Queue(queue) if !is_held => self.require_room(queue)?,
+            Behind::Queue(queue) => self.require_room(queue)?,
             Behind::Fifo(fifo) if to.len == 0 => return Err(Stall::Wait(Wait::FifoRoom(fifo))),
             _ => {}
         }

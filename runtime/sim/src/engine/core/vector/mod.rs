@@ -1,22 +1,24 @@
 //! Vector instructions.
 //!
-//! [`element`] defines them, one element at a time. Wherever the operands allow it, [`sweep`] (memory
-//! only) and [`burst`] (with queues) do many elements at once, to the same effect.
+//! [`element`] defines them, one element at a time. Wherever the operands allow it, [`burst`] does
+//! many at once to the same effect: [`pace`] finds their cycles and [`compute`] their values.
 
 mod burst;
+mod compute;
 mod element;
 mod formula;
-mod sweep;
+mod pace;
 mod window;
 
 use formula::Formula;
 use tungsten_compile::bytecode::{FifoId, Operand, Queue, Slot, Vector, WalkId};
 use tungsten_ir::kernel::Until;
-use window::{Position, Window};
+use window::{Position, Strip};
 
 use super::memory::read;
 use super::{Cpu, Stall};
 use crate::engine::time::Tick;
+use crate::wavelet::Kind;
 
 /// The destination, then up to three sources.
 const OPERANDS: usize = 4;
@@ -34,6 +36,8 @@ enum Access {
     Fifo(FifoId),
     Walk(WalkId),
     Stream(Slot),
+    /// A source that is the same memory as the destination.
+    Destination,
 }
 
 /// A vector instruction made ready to run.
@@ -49,14 +53,19 @@ pub struct Plan {
     until: Option<Until>,
     /// Whether one-word results travel in pairs.
     packs: bool,
+    /// What a whole wavelet of its results holds.
+    sends: Kind,
     /// Whether any operand keeps its own place.
     has_cursors: bool,
     /// The elements of one group, and its cycles.
     group: u32,
     cycles: Tick,
-    sweep: sweep::Kernel,
-    /// The kernel for the queues named outright, and one for whatever streams turn out to be.
-    burst: burst::Kernels,
+    compute: compute::Kernel,
+    /// One bit for each operand that is a queue, or a stream that may be one; and the named queues' numbers.
+    queues: u8,
+    numbers: [Queue; OPERANDS],
+    /// Whether its elements line up with whole wavelets, and cannot fault.
+    bursts: bool,
 }
 
 fn innermost_first(slots: &[Slot]) -> [Slot; Vector::MAX_LOOPS] {
@@ -67,8 +76,9 @@ impl Plan {
     pub fn new(vector: &Vector) -> Plan {
         let formula = Formula { op: vector.op, ty: vector.ty };
         let mut operands = [Access::Scalar(Slot(0)); OPERANDS];
-        for (access, operand) in operands.iter_mut().zip([&vector.to].into_iter().chain(&vector.sources)) {
-            *access = match *operand {
+        for (index, operand) in [&vector.to].into_iter().chain(&vector.sources).enumerate() {
+            operands[index] = match *operand {
+                Operand::Memory { .. } if index > 0 && *operand == vector.to => Access::Destination,
                 Operand::Scalar(slot) => Access::Scalar(slot),
                 Operand::Memory { base, ref strides } => {
                     Access::Memory { base, strides: innermost_first(strides) }
@@ -92,6 +102,8 @@ impl Plan {
         };
         let is_queue = |access: &Access| u8::from(matches!(access, Access::Queue(_) | Access::Stream(_)));
         let queues = operands.iter().rev().fold(0, |mask, access| mask << 1 | is_queue(access));
+        let group = vector.rate.elements.clamp(1, most).into();
+        let lines_up = if formula.is_narrow() { group == 2 } else { formula.words(0) == formula.words(1) };
         Plan {
             formula,
             operands,
@@ -101,13 +113,16 @@ impl Plan {
             endless: vector.endless,
             until: vector.until,
             packs,
+            sends: if vector.ty.words() == 1 { Kind::Pair } else { Kind::of(vector.ty) },
             has_cursors: any(|access| {
                 matches!(access, Access::Fifo(_) | Access::Walk(_) | Access::Stream(_))
             }),
-            group: vector.rate.elements.clamp(1, most).into(),
+            group,
             cycles: vector.rate.cycles.max(1).into(),
-            sweep: sweep::select(formula),
-            burst: burst::Kernels::select(formula, queues),
+            compute: compute::select(formula),
+            queues,
+            numbers: operands.map(|access| if let Access::Queue(queue) = access { queue } else { Queue(0) }),
+            bursts: lines_up && !formula.divides_integers(),
         }
     }
 }
@@ -132,11 +147,10 @@ enum Outcome {
 
 impl Cpu<'_> {
     /// Runs the holder's vector instruction to its end, or until it stalls.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn vector(&mut self, plan: &Plan) -> Result<(), Stall> {
-        let total = elements(self.memory.bytes, &plan.lengths[..plan.depth]);
         let mut done = self.thread().done;
-        let result = self.vector_from(plan, &mut done, total);
+        let result = self.vector_from(plan, &mut done);
         // The last group takes its cycles even if it is not full.
         if result.is_ok() && plan.group > 1 && !done.is_multiple_of(plan.group) {
             self.core.clock += plan.cycles;
@@ -146,40 +160,42 @@ impl Cpu<'_> {
     }
 
     #[inline(always)]
-    fn vector_from(&mut self, plan: &Plan, done: &mut u32, total: u32) -> Result<(), Stall> {
+    fn vector_from(&mut self, plan: &Plan, done: &mut u32) -> Result<(), Stall> {
         let stop = self.stop();
-        while plan.endless || *done < total {
+        let total = match plan.depth {
+            0 if plan.endless => u32::MAX,
+            1 => length(self.memory.bytes, plan.lengths[0]),
+            depth => elements(self.memory.bytes, &plan.lengths[..depth]),
+        };
+        while *done < total {
             if self.core.clock >= stop {
                 return Err(Stall::Yield);
             }
-            let position = Position::new(plan, self.memory.bytes, *done);
-            let mut windows = [Window::NONE; OPERANDS];
-            let mut queues = 0;
-            for (index, window) in windows.iter_mut().enumerate().take(plan.arity) {
-                *window = self.window(plan, index, &position)?;
-                queues |= u8::from(window.queue().is_some()) << index;
+            let mut strip = Strip::new(plan, stop);
+            let position = Position::new(plan, self.memory.bytes, *done, total);
+            let (mut count, mut wait) = (0, None);
+            if self.survey(plan, &position, &mut strip) {
+                match strip.queues {
+                    0 => count = self.sweep(plan, &mut strip, *done),
+                    _ => (count, wait) = self.burst(plan, &mut strip, *done),
+                }
             }
-            let mut count = match queues {
-                0 => self.sweep(plan, &windows, &position, stop),
-                _ if self.log.is_traced() => 0,
-                _ => self.burst(plan, &windows, &position, queues, stop),
-            };
-            if count == 0 {
-                if let Outcome::Ended = self.element(plan, &windows, *done, total)? {
+            if count == 0 && wait.is_none() {
+                if let Outcome::Ended = self.element(plan, &position, total)? {
                     break;
                 }
                 count = 1;
             }
-            if plan.has_cursors {
-                windows
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, window)| self.advance(window, index == 0, count));
+            if plan.has_cursors && count > 0 {
+                self.advance(plan, count);
             }
             self.log.work += 1 + u64::from(count / 8);
             *done += count;
             if plan.endless {
                 *done %= plan.group;
+            }
+            if let Some(wait) = wait {
+                return Err(Stall::Wait(wait));
             }
         }
         Ok(())

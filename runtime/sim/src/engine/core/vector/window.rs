@@ -3,9 +3,10 @@
 use tungsten_compile::bytecode::{Descriptor, FifoId, Queue, Slot, Vector, Walk, WalkId};
 use tungsten_ir::Id;
 
-use super::{Access, Plan, length};
-use crate::engine::core::{Cpu, Stall};
-use crate::state::{Fault, Stray};
+use super::{Access, OPERANDS, Plan, length};
+use crate::engine::core::Cpu;
+use crate::engine::time::Tick;
+use crate::state::Stray;
 
 /// How far a vector instruction has come through its loops.
 pub struct Position {
@@ -20,10 +21,10 @@ pub struct Position {
 
 impl Position {
     #[inline(always)]
-    pub fn new(plan: &Plan, bytes: &[u8], done: u32) -> Position {
+    pub fn new(plan: &Plan, bytes: &[u8], done: u32, total: u32) -> Position {
         let mut indices = [done, 0, 0, 0];
-        if plan.depth == 0 {
-            return Position { done, indices, row: if plan.endless { u16::MAX.into() } else { 1 }, rows: 1 };
+        if plan.depth <= 1 {
+            return Position { done, indices, row: (total - done).min(u16::MAX.into()), rows: 1 };
         }
         if done > 0 {
             for depth in 1..plan.depth {
@@ -33,11 +34,32 @@ impl Position {
             }
         }
         let left = |depth: usize| length(bytes, plan.lengths[depth]) - indices[depth];
-        Position {
-            done,
-            indices,
-            row: left(0),
-            rows: if plan.depth > 1 && indices[0] == 0 { left(1) } else { 1 },
+        Position { done, indices, row: left(0), rows: if indices[0] == 0 { left(1) } else { 1 } }
+    }
+}
+
+/// Rows of elements in which every operand is plain slots or a queue.
+pub struct Strip {
+    pub lanes: [Lane; OPERANDS],
+    pub len: u32,
+    pub rows: u32,
+    /// One bit for each operand that is a queue, and their numbers.
+    pub queues: u8,
+    pub numbers: [Queue; OPERANDS],
+    /// No element may start at or after this.
+    pub stop: Tick,
+}
+
+impl Strip {
+    #[inline(always)]
+    pub fn new(plan: &Plan, stop: Tick) -> Strip {
+        Strip {
+            lanes: [Lane::NONE; OPERANDS],
+            len: 0,
+            rows: 0,
+            queues: plan.queues,
+            numbers: plan.numbers,
+            stop,
         }
     }
 }
@@ -52,6 +74,7 @@ pub struct Lane {
 }
 
 impl Lane {
+    const NONE: Lane = Lane { at: 0, stride: 0, pitch: 0 };
     /// The word at which element `index` of the first row starts.
     #[inline(always)]
     pub fn element(self, index: u32) -> usize {
@@ -85,22 +108,10 @@ pub struct Window {
     /// How many of them are plain slots along the lane. With none, the next is a register, out of
     /// bounds, or not there yet.
     pub len: u32,
-    /// Whether the rows after this one are plain slots too.
-    pub covers_rows: bool,
 }
 
 impl Window {
-    pub const NONE: Window = Window {
-        behind: Behind::Memory,
-        lane: Lane { at: 0, stride: 0, pitch: 0 },
-        len: u32::MAX,
-        covers_rows: true,
-    };
-
-    #[inline(always)]
-    pub fn queue(&self) -> Option<Queue> {
-        if let Behind::Queue(queue) = self.behind { Some(queue) } else { None }
-    }
+    pub const NONE: Window = Window { behind: Behind::Memory, lane: Lane::NONE, len: u32::MAX };
 }
 
 impl Cpu<'_> {
@@ -116,45 +127,92 @@ impl Cpu<'_> {
         low >= 0 && high + i64::from(words) <= self.memory.addressable.into()
     }
 
-    /// The window of the operand at `index`.
+    /// Fills in the longest strip that starts here, and says whether it has any elements.
     #[inline(always)]
-    pub(super) fn window(&mut self, plan: &Plan, index: usize, position: &Position) -> Result<Window, Stall> {
-        let words = plan.formula.words(index);
-        Ok(match plan.operands[index] {
-            Access::Queue(queue) => Window { behind: Behind::Queue(queue), ..Window::NONE },
-            Access::Scalar(slot) => {
-                Window { lane: Lane { at: slot.0.into(), stride: 0, pitch: 0 }, ..Window::NONE }
+    pub(super) fn survey(&self, plan: &Plan, position: &Position, strip: &mut Strip) -> bool {
+        (strip.len, strip.rows) = (position.row, position.rows);
+        for index in 0..plan.arity.min(OPERANDS) {
+            match plan.operands[index] {
+                Access::Queue(_) => {}
+                Access::Destination => strip.lanes[index] = strip.lanes[0],
+                Access::Scalar(slot) => strip.lanes[index].at = slot.0.into(),
+                Access::Memory { base, ref strides } => {
+                    let (lane, words) = (self.lane(plan, base, strides, position), plan.formula.words(index));
+                    strip.lanes[index] = lane;
+                    if !self.is_plain(lane, position.row, 1, words) {
+                        return false;
+                    }
+                    if strip.rows > 1 && !self.is_plain(lane, position.row, strip.rows, words) {
+                        strip.rows = 1;
+                    }
+                }
+                Access::Fifo(_) | Access::Walk(_) | Access::Stream(_) => {
+                    let Some(window) = self.window(plan, index, position) else { return false };
+                    (strip.lanes[index], strip.len, strip.rows) = (window.lane, strip.len.min(window.len), 1);
+                    match window.behind {
+                        Behind::Queue(queue) => strip.numbers[index] = queue,
+                        _ => strip.queues &= !(1 << index),
+                    }
+                }
             }
-            Access::Memory { base, strides } => {
-                let stride = |depth: usize| if depth < plan.depth { self.signed(strides[depth]) } else { 0 };
-                let mut lane =
-                    Lane { at: self.memory.word(base).into(), stride: stride(0), pitch: stride(1) };
-                if position.done > 0 {
-                    let step = |depth: usize| stride(depth).wrapping_mul(position.indices[depth] as i32);
-                    lane.at = (0..plan.depth).map(step).fold(lane.at, i32::wrapping_add) & 0xffff;
+        }
+        strip.len > 0
+    }
+
+    #[inline(always)]
+    fn lane(
+        &self,
+        plan: &Plan,
+        base: Slot,
+        strides: &[Slot; Vector::MAX_LOOPS],
+        position: &Position,
+    ) -> Lane {
+        let stride = |depth: usize| if depth < plan.depth { self.signed(strides[depth]) } else { 0 };
+        let step = |stride: i32, depth: usize| stride.wrapping_mul(position.indices[depth] as i32);
+        let mut lane = Lane { at: self.memory.word(base).into(), stride: stride(0), pitch: 0 };
+        lane.at = lane.at.wrapping_add(step(lane.stride, 0));
+        if plan.depth > 1 {
+            lane.pitch = stride(1);
+            lane.at = (1..plan.depth).fold(lane.at, |at, depth| at.wrapping_add(step(stride(depth), depth)));
+        }
+        Lane { at: lane.at & 0xffff, ..lane }
+    }
+
+    /// What the operand at `index` is, unless it is a stream that is not bound.
+    #[inline(always)]
+    fn behind(&self, plan: &Plan, index: usize) -> Option<Behind> {
+        match plan.operands[index] {
+            Access::Scalar(_) | Access::Memory { .. } | Access::Destination => Some(Behind::Memory),
+            Access::Queue(queue) => Some(Behind::Queue(queue)),
+            Access::Fifo(fifo) => Some(Behind::Fifo(fifo)),
+            Access::Walk(walk) => Some(Behind::Walk(walk)),
+            Access::Stream(slot) => match Descriptor::decode(self.memory.word(slot))? {
+                Descriptor::Walk(walk) => {
+                    (walk.index() < self.image.walks.len()).then_some(Behind::Walk(walk))
                 }
-                let covers_rows = self.is_plain(lane, position.row, position.rows, words);
-                let is_plain = covers_rows || self.is_plain(lane, position.row, 1, words);
-                Window {
-                    behind: Behind::Memory,
-                    lane,
-                    len: if is_plain { position.row } else { 0 },
-                    covers_rows,
+                Descriptor::Queue(queue) => {
+                    self.image.inputs.iter().any(|input| input.queue == queue).then_some(Behind::Queue(queue))
                 }
-            }
-            Access::Fifo(fifo) => self.fifo_window(fifo, index == 0, words),
-            Access::Walk(walk) => self.walk_window(walk, words),
-            Access::Stream(slot) => match Descriptor::decode(self.memory.word(slot)) {
-                Some(Descriptor::Walk(walk)) if walk.index() < self.image.walks.len() => {
-                    self.walk_window(walk, words)
-                }
-                Some(Descriptor::Queue(queue))
-                    if self.image.inputs.iter().any(|input| input.queue == queue) =>
-                {
-                    Window { behind: Behind::Queue(queue), ..Window::NONE }
-                }
-                _ => return Err(self.fault(Fault::UnboundStream)),
             },
+        }
+    }
+
+    /// The window of the operand at `index`, unless it is a stream that is not bound.
+    #[inline(never)]
+    pub(super) fn window(&self, plan: &Plan, index: usize, position: &Position) -> Option<Window> {
+        let words = plan.formula.words(index);
+        Some(match (self.behind(plan, index)?, plan.operands[index]) {
+            (Behind::Fifo(fifo), _) => self.fifo_window(fifo, index == 0, words),
+            (Behind::Walk(walk), _) => self.walk_window(walk, words),
+            (_, Access::Destination) => self.window(plan, 0, position)?,
+            (_, Access::Scalar(slot)) => {
+                Window { lane: Lane { at: slot.0.into(), ..Lane::NONE }, ..Window::NONE }
+            }
+            (behind, Access::Memory { base, ref strides }) => {
+                let lane = self.lane(plan, base, strides, position);
+                Window { behind, lane, len: self.is_plain(lane, 1, 1, words).into() }
+            }
+            (behind, _) => Window { behind, ..Window::NONE },
         })
     }
 
@@ -168,7 +226,7 @@ impl Cpu<'_> {
         };
         let lane =
             Lane { at: (u32::from(fifo.memory.0) + next * words) as i32, stride: words as i32, pitch: 0 };
-        Window { behind: Behind::Fifo(id), lane, len: len.min(capacity - next), covers_rows: false }
+        Window { behind: Behind::Fifo(id), lane, len: len.min(capacity - next) }
     }
 
     fn walk_window(&self, id: WalkId, words: u32) -> Window {
@@ -185,7 +243,7 @@ impl Cpu<'_> {
         let is_plain =
             |len| self.walk_stray(walk, lane, len, words).is_none() && self.is_plain(lane, len, 1, words);
         let len = if is_plain(len) { len } else { is_plain(1).into() };
-        Window { behind: Behind::Walk(id), lane, len, covers_rows: false }
+        Window { behind: Behind::Walk(id), lane, len }
     }
 
     /// What is wrong with taking the next `len` elements of a walk.
@@ -199,9 +257,19 @@ impl Cpu<'_> {
         (!is_inside).then_some(Stray::Address(lane.at as u16))
     }
 
-    /// Moves an operand that keeps its own place past `count` elements of its window.
-    pub(super) fn advance(&mut self, window: &Window, is_written: bool, count: u32) {
-        match window.behind {
+    /// Moves the operands that keep their own place past `count` elements of their windows.
+    #[inline(never)]
+    pub(super) fn advance(&mut self, plan: &Plan, count: u32) {
+        for index in 0..plan.arity {
+            if let Some(behind) = self.behind(plan, index) {
+                self.advance_one(behind, index == 0, count);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn advance_one(&mut self, behind: Behind, is_written: bool, count: u32) {
+        match behind {
             Behind::Memory | Behind::Queue(_) => {}
             Behind::Fifo(id) => {
                 let (fifo, held, count) = (&self.image.fifos[id], self.fifo_len(id), count as u16);

@@ -90,7 +90,12 @@ fn expand(delivery: Delivery, mut texts: Texts, name: Name, text: Result<Text, D
     let relay = is_nameable.then(|| relay::publish(&item, &texts, root, symbols));
     let Item { attributes, visibility, name: ident, keyword, .. } = &item;
     let attributes = attributes.documented(&format!("The Tungsten {keyword} `{}`.", name.text));
-    let contents = (!is_module).then(|| emit::kernel_module(&kernel, is_sound, &runtime));
+    // A layout that takes a module for a kernel names its `Symbols`, and must get our error, not rustc's.
+    let no_symbols = quote!(
+        #[doc(hidden)]
+        pub type Symbols = ();
+    );
+    let contents = if is_module { no_symbols } else { emit::kernel_module(&kernel, is_sound, &runtime) };
     quote! {
         #reports
         #attributes

@@ -60,17 +60,13 @@ pub fn publish(item: &Item, texts: &Texts, root: Option<&Text>, symbols: Option<
     format!("{:?}", name.span()).hash(&mut hasher);
     let hidden = format_ident!("__tungsten_{:016x}", hasher.finish());
     let export = matches!(visibility, Visibility::Public(_)).then(|| quote!(#[macro_export]));
-    let (ty, value) = match symbols {
-        Some(fields) => (quote!($($path)*::Symbols), quote!($($path)*::Symbols { #fields })),
-        None => (quote!(()), quote!(())),
-    };
+    let symbols = symbols.map_or(quote!(()), |fields| quote!($($path)*::Symbols { #fields }));
     quote! {
         #[doc(hidden)]
         #[allow(non_local_definitions, unused_macros)]
         #export
         macro_rules! #hidden {
-            (type $($path:tt)*) => { #ty };
-            (const $region:literal $($path:tt)*) => { #value };
+            (const $region:literal $($path:tt)*) => { #symbols };
             ([$($next:tt)*] $($rest:tt)*) => { $($next)*! { $($rest)* { #keyword #contents } } };
         }
         #[doc(hidden)]
@@ -150,10 +146,9 @@ pub fn path(name: &str, span: Span) -> TokenStream {
     quote::quote_spanned!(span=> #(#parts)::*)
 }
 
-/// The type and the value of the symbols on `region` of the kernel at `path`. Both go through its macro,
-/// so that a kernel which is not in scope gives one error.
+/// The type and the value of the symbols on `region` of the kernel at `path`.
 pub fn symbols(path: &TokenStream, region: &str) -> (TokenStream, TokenStream) {
-    (quote!(#path!(type #path)), quote!(#path!(const #region #path)))
+    (quote!(#path::Symbols), quote!(#path!(const #region #path)))
 }
 
 /// Calls the macro `finish` with `item` and the parcel of each of `paths`.

@@ -58,3 +58,21 @@ fn a_call_needs_its_arguments() {
     let twice = k.function("twice", [k.argument("x", Xp).formal()], Xp);
     k.run(k.call(twice, []));
 }
+
+/// Loads and runs one PE of the kernel that `build` makes.
+fn outcome_of(build: fn(&KernelBuilder)) -> tungsten::Result<tungsten::Report> {
+    let (k, l) = (KernelBuilder::new("odd"), LayoutBuilder::new("one"));
+    build(&k);
+    let pe = l.code(l.tile(), Code::new(&k.finish()));
+    l.finish(pe).load()?.run()
+}
+
+#[test]
+fn recursion_is_refused_at_load() {
+    let outcome = outcome_of(|k| {
+        let again = k.function("again", [], ());
+        k.define(again, [k.call(again, [])]);
+        k.run(k.call(again, []));
+    });
+    assert!(outcome.unwrap_err().has(tungsten::Code::Limit));
+}

@@ -35,7 +35,7 @@ fn every_code_has_a_case() {
 fn no_message_is_about_generated_code() {
     for output in recorded() {
         assert!(
-            !["__tungsten", "generated::", "originates in"].iter().any(|sign| output.contains(sign)),
+            !["__tungsten", "generated::", "typed_ir"].iter().any(|sign| output.contains(sign)),
             "{output}"
         );
     }

@@ -4,6 +4,8 @@ mod collectives;
 mod explain;
 mod fmt;
 mod listing;
+mod new;
 mod run;
 mod scratch;
 mod toolset;
+mod view;

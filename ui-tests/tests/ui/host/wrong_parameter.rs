@@ -1,0 +1,15 @@
+tungsten::tungsten! {
+    kernel worker {
+        sp field[4];
+    }
+}
+
+tungsten::paint! {
+    layout Grid(N = 2) {
+        name(code(rect(0 0 N 1) 'worker) 'row)
+    }
+}
+
+fn main() {
+    Grid { N: 2.5 }.load().unwrap();
+}

@@ -1,0 +1,11 @@
+tungsten::tungsten! {
+    kernel helpers {
+        xp a;
+    }
+
+    kernel worker {
+        import helpers;
+    }
+}
+
+fn main() {}

@@ -1,0 +1,5 @@
+tungsten::tungsten! {
+    layout Grid { tile() }
+}
+
+fn main() {}

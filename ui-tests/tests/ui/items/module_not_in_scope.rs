@@ -1,0 +1,7 @@
+tungsten::tungsten! {
+    kernel worker {
+        import helpers;
+    }
+}
+
+fn main() {}

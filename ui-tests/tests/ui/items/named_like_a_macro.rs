@@ -1,0 +1,7 @@
+tungsten::tungsten! {
+    kernel column {
+        xp a;
+    }
+}
+
+fn main() {}

@@ -1,0 +1,5 @@
+tungsten::tungsten! {
+    kernel worker "worker.w";
+}
+
+fn main() {}

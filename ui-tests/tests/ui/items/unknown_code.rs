@@ -1,0 +1,8 @@
+tungsten::paint! {
+    #[allow(deadlok)]
+    layout Grid {
+        tile()
+    }
+}
+
+fn main() {}

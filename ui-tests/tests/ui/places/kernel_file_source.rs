@@ -1,0 +1,5 @@
+tungsten::tungsten! {
+    kernel worker = "misspelt.w";
+}
+
+fn main() {}

@@ -1,0 +1,5 @@
+tungsten::paint! {
+    layout Pair = "starved.paint";
+}
+
+fn main() {}

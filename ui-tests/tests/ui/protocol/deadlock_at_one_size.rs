@@ -1,0 +1,26 @@
+tungsten::tungsten! {
+    kernel worker {
+        xp param N;
+        socket tx, rx;
+        xp mine[N], theirs[N];
+        forall i in [0..N] tx[] <- mine[i];
+        forall i in [0..N] theirs[i] <- rx[];
+    }
+}
+
+tungsten::paint! {
+    #[allow(relies_on_buffering)]
+    #[check(N = 8)]
+    #[check(N = 100)]
+    layout Pair(N = 1) {
+        let east = color()
+        let west = color()
+        let left = code(tile() 'worker [tx:east rx:west N:N])
+        let right = code(tile() 'worker [tx:west rx:east N:N])
+        hstack(
+            name(paint(paint(left east [C>R]) west [R>C]) 'left)
+            name(paint(paint(right west [C>L]) east [L>C]) 'right))
+    }
+}
+
+fn main() {}

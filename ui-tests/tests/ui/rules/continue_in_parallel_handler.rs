@@ -1,0 +1,11 @@
+tungsten::tungsten! {
+    kernel worker {
+        socket a, b;
+        parallel {
+            forever dispatch(a) { wavelet(xp v) { continue; } }
+            forever dispatch(b) { wavelet(xp v) {} }
+        }
+    }
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+tungsten::tungsten! {
+    kernel worker {
+        signal done;
+    }
+}
+
+fn main() {}

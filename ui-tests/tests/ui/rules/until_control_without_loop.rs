@@ -1,0 +1,9 @@
+tungsten::tungsten! {
+    kernel worker {
+        socket rx;
+        xp x;
+        until control x <- rx[];
+    }
+}
+
+fn main() {}

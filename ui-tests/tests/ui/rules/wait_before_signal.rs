@@ -1,0 +1,9 @@
+tungsten::tungsten! {
+    kernel worker {
+        lock done;
+        wait done;
+        signal done;
+    }
+}
+
+fn main() {}

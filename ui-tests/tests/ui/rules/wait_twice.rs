@@ -1,0 +1,12 @@
+tungsten::tungsten! {
+    kernel worker {
+        lock done;
+        parallel {
+            signal done;
+            wait done;
+            wait done;
+        }
+    }
+}
+
+fn main() {}

@@ -1,0 +1,5 @@
+tungsten::tungsten! {
+    kernel worker = "absent.w";
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+tungsten::tungsten! {
+    kernel worker {
+        xp count
+        count <- 1;
+    }
+}
+
+fn main() {}

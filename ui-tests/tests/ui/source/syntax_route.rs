@@ -1,0 +1,7 @@
+tungsten::paint! {
+    layout Grid {
+        paint(tile() color() [C>Q])
+    }
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+tungsten::paint! {
+    layout Grid {
+        let wire = color()
+        hstack(tile() wire)
+    }
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+tungsten::tungsten! {
+    kernel worker {
+        xp total;
+        totl <- 1;
+    }
+}
+
+fn main() {}

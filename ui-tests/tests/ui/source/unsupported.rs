@@ -1,0 +1,7 @@
+tungsten::tungsten! {
+    kernel worker {
+        socket lanes[4];
+    }
+}
+
+fn main() {}

@@ -84,12 +84,25 @@ fn check_code(layout: &Layout, placed: &Name, kernel: &Kernel, bindings: &[Bindi
     }
     let required = kernel.params.values().filter(|param| param.default.is_none()).map(|param| &param.name);
     for name in required.filter(is_unbound).filter(|name| !misspelled.contains(&name.text.as_str())) {
-        let message = format!("the parameter `{}` of `{}` has no value", name.text, placed.text);
-        let error = Diagnostic::error(Code::Unbound, message)
-            .label(&placed.span, "")
-            .label(&name.span, "declared here");
-        errors.report(error.help(format!("bind it, as in `[{}:4]`, or give it a default", name.text)));
+        errors.report(unbound(placed, name));
     }
+}
+
+/// The standard library's parameters are bound by its own `define`s, so they all get one message.
+fn unbound(kernel: &Name, param: &Name) -> Diagnostic {
+    if param.span.source.name.starts_with("std/") {
+        let message =
+            format!("`{}` imports the standard library, and its region is not a group", kernel.text);
+        return Diagnostic::error(Code::Unbound, message).label(&kernel.span, "").help(
+            "after `code`, apply `collectives(region)` from \"std/collectives.paint\", \
+             or for `std.messages`, `messages(region)` from \"std/messages.paint\"",
+        );
+    }
+    let message = format!("the parameter `{}` of `{}` has no value", param.text, kernel.text);
+    Diagnostic::error(Code::Unbound, message)
+        .label(&kernel.span, "")
+        .label(&param.span, "declared here")
+        .help(format!("bind it, as in `[{}:4]`, or give it a default", param.text))
 }
 
 /// In a file, a misspelled color is a free name, and so a number.

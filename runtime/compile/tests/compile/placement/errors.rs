@@ -99,6 +99,7 @@ fn code_and_bindings() {
         &[
             (Code::SourceFile, "code(tile() 'absent)"),
             (Code::Unbound, "code(tile() 'source [tx:color()])"),
+            (Code::Unbound, "code(tile() 'member)"),
             (Code::Unbound, "code(tile() 'idle [K:@i])"),
             (Code::UnknownBinding, "code(tile() 'source [tx:color() COUTN:1])"),
             (Code::UnknownBinding, "code(tile() 'source [tx:color() COUNT:1 M:1])"),

@@ -11,7 +11,8 @@ use tungsten_ir::layout::Parameters;
 use tungsten_ir::machine::Arch;
 use tungsten_syntax::{Memory, sources};
 
-const KERNELS: [(&str, &str); 4] = [
+const KERNELS: [(&str, &str); 5] = [
+    ("member.w", "import std.group;"),
     ("idle.w", "xp param K = 0;\nxp seen = K;"),
     ("source.w", "xp param COUNT;\nsocket tx;\ntx[] <- COUNT;"),
     ("sink.w", "socket rx;\nxp got = rx[];"),

@@ -6,8 +6,6 @@
 
 SHELL := bash
 
-# Values reach the command through the environment, so the shell never reads them.
-export TEST
 test.makefile := $(firstword $(MAKEFILE_LIST))
 test.overridden := $(foreach name,$(.VARIABLES),$(if $(filter command,$(origin $(name))),$(name)))
 
@@ -20,6 +18,8 @@ ifndef TUNGSTEN_ROW
 
 .DEFAULT_GOAL := test.rows
 check: test.rows
+# These go through the environment, so the shell never reads them.
+test.rows: export TUNGSTEN_TEST = $(TEST)
 test.rows: export TUNGSTEN_OVERRIDDEN := $(test.overridden)
 test.rows:
 	@tungsten tool rows run makefile='$(test.makefile)' make='$(MAKE_COMMAND)'

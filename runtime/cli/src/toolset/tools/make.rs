@@ -1,11 +1,12 @@
 //! What `test.mk` calls: runs make once for each row of `test.rc`.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, io};
 
-use tungsten::{Diagnostic, Level, Result};
+use tungsten::Result;
 
 use super::words::Words;
 use crate::terminal::{self, Status};
@@ -29,7 +30,7 @@ pub fn rows(words: &Words) -> Result<Status> {
         let rows = words.get("test").and_then(|labels| rows::select(folder, labels).ok()).unwrap_or_default();
         return if let [row] = rows.as_slice() { print_variables(row) } else { Ok(Status::Success) };
     }
-    let mut rows = rows::select(folder, &env::var("TEST").unwrap_or_default())?;
+    let mut rows = rows::select(folder, &env::var("TUNGSTEN_TEST").unwrap_or_default())?;
     let overridden = env::var("TUNGSTEN_OVERRIDDEN").unwrap_or_default();
     for (name, value) in rows.iter_mut().flat_map(|row| &mut row.variables) {
         if overridden.split_whitespace().any(|given| given == name) {
@@ -94,8 +95,8 @@ fn run(make: &str, makefile: &Path, row: &Row) -> Result<Status> {
     }
     let log = String::from_utf8_lossy(&fs::read(&path).unwrap_or_default()).into_owned();
     let lines: Vec<&str> = log.lines().collect();
-    let ending = failure(format!("`{}` ends with", path.display()))
-        .note(lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n"));
-    terminal::complain([&Diagnostic { level: Level::Note, ..ending }]);
+    let ending = lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n  ");
+    // There is nowhere left to report a failure to.
+    _ = writeln!(io::stderr(), "`{}` ends with:\n  {ending}", path.display());
     Ok(Status::Failure)
 }

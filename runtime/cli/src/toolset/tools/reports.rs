@@ -12,8 +12,12 @@ use super::words::Words;
 use crate::terminal::{self, Status};
 use crate::toolset::image::Image;
 
-/// Shows how much memory each kernel takes, and copies the image to `out=`.
+/// Shows how much memory each kernel takes, and copies the image to `out=`. No later step needs it.
 pub fn weight(words: &Words) -> Result<Status> {
+    if !words.has("image") && !words.has("out") {
+        return terminal::print(|out| writeln!(out, "weight: no `image=` to weigh"))
+            .map(|()| Status::Success);
+    }
     let image = Image::open(words.only_path("image")?)?;
     let (design, program) = image.recipe().compile()?;
     terminal::print(|out| note(&design, &program, out))?;

@@ -34,6 +34,12 @@ fn the_command_line_overrides_a_row_and_nothing_stale_is_reused() {
 }
 
 #[test]
+fn a_makefile_may_choose_its_default_rows() {
+    let output = scale().ok("echo 'TEST ?= narrow' >> Makefile; make");
+    assert_eq!(verdicts(&output), ["PASS narrow [ HALF=1 ARCH=sdr ]"]);
+}
+
+#[test]
 fn a_step_can_be_made_by_hand_in_a_rows_folder() {
     let script =
         "mkdir by-hand; cd by-hand; make -s -f ../Makefile VPATH=.. TEST=wide bench.map; cat bench.map";

@@ -11,6 +11,8 @@ pub const NAME_BYTES: usize = 255;
 pub const NESTING: usize = 256;
 /// How deeply arrays, structs and unions may nest.
 pub const TYPE_NESTING: usize = 32;
+/// The most bytes in the bounds of named ranges, counted once for each loop over them.
+pub const RANGE_BYTES: usize = SOURCE_BYTES;
 /// The longest chain of modules that import each other.
 pub const IMPORT_DEPTH: usize = 32;
 /// The most diagnostics reported for one kernel.

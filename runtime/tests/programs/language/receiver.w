@@ -1,7 +1,6 @@
 // ANCHOR: receiver
-socket rx;
 sp bins[4];
-forever dispatch(rx) {
+forever dispatch(inp) {
     add(xp bin, sp amount) { bins[bin] <+- amount; }
     stop() { break; }
 }

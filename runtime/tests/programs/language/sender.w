@@ -1,6 +1,5 @@
 // ANCHOR: sender
-socket tx;
-tx[] <- add(3, 0.5);
-tx[] <- add(3, 2.0);
-tx[] <- stop();
+out[] <- add(3, 0.5);
+out[] <- add(3, 2.0);
+out[] <- stop();
 // ANCHOR_END: sender

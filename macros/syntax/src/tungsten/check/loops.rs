@@ -11,6 +11,7 @@ use super::scope::{Space, Symbol, View, misused};
 use super::stmt::Enclosing;
 use super::{Checker, error, type_error};
 use crate::tungsten::ast::{self, Number, StmtKind as Ast};
+use crate::tungsten::limits;
 
 id! {
     /// A [`NamedRange`].
@@ -88,7 +89,7 @@ impl<'a> Checker<'a> {
         } else if let Some(range) = self.range_named(name) {
             let NamedRange { bounds, view } = self.ranges[range];
             let here = mem::replace(&mut self.frame.view, view);
-            let bounds = self.bounds(bounds);
+            let bounds = self.afford(bounds, name).and_then(|()| self.bounds(bounds));
             self.frame.view = here;
             self.frame.looping.push((range, index));
             bounds
@@ -97,6 +98,20 @@ impl<'a> Checker<'a> {
             None
         };
         range.map(|(start, end)| Range { index, start, end })
+    }
+
+    /// Each loop gets its own copy of a named range's bounds, so a short text could ask for a huge kernel.
+    fn afford(&mut self, bounds: &ast::Bounds, name: &Name) -> Option<()> {
+        let had_room = self.range_bytes <= limits::RANGE_BYTES;
+        self.range_bytes +=
+            [&bounds.start].into_iter().chain(&bounds.end).map(|it| it.span.text().len()).sum::<usize>();
+        if self.range_bytes <= limits::RANGE_BYTES {
+            return Some(());
+        }
+        let message = format!("loops repeat more than {} MiB of named bounds", limits::RANGE_BYTES >> 20);
+        had_room.then(|| {
+            self.fail(error(Code::Limit, &name.span, message).help("keep a long bound in a `const`"))
+        })?
     }
 
     fn range_named(&mut self, name: &'a Name) -> Option<RangeId> {

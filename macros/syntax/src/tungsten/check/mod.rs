@@ -76,6 +76,8 @@ struct Checker<'a> {
     /// Each parameter and socket, with where it is declared and whether that is the top level.
     bound_names: HashMap<&'a str, (&'a Span, bool)>,
     ranges: Table<RangeId, NamedRange<'a>>,
+    /// The text of all the bounds that loops have taken from named ranges.
+    range_bytes: usize,
     signatures: Table<FunctionId, Signature>,
     /// By the position of their items.
     templates: HashMap<usize, Template<'a>>,
@@ -134,6 +136,7 @@ impl<'a> Checker<'a> {
             reported_names: HashSet::new(),
             bound_names: HashMap::new(),
             ranges: Table::default(),
+            range_bytes: 0,
             signatures: Table::default(),
             templates: HashMap::new(),
             instances: HashMap::new(),

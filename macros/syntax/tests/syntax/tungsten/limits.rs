@@ -63,6 +63,8 @@ fn imports() {
 fn sizes() {
     assert_eq!(codes(check(&" ".repeat(SOURCE_BYTES + 1))), [Code::Limit]);
     assert_eq!(codes(check(&format!("xp {};", "x".repeat(300)))), [Code::Limit]);
+    let long_range = format!("let i in [0..1 +{} 1];", " ".repeat(SOURCE_BYTES / 40));
+    assert_eq!(codes(check(&(long_range + &"forall i {}".repeat(50)))), [Code::Limit]);
     for mistake in ["break;", "1 +;", "$;"] {
         assert_eq!(codes(check(&mistake.repeat(1000)))[DIAGNOSTICS..], [Code::Limit]);
     }

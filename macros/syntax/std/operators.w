@@ -1,48 +1,62 @@
 // How reductions and scans combine elements.
 //
-// `&` and `|` go through an integer of the element's own width: that keeps them vector instructions, and
-// lets the same text type-check for floats.
+// The bitwise operators go through an integer of the element's own width: that keeps them vector
+// instructions, and lets the same text type-check for floats.
 
 // No operator has the number of ROW, COLUMN or GRID, so swapped arguments are noticed.
-xp const SUM = 11, MIN = 12, MAX = 13, AND = 14, OR = 15;
+xp const SUM = 11, MIN = 12, MAX = 13, AND = 14, OR = 15, XOR = 16, PRODUCT = 17;
 
 inline function operator_check<T>(T like[], xp op) {
-    assert(op >= SUM && op <= OR, "expected SUM, MIN, MAX, AND or OR, found {}", op);
-    assert(op < AND || (T)1 / (T)2 == 0, "AND and OR work on integers");
+    assert(op >= SUM && op <= PRODUCT, "expected SUM, PRODUCT, MIN, MAX, AND, OR or XOR, found {}", op);
+    assert(op < AND || op > XOR || (T)1 / (T)2 == 0, "AND, OR and XOR work on integers");
 }
 
 // Combines what arrives into `v`.
 inline function operator_absorb<T>(T v[], xp start, xp end, T socket link, xp op) {
     let i in [start, end);
     if (op == SUM) ∀i v[i] <- link[] + v[i];
+    else if (op == PRODUCT) ∀i v[i] <- link[] * v[i];
     else if (op == MIN) ∀i v[i] <- min((T)link[], v[i]);
     else if (op == MAX) ∀i v[i] <- max((T)link[], v[i]);
-    else if (sizeof(T) == 1 && op == AND) ∀i v[i] <- (T)((xp)(T)link[] & (xp)v[i]);
-    else if (sizeof(T) == 1) ∀i v[i] <- (T)((xp)(T)link[] | (xp)v[i]);
-    else if (sizeof(T) == 2 && op == AND) ∀i v[i] <- (T)((u32)(T)link[] & (u32)v[i]);
-    else if (sizeof(T) == 2) ∀i v[i] <- (T)((u32)(T)link[] | (u32)v[i]);
-    else ∀i v[i] <- (T)(op == AND ? (u64)(T)link[] & (u64)v[i] : (u64)(T)link[] | (u64)v[i]);
+    else if (sizeof(T) == 1) {
+        if (op == AND) ∀i v[i] <- (T)((xp)(T)link[] & (xp)v[i]);
+        else if (op == OR) ∀i v[i] <- (T)((xp)(T)link[] | (xp)v[i]);
+        else ∀i v[i] <- (T)((xp)(T)link[] ^ (xp)v[i]);
+    } else if (sizeof(T) == 2) {
+        if (op == AND) ∀i v[i] <- (T)((u32)(T)link[] & (u32)v[i]);
+        else if (op == OR) ∀i v[i] <- (T)((u32)(T)link[] | (u32)v[i]);
+        else ∀i v[i] <- (T)((u32)(T)link[] ^ (u32)v[i]);
+    } else ∀i v[i] <- (T)operator_bitwise((u64)(T)link[], (u64)v[i], op);
 }
 
 // Combines what arrives with `v`, and sends the result on.
 inline function operator_forward<T>(T v[], xp n, T socket link, xp op) {
     let i in [0, n);
     if (op == SUM) ∀i link[] <- link[] + v[i];
+    else if (op == PRODUCT) ∀i link[] <- link[] * v[i];
     else if (op == MIN) ∀i link[] <- min((T)link[], v[i]);
     else if (op == MAX) ∀i link[] <- max((T)link[], v[i]);
-    else if (sizeof(T) == 1 && op == AND) ∀i link[] <- (T)((xp)(T)link[] & (xp)v[i]);
-    else if (sizeof(T) == 1) ∀i link[] <- (T)((xp)(T)link[] | (xp)v[i]);
-    else if (sizeof(T) == 2 && op == AND) ∀i link[] <- (T)((u32)(T)link[] & (u32)v[i]);
-    else if (sizeof(T) == 2) ∀i link[] <- (T)((u32)(T)link[] | (u32)v[i]);
-    else ∀i link[] <- (T)(op == AND ? (u64)(T)link[] & (u64)v[i] : (u64)(T)link[] | (u64)v[i]);
+    else if (sizeof(T) == 1) {
+        if (op == AND) ∀i link[] <- (T)((xp)(T)link[] & (xp)v[i]);
+        else if (op == OR) ∀i link[] <- (T)((xp)(T)link[] | (xp)v[i]);
+        else ∀i link[] <- (T)((xp)(T)link[] ^ (xp)v[i]);
+    } else if (sizeof(T) == 2) {
+        if (op == AND) ∀i link[] <- (T)((u32)(T)link[] & (u32)v[i]);
+        else if (op == OR) ∀i link[] <- (T)((u32)(T)link[] | (u32)v[i]);
+        else ∀i link[] <- (T)((u32)(T)link[] ^ (u32)v[i]);
+    } else ∀i link[] <- (T)operator_bitwise((u64)(T)link[], (u64)v[i], op);
 }
 
 // Combines the first `n` elements of `other` into `v`, from `v[start]` on.
 inline function operator_apply<T>(T v[], xp start, T other[], xp n, xp op) {
     let i in [0, n);
     if (op == SUM) ∀i v[start + i] <- other[i] + v[start + i];
+    else if (op == PRODUCT) ∀i v[start + i] <- other[i] * v[start + i];
     else if (op == MIN) ∀i v[start + i] <- min(other[i], v[start + i]);
     else if (op == MAX) ∀i v[start + i] <- max(other[i], v[start + i]);
-    else if (op == AND) ∀i v[start + i] <- (T)((u64)other[i] & (u64)v[start + i]);
-    else ∀i v[start + i] <- (T)((u64)other[i] | (u64)v[start + i]);
+    else ∀i v[start + i] <- (T)operator_bitwise((u64)other[i], (u64)v[start + i], op);
+}
+
+inline function operator_bitwise(u64 a, u64 b, xp op) -> u64 {
+    return op == AND ? a & b : op == OR ? a | b : a ^ b;
 }

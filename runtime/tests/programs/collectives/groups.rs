@@ -57,6 +57,16 @@ fn lengths_operators_and_roots_may_be_known_only_at_run_time() {
 }
 
 #[test]
+fn products_reduce_and_scan() {
+    let kernel = "sp all = group_rank(GRID) + 1, so_far = all;
+        allreduce(all, 1, PRODUCT, GRID);
+        scan(so_far, 1, PRODUCT, GRID);";
+    let sim = finished(&design(&["collectives"], (3, 2), kernel));
+    assert_eq!(values::<f32>(&sim, "all"), [720.0; 6]);
+    assert_eq!(values::<f32>(&sim, "so_far"), [1.0, 2.0, 6.0, 24.0, 120.0, 720.0]);
+}
+
+#[test]
 fn no_bit_of_a_wide_integer_is_lost() {
     let kernel = "u64 any = (u64)1 << 20 * pe_x + pe_y, so_far = any, got;
         allreduce(any, 1, OR, GRID);
@@ -73,8 +83,8 @@ fn senseless_calls_say_what_is_wrong() {
     for (call, complaint) in [
         ("reduce(v, 4, ROW, SUM);", "expected ROW, COLUMN or GRID"),
         ("reduce_by(v, 4, SUM, ROW, MAX);", "expected CHAIN, TWO_PHASE or TREE"),
-        ("scan(v, 4, TREE, ROW);", "expected SUM, MIN, MAX, AND or OR"),
-        ("allreduce(v, 4, OR, ROW);", "AND and OR work on integers"),
+        ("scan(v, 4, TREE, ROW);", "expected SUM, PRODUCT, MIN"),
+        ("allreduce(v, 4, OR, ROW);", "XOR work on integers"),
         ("broadcast(v, -1, ROW);", "cannot move -1 elements"),
         ("broadcast(v, 5, ROW);", "out-of-bounds"),
         ("broadcast_from(v, 4, COLUMN, 2);", "there is no PE 2 among 2"),

@@ -61,7 +61,8 @@ fn combine(op: &str, a: Option<i64>, b: Option<i64>) -> Option<i64> {
         "MIN" => a.min(b),
         "MAX" => a.max(b),
         "AND" => a & b,
-        _ => a | b,
+        "OR" => a | b,
+        _ => a ^ b,
     })
 }
 
@@ -80,7 +81,7 @@ impl Draw<'_> {
     }
 
     fn op(&mut self) -> &'static str {
-        self.pick(&["SUM", "MIN", "MAX", "AND", "OR"][..if self.is_integer { 5 } else { 3 }])
+        self.pick(&["SUM", "MIN", "MAX", "AND", "OR", "XOR"][..if self.is_integer { 6 } else { 3 }])
     }
 
     /// The values are small enough for their sums to be exact in `hp`. Each array has a spare element.

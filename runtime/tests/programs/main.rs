@@ -8,4 +8,6 @@ mod host;
 mod language;
 mod mutations;
 mod lowering;
+mod plural;
+mod seeing;
 mod support;

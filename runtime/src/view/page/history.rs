@@ -22,20 +22,22 @@ const EXACT: usize = 1 << 16;
 const STEPS: u64 = 120;
 
 /// One plane for each cause and one for each link, each row by row.
-pub fn totals(ledger: &Ledger, cycles: u64) -> Value {
+pub fn totals(ledger: &Ledger) -> Value {
     let accounts = &ledger.accounts;
     let busiest =
         accounts.iter().flat_map(|account| account.links).map(|(wavelets, _)| wavelets).max().unwrap_or(0);
     let unit = |most: u64| if accounts.len() <= EXACT { 1 } else { most.div_ceil(STEPS).max(1) };
-    let (cycle_unit, link_unit) = (unit(cycles), unit(busiest));
+    let most = |cause: usize| accounts.iter().map(|account| account.spent[cause]).max().unwrap_or(0);
+    let cycle_units: [u64; Cause::COUNT] = std::array::from_fn(|cause| unit(most(cause)));
     let spent =
-        |cause: usize| packed(accounts.iter().map(|one| (one.spent[cause] + cycle_unit / 2) / cycle_unit));
+        |(cause, unit): (usize, u64)| packed(accounts.iter().map(|one| (one.spent[cause] + unit / 2) / unit));
+    let link_unit = unit(busiest);
     let link = |port: Port| packed(accounts.iter().map(|one| one.links[port as usize].0.div_ceil(link_unit)));
     json!({
-        "cycleUnit": cycle_unit,
+        "cycleUnits": cycle_units,
         "linkUnit": link_unit,
         "busiest": busiest,
-        "spent": Value::from_iter((0..Cause::COUNT).map(spent)),
+        "spent": Value::from_iter(cycle_units.into_iter().enumerate().map(spent)),
         "links": Port::LINKS.map(link),
     })
 }

@@ -77,7 +77,7 @@ fn data(sim: &Sim) -> Value {
         if let Some(mut ledger) = recorder.ledger.as_ref().map(|ledger| ledger.closed(simulator)) {
             let profile = Profile::new(simulator, recorder, &ledger);
             data["profile"] = profile.json_with(&profile.path.longest(MOST_LEGS));
-            data["totals"] = history::totals(&ledger, sim.cycles());
+            data["totals"] = history::totals(&ledger);
             data["heat"] = ledger.heat.as_mut().map(|heat| history::heat(heat, program, sim.cycles())).into();
         }
         data["film"] = recorder.film.as_ref().map(history::film).into();

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use tungsten_compile::program::Bounds;
-use tungsten_ir::Id;
 use tungsten_ir::fabric::{Color, Coord};
+use tungsten_ir::{Diagnostic, Id, Label};
 use tungsten_sim::Simulator;
 use tungsten_sim::findings::{self, Knot};
 use tungsten_sim::state::{Backlog, Buffer, Happening, ThreadState};
@@ -13,7 +13,7 @@ use tungsten_sim::state::{Backlog, Buffer, Happening, ThreadState};
 use super::layout::{Way, Ways};
 use super::pack::{Distinct, packed};
 use super::slot;
-use crate::view::lines::{LineId, Lines, image_of};
+use crate::view::lines::{LineId, Lines, file_name, image_of};
 use crate::view::record::scribe::Doing;
 use crate::view::record::snapshots::{self, MOST_WORDS, words_that_fit};
 use crate::{Outcome, Sim};
@@ -24,7 +24,10 @@ const MOST_PRINTS: usize = 2000;
 const MOST_DIAGNOSTICS: usize = 50;
 const MOST_WAITS: usize = 8192;
 const MOST_SUSPECTS: usize = 64;
-const MOST_WORDS_OF_ALL: usize = 1 << 20;
+
+/// The words tried for the variables of all PEs together: many, if they deflate well enough, or else few.
+const WORDS_OF_ALL: [usize; 2] = [1 << 23, 1 << 21];
+const MOST_BYTES_OF_ALL: usize = 6_000_000;
 
 /// What PEs that stand alike have in common.
 #[derive(Default, PartialEq, Eq, Hash)]
@@ -54,9 +57,7 @@ pub fn describe(sim: &Sim, lines: &Lines, followed: Option<Bounds>, ways: &mut W
     data["hops"] = report.map_or(0, |report| report.hops).into();
     let diagnostics =
         report.map_or(sim.warnings(), |report| &report.diagnostics).iter().take(MOST_DIAGNOSTICS);
-    data["diagnostics"] = diagnostics
-        .map(|one| json!({"level": one.level.name(), "message": one.message, "text": one.to_string()}))
-        .collect();
+    data["diagnostics"] = diagnostics.map(diagnostic).collect();
     data["faults"] =
         faults.map(|event| json!({"x": event.at.x, "y": event.at.y, "cycle": event.cycle})).collect();
     data["knot"] = knot.map(|knot| waits(&knot)).into();
@@ -67,8 +68,25 @@ pub fn describe(sim: &Sim, lines: &Lines, followed: Option<Bounds>, ways: &mut W
     data["values"] = values(simulator, featured.iter().copied(), featured.len(), MOST_WORDS);
     data["values"]["pes"] = packed(featured.iter().filter_map(|&at| Some(bounds.index(at)? as u64)));
     if featured.len() < bounds.area() {
-        data["allValues"] = values(simulator, bounds.coords(), bounds.area(), MOST_WORDS_OF_ALL);
+        let mut tries =
+            WORDS_OF_ALL.into_iter().map(|room| values(simulator, bounds.coords(), bounds.area(), room));
+        data["allValues"] = tries.find(|values| values.to_string().len() <= MOST_BYTES_OF_ALL).into();
     }
+}
+
+/// Each label has its first line in three parts: before, under and after the underline.
+fn diagnostic(one: &Diagnostic) -> Value {
+    let labels = one.labels.iter().map(|Label { span, message }| {
+        let text = &span.source.text;
+        let [start, end] = [span.start, span.end].map(|offset| text.floor_char_boundary(offset as usize));
+        let before = text[..start].rsplit('\n').next().unwrap_or_default();
+        let rest = text[start..].lines().next().unwrap_or_default();
+        let (marked, after) = rest.split_at(rest.len().min(end.saturating_sub(start)));
+        let place = format!("{}:{}", file_name(&span.source.name), span.line());
+        json!({"place": place, "parts": [before.trim_start(), marked, after], "message": message})
+    });
+    json!({"level": one.level.name(), "code": one.code.name(), "message": one.message,
+        "labels": Value::from_iter(labels), "notes": one.notes, "help": one.help})
 }
 
 fn waits(knot: &Knot) -> Value {

@@ -1,10 +1,10 @@
 //! Turns the deeds of the followed PEs into changes of state, in order of time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use tungsten_compile::bytecode::{Op, ThreadId};
+use tungsten_compile::bytecode::{Op, Pc, ThreadId};
 use tungsten_compile::program::{Bounds, ImageId, Program};
 use tungsten_ir::fabric::{Color, Coord, Port};
 use tungsten_sim::Wavelet;
@@ -105,13 +105,24 @@ pub struct Scribe {
     /// Here a fill is a difference.
     unsorted: Vec<Entry>,
     states: BTreeMap<(Coord, Subject), State>,
+    /// The threads that a fork has started, and that have not ended.
+    forked: BTreeSet<(Coord, ThreadId)>,
     has_begun: bool,
 }
 
 impl Scribe {
     pub fn new(program: &Arc<Program>, lines: &Arc<Lines>, area: Bounds, window: Range<u64>) -> Self {
         let (program, lines) = (Arc::clone(program), Arc::clone(lines));
-        Self { program, lines, area, window, unsorted: Vec::new(), states: BTreeMap::new(), has_begun: false }
+        Self {
+            program,
+            lines,
+            area,
+            window,
+            unsorted: Vec::new(),
+            states: BTreeMap::new(),
+            forked: BTreeSet::new(),
+            has_begun: false,
+        }
     }
 
     pub fn next_pause(&self, now: u64) -> u64 {
@@ -135,11 +146,7 @@ impl Scribe {
         }
         let fact = match (deed, image) {
             (Deed::Ran { thread, pc, cycles }, Some(image)) => {
-                let line = self.lines.at(image, pc);
-                let ends = self.program.images[image].code[pc].op == Op::Exit;
-                let doing = if ends { Doing::Ended } else { Doing::Ready };
-                self.note(cycle, at, Fact::Thread { thread, doing: Doing::Running, line });
-                return self.note(cycle + u64::from(cycles), at, Fact::Thread { thread, doing, line });
+                return self.ran(cycle..cycle + u64::from(cycles), at, thread, image, pc);
             }
             (Deed::Waited { thread, pc, need }, Some(image)) => {
                 Fact::Thread { thread, doing: Doing::waiting_for(need), line: self.lines.at(image, pc) }
@@ -157,6 +164,28 @@ impl Scribe {
             (Deed::Ran { .. } | Deed::Waited { .. }, None) => return,
         };
         self.note(cycle, at, fact);
+    }
+
+    fn ran(&mut self, cycles: Range<u64>, at: Coord, thread: ThreadId, image: ImageId, pc: Pc) {
+        let (program, line) = (Arc::clone(&self.program), self.lines.at(image, pc));
+        let mut doing = Doing::Ready;
+        match program.images[image].code[pc].op {
+            Op::Exit => {
+                self.forked.remove(&(at, thread));
+                doing = Doing::Ended;
+            }
+            Op::Fork(fork) => {
+                for &(arm, start) in &program.images[image].forks[fork].arms {
+                    if self.forked.insert((at, arm)) {
+                        let line = self.lines.at(image, start);
+                        self.note(cycles.start, at, Fact::Thread { thread: arm, doing, line });
+                    }
+                }
+            }
+            _ => {}
+        }
+        self.note(cycles.start, at, Fact::Thread { thread, doing: Doing::Running, line });
+        self.note(cycles.end, at, Fact::Thread { thread, doing, line });
     }
 
     fn note(&mut self, cycle: u64, at: Coord, fact: Fact) {

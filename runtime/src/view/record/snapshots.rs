@@ -39,7 +39,7 @@ pub fn words_that_fit(program: &Program, pes: usize, room: usize) -> usize {
     let each = room / pes.max(1);
     let size = |image, most| kept(image, most).map(|(_, bytes)| bytes.len() / 2).sum::<usize>();
     let fits = |&most: &usize| program.images.values().all(|image| size(image, most) <= each);
-    (2..=MOST_OF_A_VARIABLE.ilog2()).rev().map(|power| 1 << power).find(fits).unwrap_or(0)
+    (1..=MOST_OF_A_VARIABLE.ilog2()).rev().map(|power| 1 << power).find(fits).unwrap_or(0)
 }
 
 /// The [`kept`] bytes of a PE, one variable after another.

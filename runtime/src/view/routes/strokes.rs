@@ -186,7 +186,8 @@ impl Lanes {
 
     /// A bank is drawn as a crossing, since a message may take any way.
     pub fn bank_strokes(&self, bank: Bank) -> Vec<Stroke> {
-        self.strokes(bank.color(Port::Core), &crossing())
+        let strokes = self.strokes(bank.color(Port::Core), &crossing());
+        strokes.into_iter().map(|stroke| Stroke { tag: None, ..stroke }).collect()
     }
 
     /// The point of a lane that is `along` past the core.

@@ -25,7 +25,8 @@ function drawShares(pen, width, height, sharesOf) {
 }
 
 function drawCursor(pen, x, height) {
-  shape(pen, () => pen.rect(x - 1, 0, 2, height), theme.ink, theme.paper, 1);
+  shape(pen, () => pen.rect(x - 1.75, 0, 3.5, height), theme.paper);
+  shape(pen, () => pen.rect(x - 0.75, 0, 1.5, height), theme.ink);
 }
 
 /** A canvas that moves the time to where it is clicked. */

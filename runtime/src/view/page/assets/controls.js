@@ -39,12 +39,14 @@ function drawKey() {
     const grain = [heat.side > 1 && `${heat.side} × ${heat.side} PEs`, heat.period > 1 && counted(heat.period, "cycle")].filter(Boolean);
     return refill($("key"), h("h2", "Key"), h("div.segments", span(true, "Whole run"), span(false, "This cycle")),
       h("div.ramp", { style: `background: linear-gradient(90deg, ${layer.ramp.join()})` }),
-      h("div.ends", h("span", "0%"), h("span", percent(peakOf(layer)))),
+      h("div.ends", rangeOf(layer).map((end) => h("span", percent(end)))),
       h("p.muted", layer.caption, !view.isWholeRun && grain.length > 0 && `, over ${grain.join(" and ")}`, "."));
   }
   const entry = (sign, text) => h("div.entry", h(`span.sign.${sign}`), text);
   refill($("key"), h("h2", "Key"), data.cycles > 0 && stateKey(),
+    view.layer === "activity" && view.scale < ROUTED && hasHistory && entry("traffic", "Shaded by link load"),
     entry("open", "Open route"), data.ways.some((way) => way.positions.length > 1) && entry("closed", "Other switch position"),
+    data.knot && entry("wait", "Waits for"),
     film && [entry("data", "Wavelet"), entry("control", "Control wavelet")],
     data.cycles > 0 && h("div.entry", { title: "Input queues are at the lower left of a PE, output queues at the lower right, and the router's buffers at the upper right." }, h("span.sign.fill"), "Queue or buffer"),
     film && film.area.width * film.area.height < area &&
@@ -63,7 +65,7 @@ part(() => [view.layer], () => {
   if (!$("layers").firstChild) refill($("layers"), offered.map((layer) => choice("layer", false, () => update({ layer }), LAYERS[layer].label)));
   $("layers").querySelectorAll("input")[offered.indexOf(view.layer)].checked = true;
 });
-part(() => [view.layer, view.isWholeRun], drawKey);
+part(() => [view.layer, view.isWholeRun, view.scale < ROUTED], drawKey);
 part(() => [view.color], () => {
   const row = ({ number, name }) =>
     toggle(view.color === number, () => update({ color: view.color === number ? null : number }), chip(number), h("span.name", name));

@@ -10,10 +10,11 @@ async function inflate({ count, packed }) {
   const numbers = new Float64Array(count);
   let index = 0;
   let weight = 1;
-  for (const byte of bytes) {
+  for (let at = 0; at < bytes.length; at++) {
+    const byte = bytes[at];
     numbers[index] += (byte & 127) * weight;
-    if (byte < 128) [index, weight] = [index + 1, 1];
-    else weight *= 128;
+    index += byte < 128 ? 1 : 0;
+    weight = byte < 128 ? 1 : weight * 128;
   }
   return numbers;
 }
@@ -48,7 +49,11 @@ const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 const upTo = (length) => Array.from({ length }, (_, index) => index);
 const number = (value) => Math.round(value).toLocaleString("en-US");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 0.0995 ? 1 : 0)}%`;
+
+function percent(share) {
+  if (share >= 1e-9 && share < 0.0001) return "<0.01%";
+  return `${(100 * share).toFixed(share < 1e-9 || share >= 0.0995 ? 0 : share >= 0.001 ? 1 : 2)}%`;
+}
 
 /** How many of `length` items come before the first for which `isAfter` holds. */
 function partition(length, isAfter) {

@@ -6,7 +6,7 @@ const everything = { left: bounds.x, right: bounds.x + bounds.width - 1, bottom:
 /** The pixels of a PE at which a box of them fills the canvas. */
 function scaleFor({ left, right, bottom, top }) {
   const room = (pixels, margin) => Math.max(pixels - margin, pixels / 2);
-  return Math.min(room(stage.clientWidth, 110) / (right - left + 1), room(stage.clientHeight, 110) / (top - bottom + 1));
+  return Math.min(room(stage.clientWidth, 110) / (right - left + 1), room(stage.clientHeight, 130) / (top - bottom + 1));
 }
 
 function frame(box, most = 260) {
@@ -61,7 +61,7 @@ function drawTiles(pen, visible) {
   pen.save();
   each((pe) => drawBody(pen, pe, paint(pe)));
   if (showsRoutes()) each((pe) => drawInside(pen, pe));
-  if (view.layer === "links" && view.isWholeRun && view.scale >= ROUTED) each((pe) => drawLoads(pen, pe));
+  if (showsLoads()) each((pe) => drawLoads(pen, pe));
   if (!LAYERS[view.layer].ramp && isFilmed(now())) {
     const [{ hop }, inSight] = [data.machine, new Set(pes)];
     const fraction = view.isPlaying ? view.time - now() : 0.5;

@@ -23,7 +23,7 @@ function timelineSection(pe) {
   if (!kernelOf(pe)) return closeUp && section("Timeline", null, closeUp);
   const shares = withIdle(upTo(3).map((cause) => totalShare(pe, cause)));
   const note = heat.side > 1 ? `whole run, mean of ${heat.side} × ${heat.side} PEs` : "whole run";
-  return section("Timeline", note, wholeRunChart(pe, width), shareTable(shares, totals.cycleUnit === 1 && data.cycles), closeUp);
+  return section("Timeline", note, wholeRunChart(pe, width), shareTable(shares, totals.cycleUnits.every((unit) => unit === 1) && data.cycles), closeUp);
 }
 
 /** A few lines of source around those that threads are at. */
@@ -40,14 +40,14 @@ function listing(threads) {
   return h("div.listing", lines.map(row));
 }
 
-function threadsSection({ threads }) {
-  if (!threads.length) return section("Threads", null, h("p.muted", "Every thread has ended."));
+function threadsSection({ threads }, note) {
+  if (!threads.length) return section("Threads", note, h("p.muted", "Every thread has ended."));
   const row = ({ number, doing, line, text }) => {
     const [file, index] = data.lines[line];
     const place = `${fileName(data.files[file].name)}:${data.files[file].first + index}`;
     return h("tr", h("td.tight", swatch(stateOf([{ doing }])), threadName(number)), h("td", prose(text ?? DOINGS[doing])), h("td.number.muted", place));
   };
-  return section("Threads", null, h("table", { id: "threads" }, threads.map(row)), listing(threads.toSorted((a, b) => a.doing - b.doing)));
+  return section("Threads", note, h("table", { id: "threads" }, threads.map(row)), listing(threads.toSorted((a, b) => a.doing - b.doing)));
 }
 
 /** A message's `quoted` names, set as code. */
@@ -58,11 +58,11 @@ function gauge(color, fill, depth) {
   return [h("td.tight", h("span.gauge", upTo(depth).map(cell))), h("td.number.tight", `${fill}/${depth}`)];
 }
 
-function queuesSection(pe, { fills }) {
+function queuesSection(pe, { fills }, note) {
   const row = ({ slot, isInput, number, color, depth, sockets }) =>
     h("tr", h("td.tight.muted", `${isInput ? "in" : "out"} ${number}`), h("td", chip(color), sockets.join(", ")), gauge(color, fills.get(slot) ?? 0, depth));
   const { queues } = kernelOf(pe);
-  return queues.length > 0 && section("Queues", null, h("table", { id: "queues" }, queues.map(row)));
+  return queues.length > 0 && section("Queues", note, h("table", { id: "queues" }, queues.map(row)));
 }
 
 function routesSection({ routes, fills, isKnown }) {
@@ -104,24 +104,23 @@ function linksSection(pe) {
 
 /** How to record what this page lacks of a PE. */
 function hint(pe) {
-  if (!film) return h("p.hint", "This page had no room for the state of this PE.");
+  if (!film || now() >= data.cycles) return h("p.hint", "This page had no room for the state of this PE.");
   const [x, y] = [Math.max(bounds.x, xOf(pe) - 4), Math.max(bounds.y, yOf(pe) - 4)];
   const options = [placeInFilm(pe) == null && `--area ${x},${y},8,8`, !isFilmed(now()) && `--window ${Math.max(0, now() - 100)}..`];
-  const last = h("button.link", { onclick: () => seek(data.cycles) }, "last cycle");
-  return h("p.hint", "Threads and queues of this PE are known for the ", last, ". To follow it here, run again with ",
-    h("code", options.filter(Boolean).join(" ")), ".");
+  return h("p.hint", "To follow this PE cycle by cycle here, run again with ", h("code", options.filter(Boolean).join(" ")), ".");
 }
 
 function inspector() {
   const pe = view.selected;
   if (pe == null) return h("p.empty", "Click a PE to see its timeline, source line, queues and variables. Drag to pan, and scroll to zoom.");
   const [kernel, seen] = [kernelOf(pe), sight(pe, now())];
+  const [known, note] = seen.isKnown ? [seen, null] : [sight(pe, data.cycles), "at the end"];
   const regions = classOf(pe).regions.slice(1).map((region) => data.regions[region]);
   const about = [kernel ? ["runs ", h("code", kernel.name)] : "has no code", regions.length > 0 && `; also in ${regions.join(", ")}`];
   return [
     h("section", h("h3", { id: "selected" }, who(pe)), h("span.muted", about), !seen.isKnown && hint(pe)),
     timelineSection(pe),
-    kernel && seen.isKnown && data.cycles > 0 && [threadsSection(seen), queuesSection(pe, seen)],
+    kernel && known.isKnown && data.cycles > 0 && [threadsSection(known, note), queuesSection(pe, known, note)],
     routesSection(seen),
     kernel && variablesSection(pe),
     linksSection(pe),

@@ -1,6 +1,6 @@
 // What the color of a PE stands for. Heat maps run from pale to dark, so they read without hue.
 
-const GROUP_HUES = ["#4c7ee8", "#e89a3c", "#36a88a", "#c866b4", "#8d74dc", "#c4ab35", "#42aed0", "#dc6a6a"];
+const GROUP_HUES = ["#8d74dc", "#3fb0bd", "#d673ae", "#a3b03a", "#c98f58", "#5f8fe0", "#54ad6e", "#dc6a6a"];
 const groupHue = (group) => GROUP_HUES[group.order % GROUP_HUES.length];
 
 const stalled = (pe) => totalShare(pe, SENDING) + totalShare(pe, RECEIVING);
@@ -44,17 +44,21 @@ const LAYERS = {
 const isOffered = (key) => (LAYERS[key].ramp ? hasHistory : key === "layout" || data.cycles > 0);
 const isGap = (kind) => kind.kernel == null && kind.ways.length === 0 && kind.regions.length === 0;
 
-/** The value at the dark end of a heat map. It stays put while time moves. */
-function peakOf(layer) {
-  const kind = view.isWholeRun ? "wholePeak" : "momentPeak";
-  if (layer[kind]) return layer[kind];
-  let peak = 0;
-  if (view.isWholeRun) {
-    for (let pe = 0; pe < area; pe++) if (layer.isOfRouters || kernelOf(pe)) peak = Math.max(peak, layer.whole(pe));
-  } else {
-    peak = layer.isOfRouters ? heat.planes[3].reduce((a, b) => Math.max(a, b), 0) / heat.steps : 1;
+let peakLoad = null;
+const busiestBlock = () => (peakLoad ??= heat.planes[3].reduce((a, b) => Math.max(a, b), 1) / heat.steps);
+
+/** The values at the two ends of a heat map. They stay put while time moves. */
+function rangeOf(layer) {
+  if (!view.isWholeRun) return [0, layer.isOfRouters ? busiestBlock() : 1];
+  if (layer.range) return layer.range;
+  let [least, most] = [1, 0];
+  for (let pe = 0; pe < area; pe++) {
+    if (!layer.isOfRouters && !kernelOf(pe)) continue;
+    least = Math.min(least, layer.whole(pe));
+    most = Math.max(most, layer.whole(pe));
   }
-  return (layer[kind] = peak || 1);
+  // A scale over a sliver of the values would make much of nothing.
+  return (layer.range = [most - least > most / 10 && !layer.isOfRouters ? least : 0, most || 1]);
 }
 
 const heatOf = (layer, pe) => (view.isWholeRun ? layer.whole(pe) : layer.moment(blockOf(pe), periodOf(now())));
@@ -73,8 +77,8 @@ function painter() {
     return (pe) => (known[blockOf(pe)] ??= color(pe));
   };
   if (layer.ramp) {
-    const [shades, peak] = [upTo(256).map((step) => shade(layer, step / 255)), peakOf(layer)];
-    const color = (pe) => shades[Math.min(255, Math.round((255 * heatOf(layer, pe)) / peak))];
+    const [shades, [least, most]] = [upTo(256).map((step) => shade(layer, step / 255)), rangeOf(layer)];
+    const color = (pe) => shades[clamp(Math.round((255 * (heatOf(layer, pe) - least)) / (most - least)), 0, 255)];
     const ofPe = view.isWholeRun ? color : perBlock(color);
     return (pe) => (layer.isOfRouters || kernelOf(pe) ? ofPe(pe) : null);
   }
@@ -84,7 +88,11 @@ function painter() {
   }
   const states = STATES.map((state) => rgb(theme[state.key]));
   const blend = (shares) => upTo(3).map((channel) => shares.reduce((sum, share, state) => sum + share * states[state][channel], 0));
-  const blended = hasHistory ? perBlock((pe) => blend(blockShares(blockOf(pe), periodOf(cycle)))) : () => null;
+  const ofBlock = (block, period) => {
+    const traffic = view.scale < ROUTED ? blockLoad(block, period) / busiestBlock() : 0;
+    return mix(blend(blockShares(block, period)), rgb(theme.ink), 0.5 * traffic);
+  };
+  const blended = hasHistory ? perBlock((pe) => ofBlock(blockOf(pe), periodOf(cycle))) : () => null;
   return (pe) => (kernelOf(pe) ? (states[exactState(pe, cycle)] ?? blended(pe)) : null);
 }
 

@@ -24,19 +24,24 @@ function outline(pen, { x, y, width = 1, height = 1 }, color, weight, dashes = [
   pen.setLineDash([]);
 }
 
-/** An arrow between two PEs that bows to its left, so that two opposite ones do not meet. Returns its middle. */
-function arrow(pen, from, to, color, weight) {
-  const [ax, ay, bx, by] = [screenX(from.x), screenY(from.y), screenX(to.x), screenY(to.y)];
-  const length = Math.hypot(bx - ax, by - ay);
-  if (length < 4) return [ax, ay - Math.max(16, 0.3 * view.scale)];
-  const bow = Math.min(0.62 * view.scale + 0.06 * length, 0.62 * length);
-  const [cx, cy] = [(ax + bx) / 2 + (bow * (by - ay)) / length, (ay + by) / 2 - (bow * (bx - ax)) / length];
+/** An arrow between two PEs that bows to its left or right, clear of their routes. Returns its middle. */
+function arrow(pen, from, to, color, weight, side = 1) {
+  const [dx, dy] = [screenX(to.x) - screenX(from.x), screenY(to.y) - screenY(from.y)];
+  const length = Math.hypot(dx, dy);
+  if (length < 4) return [screenX(from.x), screenY(from.y) - Math.max(16, 0.44 * view.scale)];
+  const aside = (along, across) => [
+    screenX(from.x) + along * dx + (side * across * dy) / length,
+    screenY(from.y) + along * dy - (side * across * dx) / length,
+  ];
+  const edge = 0.36 * view.scale;
+  const [[ax, ay], [cx, cy], [bx, by]] = [aside(0, edge), aside(0.5, 1.9 * edge + Math.min(20, 0.08 * length)), aside(1, edge)];
   const toward = (x, y, distance) => {
     const share = distance / Math.hypot(cx - x, cy - y);
     return [x + (cx - x) * share, y + (cy - y) * share];
   };
   const head = Math.min(4 * weight, 0.4 * length);
-  const [start, tip, neck] = [toward(ax, ay, 0.14 * view.scale), toward(bx, by, 0.14 * view.scale), toward(bx, by, 0.14 * view.scale + head)];
+  const gap = 0.12 * view.scale;
+  const [start, tip, neck] = [toward(ax, ay, gap), toward(bx, by, gap), toward(bx, by, gap + head)];
   const [wingX, wingY] = [(neck[1] - tip[1]) / 2, (tip[0] - neck[0]) / 2];
   const curve = () => (pen.moveTo(...start), pen.quadraticCurveTo(cx, cy, ...neck));
   shape(pen, curve, null, theme.paper, weight + 3);
@@ -49,10 +54,11 @@ function drawKnot(pen) {
   const { waits } = data.knot;
   if (view.scale >= OUTLINED) waits.forEach((wait) => outline(pen, wait, theme.danger, 2));
   const weight = clamp(view.scale / 30, 2, 4);
-  const middles = waits.map((wait) => arrow(pen, wait, { x: wait.onX, y: wait.onY }, theme.danger, weight));
+  const isClockwise = waits.reduce((sum, wait) => sum + wait.x * wait.onY - wait.onX * wait.y, 0) <= 0;
+  const outward = isClockwise ? 1 : -1;
+  const middles = waits.map((wait) => arrow(pen, wait, { x: wait.onX, y: wait.onY }, theme.danger, weight, outward));
   if (view.scale < ROUTED) return outline(pen, waits[0], theme.danger, 2);
-  const text = (index) => (view.scale < 2 * LABELLED ? `${index + 1}` : `${index + 1} waits for`);
-  middles.forEach((middle, index) => plate(pen, text(index), ...middle, theme.danger, "#fff"));
+  middles.forEach((middle, index) => plate(pen, index + 1, ...middle, theme.danger, "#fff"));
 }
 
 function drawCriticalPath(pen) {

@@ -46,15 +46,13 @@ function eachRow(numbers, width, each) {
 const [reels, moves] = [new Map(), []];
 const blankReel = () => ({ threads: new Map(), fills: new Map(), switches: new Map(), words: new Map(), ways: new Map() });
 const reel = (place) => reels.get(place) ?? reels.set(place, blankReel()).get(place);
+const peInFilm = (place) => peAt(film.area.x + (place % film.area.width), film.area.y + Math.floor(place / film.area.width));
 
 eachRow(film?.entries, 6, (cycle, place, sort, a, b, c) => {
   if (sort === 0) extend(reel(place).threads, a, cycle, 8 * c + b);
   else if (sort === 1) extend(reel(place).fills, a, cycle, b);
   else if (sort === 2) extend(reel(place).switches, 2 * a + b, cycle, c);
-  else {
-    const pe = peAt(film.area.x + (place % film.area.width), film.area.y + Math.floor(place / film.area.width));
-    moves.push({ cycle, pe, color: a, port: b & 7, kind: b >> 3, bits: c });
-  }
+  else moves.push({ cycle, pe: peInFilm(place), color: a, port: b & 7, kind: b >> 3, bits: c });
 });
 eachRow(data.history?.changes, 4, (cycle, place, word, value) => extend(reel(place).words, word, cycle, value));
 eachRow(data.history?.rewrites, 4, (cycle, place, color, way) => extend(reel(place).ways, color, cycle, way));
@@ -75,15 +73,24 @@ for (const kind of data.standings?.kinds ?? []) {
   kind.state = stateOf(kind.threads);
 }
 
+const faultCycles = new Map(data.faults.map(({ x, y, cycle }) => [peAt(x, y), cycle]));
+const unlessHalted = (pe, cycle, threads) =>
+  faultCycles.get(pe) <= cycle ? threads.map((thread) => ({ ...thread, doing: BLOCKED, text: "is halted by a fault" })) : threads;
+
+/** A route with its two switches. A flip moves only the input, so outputs that are alike count as one. */
+function route(way, input = way.start, output = way.start, isTornDown = false) {
+  const outputs = (position) => way.positions[position]?.split(/[>X]/)[1];
+  return { way, input, output: outputs(input) === outputs(output) ? input : output, isTornDown };
+}
+
 /** A PE's threads, buffers and routes in `cycle`. Unless `isKnown`, it has only the routes at load. */
 function sight(pe, cycle) {
-  const route = (way, input = way.start, output = way.start, isTornDown = false) => ({ way, input, output, isTornDown });
   const routes = new Map(classOf(pe).ways.map((id) => [data.ways[id].color, route(data.ways[id])]));
   const seen = { isKnown: true, threads: [], fills: new Map(), routes };
   const [standing, place] = [standingOf(pe), placeInFilm(pe)];
   if (cycle >= data.cycles && standing) {
     for (const [id, ...rest] of standing.switches) routes.set(data.ways[id].color, route(data.ways[id], ...rest));
-    return { ...seen, threads: standing.threads, fills: new Map(standing.fills) };
+    return { ...seen, threads: unlessHalted(pe, cycle, standing.threads), fills: new Map(standing.fills) };
   }
   if (place == null || !isFilmed(cycle)) return { ...seen, isKnown: false };
 
@@ -91,22 +98,20 @@ function sight(pe, cycle) {
   for (const [color, track] of ways) {
     if (track.find(cycle) >= 0) routes.set(color, route(data.ways[track.at(cycle)]));
   }
-  for (const [color, one] of routes) {
-    one.input = switches.get(2 * color + 1)?.at(cycle) ?? one.input;
-    one.output = switches.get(2 * color)?.at(cycle) ?? one.output;
+  for (const [color, { way }] of routes) {
+    routes.set(color, route(way, switches.get(2 * color + 1)?.at(cycle), switches.get(2 * color)?.at(cycle)));
   }
   for (const [slot, track] of fills) seen.fills.set(slot, track.at(cycle) ?? 0);
   for (const [number, track] of threads) {
     const value = track.at(cycle) ?? ENDED;
     if (value % 8 !== ENDED) seen.threads.push({ number, doing: value % 8, line: value >> 3 });
   }
-  seen.threads.sort((a, b) => a.number - b.number);
-  return seen;
+  return { ...seen, threads: unlessHalted(pe, cycle, seen.threads.sort((a, b) => a.number - b.number)) };
 }
 
 /** A core's state in `cycle`, if that is known exactly. */
 function exactState(pe, cycle) {
-  if (cycle >= data.cycles) return standingOf(pe)?.state;
+  if (cycle >= data.cycles) return faultCycles.has(pe) ? IDLE : standingOf(pe)?.state;
   if (placeInFilm(pe) != null && isFilmed(cycle)) return stateOf(sight(pe, cycle).threads);
 }
 
@@ -121,5 +126,5 @@ const blockShares = (block, period) =>
 const blockLoad = (block, period) => heat.planes[3][block * heat.periods + period] / heat.steps;
 
 /** The share of one cause, and the wavelets on one link, over the whole run. */
-const totalShare = (pe, cause) => Math.min(1, (totals.spent[cause][pe] * totals.cycleUnit) / data.cycles);
+const totalShare = (pe, cause) => Math.min(1, (totals.spent[cause][pe] * totals.cycleUnits[cause]) / data.cycles);
 const totalWavelets = (pe, link) => Math.min(totals.busiest, totals.links[link][pe] * totals.linkUnit);

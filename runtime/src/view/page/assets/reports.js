@@ -44,6 +44,15 @@ function knotSection({ waits, isCycle, count }) {
   return section(isCycle ? "The cycle of waits" : "Where the waits end", note, h("table", { id: "waits" }, waits.slice(0, MOST_ROWS).map(row)));
 }
 
+function diagnosticSection({ level, code, message, labels, notes, help }) {
+  const label = ({ place, parts: [before, marked, after], message }, index) => {
+    const isRepeat = labels[index - 1]?.place === place && labels[index - 1].parts[1] === marked;
+    return [!isRepeat && h("div.quote", h("code", before, h("u", marked), after), h("small", place)), message && h("p.remark", prose(message))];
+  };
+  return section(level, code, h("p.headline", prose(message)), labels.map(label),
+    notes.map((note) => h("p", h("b", "Note: "), prose(note))), help && h("p", h("b", "Help: "), prose(help)));
+}
+
 function messages() {
   const { count, first } = data.prints;
   const print = (line) =>
@@ -51,7 +60,7 @@ function messages() {
       h("td.tight", peLink(peAt(line.x, line.y), hasHistory ? { time: line.cycle } : {})), h("td", h("code", line.text)));
   return [
     data.knot && knotSection(data.knot),
-    data.diagnostics.map(({ level, text }) => section(level, null, h(`pre.${level}`, text))),
+    data.diagnostics.map(diagnosticSection),
     count > 0 && section("Printed", count > first.length && `the first ${number(first.length)} of ${number(count)}`, h("table", first.map(print))),
   ];
 }

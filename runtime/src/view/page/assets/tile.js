@@ -10,11 +10,12 @@ const usedColors = data.colors.filter((color) => color.isUsed);
 const hueOf = (color) => data.colors[color].hue;
 const isShown = (color) => view.color == null || data.colors[color].leader === view.color;
 const showsRoutes = () => view.scale >= ROUTED && !LAYERS[view.layer].ramp;
+const showsLoads = () => view.layer === "links" && view.isWholeRun && view.scale >= ROUTED;
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 function drawBody(pen, pe, color) {
   const layer = LAYERS[view.layer];
-  const fill = color && (showsRoutes() ? mix(rgb(theme.paper), color, view.layer === "layout" ? 0.15 : 0.26) : color);
+  const fill = color && !showsLoads() && (showsRoutes() ? mix(rgb(theme.paper), color, view.layer === "layout" ? 0.15 : 0.26) : color);
   const outline = view.scale >= ROUTED && (color && showsRoutes() ? css(mix(rgb(theme.rule), color, 0.45)) : theme.rule);
   shape(pen, () => pen.roundRect(-44, -44, 88, 88, 8), fill ? css(fill) : theme.bare, outline, 100 / view.scale);
   const ink = fill && layer.ramp ? inkOn(fill) : theme.ink;
@@ -33,9 +34,9 @@ function drawLoads(pen, pe) {
     const load = totalWavelets(pe, link) / totals.busiest;
     if (!(load > 0)) return;
     const [thin, wide] = [1 + 4 * load, 4 + 6 * load];
-    const outline = [[34, -thin], [52, -thin], [52, -wide], [66, 0], [52, wide], [52, thin], [34, thin]];
+    const outline = [[30, -thin], [56, -thin], [56, -wide], [70, 0], [56, wide], [56, thin], [30, thin]];
     const turned = outline.map(([along, across]) => [dx * along + dy * (across + 14), -dy * along + dx * (across + 14)]);
-    shape(pen, () => polygon(pen, turned), theme.ink, theme.paper, 1.2);
+    shape(pen, () => polygon(pen, turned), css(shade(LAYERS.links, load)), theme.muted, 0.6);
   });
 }
 
@@ -51,9 +52,9 @@ function drawCore(pen, state, radius = CORE) {
   if (glyph) shape(pen, () => polygon(pen, glyph.map((point) => point.map((one) => (one * radius) / 10))), inkOn(rgb(fill)));
 }
 
-function drawRoute(pen, { way, input, isTornDown }) {
+function drawRoute(pen, { way, input, output, isTornDown }) {
   const hue = hueOf(way.color);
-  const isOpen = (stroke) => way.isBank || (!isTornDown && (stroke.positions >> input) & 1);
+  const isOpen = (stroke) => way.isBank || (!isTornDown && stroke.positions & ((1 << input) | (1 << output)));
   const opacity = pen.globalAlpha;
   Object.assign(pen, { strokeStyle: hue, fillStyle: hue, lineWidth: Math.max(data.drawing.line * 0.85, 100 / view.scale) });
   for (const stroke of way.strokes) {
@@ -74,8 +75,8 @@ function drawRoute(pen, { way, input, isTornDown }) {
     if (way.positions.length > 1) {
       const text = upTo(4).filter((position) => (stroke.positions >> position) & 1).join(",");
       const [[x, y], width] = [stroke.middle, 5 + 3.6 * text.length];
-      shape(pen, () => pen.roundRect(x - width / 2, y - 4.3, width, 8.6, 4.3), isOpen(stroke) ? hue : theme.paper, hue, 0.7);
-      write(pen, text, x, y + 0.4, { size: 6, color: isOpen(stroke) ? "#fff" : theme.muted });
+      shape(pen, () => pen.roundRect(x - width / 2, y - 4.3, width, 8.6, 4.3), theme.paper, isOpen(stroke) ? hue : theme.rule, 0.9);
+      write(pen, text, x, y + 0.4, { size: 6, color: isOpen(stroke) ? theme.ink : theme.muted });
     }
   }
 }
@@ -96,7 +97,10 @@ function drawGauges(pen, pe, fills) {
       const left = side * (40 - pitch * (index + 0.4)) - 0.4 * pitch;
       const height = 14 * Math.min(1, (fills.get(slot) ?? 0) / depth);
       shape(pen, () => pen.rect(left, floor - 14, 0.8 * pitch, 14), theme.paper, theme.rule, 0.7);
+      if (height === 0) return;
       shape(pen, () => pen.rect(left, floor - height, 0.8 * pitch, height), hueOf(color));
+      shape(pen, () => pen.rect(left, floor - 14, 0.8 * pitch, 14), null, theme.ink, 0.5);
+      if (view.scale >= 2 * LABELLED) write(pen, fills.get(slot), left + 0.4 * pitch, floor + (floor < 0 ? 3.5 : -17), { size: 4.8 });
     });
   }
 }
@@ -127,7 +131,7 @@ function waveletAt({ pe, color, port, cycle }, progress) {
 
 /** Data is round, and a control wavelet is a diamond. */
 function drawWavelet(pen, move, progress) {
-  const [[x, y], radius] = [waveletAt(move, progress), clamp(450 / view.scale, 4.2, 11)];
+  const [[x, y], radius] = [waveletAt(move, progress), clamp(450 / view.scale, 3.4, 11)];
   const diamond = LINKS.map((_, turn) => [x + 1.4 * radius * [1, 0, -1, 0][turn], y + 1.4 * radius * [0, 1, 0, -1][turn]]);
   const trace = () => (isControl(move) ? polygon(pen, diamond) : pen.arc(x, y, radius, 0, 2 * Math.PI));
   shape(pen, trace, null, theme.ink, radius * 0.7);

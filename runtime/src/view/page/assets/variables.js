@@ -2,17 +2,20 @@
 
 const keptWords = (kernel, most) => kernel?.variables.reduce((sum, { shape }) => sum + Math.min(shape.words, most), 0) ?? 0;
 
-/** A copy of the words of `pe`, from a store in which those of `earlier` PEs come first. */
-function wordsIn({ words, most }, earlier, pe) {
-  const sizes = new Map(data.kernels.map((kernel) => [kernel, keptWords(kernel, most)]));
-  const start = earlier.reduce((sum, other) => sum + (sizes.get(kernelOf(other)) ?? 0), 0);
-  return { most, words: Array.from(words.slice(start, start + sizes.get(kernelOf(pe)))) };
+/** A copy of the words of the PE at `place` in a store, given the PE at each place. */
+function wordsIn(store, place, peAtPlace) {
+  const sizes = data.classes.map((kind) => keptWords(data.kernels[kind.kernel], store.most));
+  store.starts ??= [0];
+  for (let known = store.starts.length - 1; known <= place; known++) {
+    store.starts.push(store.starts[known] + sizes[data.tiles[peAtPlace(known)]]);
+  }
+  return { most: store.most, words: [...store.words.slice(store.starts[place], store.starts[place + 1])] };
 }
 
 function finalWords(pe) {
   const place = data.values.pes.indexOf(pe);
-  if (place >= 0 && data.values.most) return wordsIn(data.values, data.values.pes.slice(0, place), pe);
-  return data.allValues?.most ? wordsIn(data.allValues, upTo(pe), pe) : null;
+  if (place >= 0 && data.values.most) return wordsIn(data.values, place, (other) => data.values.pes[other]);
+  return data.allValues?.most ? wordsIn(data.allValues, pe, (other) => other) : null;
 }
 
 /** The words at the start of `cycle` if they were recorded, and otherwise at the end; and which it is. */
@@ -22,8 +25,7 @@ function wordsAt(pe, cycle) {
     const final = finalWords(pe);
     return final && { ...final, cycle: data.cycles, changed: new Set() };
   }
-  const { x, y, width } = film.area;
-  const found = wordsIn(history, upTo(place).map((other) => peAt(x + (other % width), y + Math.floor(other / width))), pe);
+  const found = wordsIn(history, place, peInFilm);
   const [from, stride] = history.strides.findLast(([start]) => start <= cycle);
   Object.assign(found, { cycle: cycle - ((cycle - from) % stride), changed: new Set() });
   for (const [word, track] of reel(place).words) {
@@ -52,7 +54,8 @@ function scalarText(type, words) {
   if (exponent === 31) return String(fraction ? NaN : sign * Infinity);
   const ulp = 2 ** (Math.max(exponent, 1) - 25);
   const value = sign * (exponent ? 1024 + fraction : fraction) * ulp;
-  return shortest(value, (other) => Math.abs(other - value) < ulp / 4);
+  const gapTo = (other) => (fraction === 0 && Math.abs(other) < Math.abs(value) ? ulp / 2 : ulp);
+  return shortest(value, (other) => Math.abs(other - value) < gapTo(other) / 2);
 }
 
 /** The nodes that show a value which starts at `start`. Words from `end` on are missing. */
@@ -85,7 +88,8 @@ function variablesSection(pe) {
   const rows = variables.map(({ name, type, shape }) => {
     const kept = Math.min(shape.words, found?.most ?? 0);
     const toggle = () => {
-      unfolded = unfolded.symmetricDifference(new Set([name]));
+      unfolded = new Set(unfolded);
+      if (!unfolded.delete(name)) unfolded.add(name);
       update();
     };
     const value = found && valueNodes(shape, start, start + (unfolded.has(name) ? kept : Math.min(kept, FOLDED)), found);

@@ -17,7 +17,7 @@ impl<'a> Sites<'a> {
     fn of(images: &[&'a Image], wanted: impl Fn(Op) -> bool) -> Self {
         let code = images.iter().flat_map(|image| image.code.values().zip(image.sites.values()));
         let distinct: HashSet<&Span> =
-            code.filter(|(instr, _)| wanted(instr.op)).map(|(_, site)| &site.span).collect();
+            code.filter(|(instr, _)| wanted(instr.op)).map(|(_, site)| &site.origin).collect();
         let mut spans = Vec::from_iter(distinct);
         spans.sort_by_key(|span| span.start);
         Self(spans)

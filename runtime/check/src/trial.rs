@@ -64,9 +64,9 @@ impl Trial {
             );
         }
         if let Some((at, site)) = &self.findings.parked
-            && let Some(unknown) = slice.unknowns.iter().find(|unknown| unknown.read == *site)
+            && let Some(unknown) = slice.unknowns.iter().find(|unknown| unknown.read == site.origin)
         {
-            return Some(steered(unknown, program, *at));
+            return Some(steered(unknown, &site.span, program, *at));
         }
         let port = findings::awaited_port(&self.simulator)?;
         let note = undecided(format!(
@@ -116,7 +116,7 @@ impl Trial {
     }
 }
 
-fn steered(unknown: &Unknown, program: &Program, at: Coord) -> Diagnostic {
+fn steered(unknown: &Unknown, site: &Span, program: &Program, at: Coord) -> Diagnostic {
     let pe = who(program, at);
     let (headline, help) = match &unknown.variable {
         Some(name) if unknown.is_timer => {
@@ -130,8 +130,8 @@ fn steered(unknown: &Unknown, program: &Program, at: Coord) -> Diagnostic {
         ),
         None => ("a value read from a stream steers communication".into(), None),
     };
-    let mut note = undecided(headline).label(&unknown.read, format!("{pe} is followed only this far"));
-    if let Some(steers) = unknown.steers.as_ref().filter(|&steers| *steers != unknown.read) {
+    let mut note = undecided(headline).label(site, format!("{pe} is followed only this far"));
+    if let Some(steers) = unknown.steers.as_ref().filter(|&steers| steers != site) {
         let is_bank = program.classes.values().flat_map(|class| &class.banks).any(|(_, span)| span == steers);
         note = note.label(
             steers,

@@ -58,6 +58,9 @@ pub struct Image {
 pub struct Site {
     /// The transfer, place or operator that could wait or fault; otherwise the statement.
     pub span: Span,
+    /// The same place as it was written. It differs inside the standard library, where `span` is the
+    /// user's call.
+    pub origin: Span,
     /// Whether it stands in an endless construct, where waiting for input is not a deadlock.
     pub endless: bool,
 }

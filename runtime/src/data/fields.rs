@@ -30,6 +30,14 @@ impl<'a> Fields<'a> {
         Self { rest: line, keeps_commas, quoted: false, separators: 1, has_words: false }
     }
 
+    #[inline]
+    fn word_length(&self, text: &str) -> usize {
+        // Nearly every word is only these, which need no decoding.
+        let plain = text.bytes().take_while(|byte| matches!(byte, b'-'..=b'9')).count();
+        let mut rest = text[plain..].char_indices().map(|(at, character)| (plain + at, character));
+        rest.find(|&(at, character)| self.ends_word(character, &text[at..])).map_or(text.len(), |(at, _)| at)
+    }
+
     /// Whether the character that starts `text` ends a word.
     #[inline]
     fn ends_word(&self, character: char, text: &str) -> bool {
@@ -53,8 +61,7 @@ impl<'a> Iterator for Fields<'a> {
         loop {
             let (here, first) = (self.rest, self.rest.chars().next()?);
             if !self.ends_word(first, here) {
-                let end = here.char_indices().find(|&(at, character)| self.ends_word(character, &here[at..]));
-                let (word, rest) = here.split_at(end.map_or(here.len(), |(at, _)| at));
+                let (word, rest) = here.split_at(self.word_length(here));
                 (self.rest, self.separators, self.has_words) = (rest, 0, true);
                 return (first != '#' || marks_a_gap(word)).then_some(Field::Word(word));
             }

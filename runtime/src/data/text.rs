@@ -43,7 +43,7 @@ pub(super) fn read(path: &Path, file: &[u8], wanted: Wanted<'_>) -> Result<Vec<u
         rows: 0,
         columns: None,
     };
-    for line in text.split(['\n', '\r']) {
+    for line in text.split('\n').flat_map(|line| line.split('\r')) {
         if reader.rows == 0 && is_heading(line) {
             reader.heading = Some(line);
         } else {
@@ -219,7 +219,10 @@ pub(super) fn write(data: &Data, separator: char, to: &mut dyn Write) -> io::Res
     let columns = data.axes.iter().map(|axis| axis.len).rfind(|&len| len > 1).unwrap_or(1);
     let (mut text, mut column) = (String::new(), 0);
     for value in data.values() {
-        write!(text, "{value}").map_err(io::Error::other)?;
+        match value {
+            Value::Single(single) => text.push_str(zmij::Buffer::new().format(single)),
+            _ => write!(text, "{value}").map_err(io::Error::other)?,
+        }
         column = if column + 1 == columns { 0 } else { column + 1 };
         text.push(if column == 0 { '\n' } else { separator });
         if text.len() >= 1 << 16 {

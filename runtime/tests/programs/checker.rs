@@ -135,6 +135,17 @@ fn an_assertion_that_no_data_can_save_is_an_error() {
 }
 
 #[test]
+fn the_standard_library_is_sliced_like_any_other_code() {
+    let layout = "include \"std/messages.paint\" messages(code(tile() 'k))";
+    let posting = |declarations: &str| {
+        let both = "parallel { send_message(given, 2, 0, 0, 0); receive_messages(taken, 1); }";
+        design(layout, &[("k.w", &format!("import std.messages; {declarations} {both}"))])
+    };
+    undecided(&posting("sp given[2], taken[2];"), "`given`");
+    proved(&posting("sp given[2], taken[2]; forall k in [0..2] given[k] <- 1.0;"));
+}
+
+#[test]
 fn host_data_in_code_that_never_runs_does_not_count() {
     proved(&pair(
         "xp param WILD = 0; xp n; if (WILD) forall k in [0..n] out[] <- 1.0; forall k in [0..4] out[] <- 1.0;",

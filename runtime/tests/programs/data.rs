@@ -129,7 +129,7 @@ fn every_type_comes_back_from_every_format() {
     let (folder, mut sim) = (TempDir::new().unwrap(), sim());
     for (symbol, text) in [
         ("whole", "-32768 -1 0\n1 2 32767\n"),
-        ("real", "0.1 -0.0 1e-45\n3.4028235e38 inf NaN\n"),
+        ("real", "0.1 -0.0 1e-45\n3.4028235e+38 inf NaN\n"),
         ("half", "0.5 -2.0 65504.0\n5.9604645e-8 -inf 0.0\n"),
         ("wide", "0 1 18446744073709551615\n9007199254740993 4 5\n"),
     ] {

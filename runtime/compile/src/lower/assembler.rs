@@ -1,6 +1,6 @@
 //! Collects instructions, resolves jumps, and folds costs into as few instructions as it can.
 
-use tungsten_ir::{Id, Span, Table, id};
+use tungsten_ir::{Id, Table, id};
 
 use crate::bytecode::{Instr, Op, Pc};
 use crate::image::Site;
@@ -118,7 +118,7 @@ impl Assembler {
     }
 
     /// Adds an instruction, unless nothing can reach it.
-    pub fn emit(&mut self, op: Op, mut cost: u32, span: &Span, endless: bool) {
+    pub fn emit(&mut self, op: Op, mut cost: u32, site: &Site) {
         let section = &mut self.sections[self.current];
         if section.unreachable {
             return;
@@ -130,14 +130,14 @@ impl Assembler {
             cost += section.code.pop_if(fits).map_or(0, |(nop, _)| u32::from(nop.cost));
         }
         let own = cost.min(255);
-        section.code.push((Instr { op, cost: own as u8 }, Site { span: span.clone(), endless }));
+        section.code.push((Instr { op, cost: own as u8 }, site.clone()));
         section.unreachable = matches!(op, Op::Jump { .. } | Op::Exit | Op::Trap(_));
         self.len += 1;
-        self.charge(cost - own, span, endless);
+        self.charge(cost - own, site);
     }
 
     /// Lets `cycles` pass here.
-    pub fn charge(&mut self, mut cycles: u32, span: &Span, endless: bool) {
+    pub fn charge(&mut self, mut cycles: u32, site: &Site) {
         let section = &mut self.sections[self.current];
         if cycles == 0 || section.unreachable {
             return;
@@ -151,9 +151,7 @@ impl Assembler {
         }
         while cycles > 0 {
             let cost = cycles.min(255);
-            section
-                .code
-                .push((Instr { op: Op::Nop, cost: cost as u8 }, Site { span: span.clone(), endless }));
+            section.code.push((Instr { op: Op::Nop, cost: cost as u8 }, site.clone()));
             self.len += 1;
             cycles -= cost;
         }

@@ -16,7 +16,7 @@ use super::{LoopNote, Lowered, Unit};
 use crate::bytecode::{
     Fifo, FifoId, Fork, ForkId, Message, MessageId, Op, Slot, ThreadId, Vector, VectorId, Walk, WalkId,
 };
-use crate::image::Image;
+use crate::image::{Image, Site};
 
 /// The most statements, expressions and instructions in a kernel whose functions are inlined.
 const MAX_SIZE: usize = 1 << 19;
@@ -279,13 +279,18 @@ impl<'k> Lowering<'k> {
     /// Emits an instruction that takes its cycles even inside an `assert`: a transfer, or a loop's jump.
     pub fn emit_timed(&mut self, op: Op, cost: u32, span: &Span) {
         self.spent += u64::from(cost);
-        self.code.emit(op, cost, self.library_call.as_ref().unwrap_or(span), self.context.endless);
+        self.code.emit(op, cost, &self.site(span));
+    }
+
+    fn site(&self, origin: &Span) -> Site {
+        let span = self.library_call.as_ref().unwrap_or(origin).clone();
+        Site { span, origin: origin.clone(), endless: self.context.endless }
     }
 
     pub fn charge(&mut self, cycles: u32) {
         if !self.context.free {
             self.spent += u64::from(cycles);
-            self.code.charge(cycles, self.library_call.as_ref().unwrap_or(&self.span), self.context.endless);
+            self.code.charge(cycles, &self.site(&self.span));
         }
     }
 

@@ -26,6 +26,7 @@ use scene::Scene;
 pub use standing::standing;
 use trail::{End, Lane, Tracker};
 pub use transfers::{Transfer, transfers};
+use tungsten_compile::image::Site;
 use tungsten_ir::diagnostic::Stage;
 use tungsten_ir::fabric::Coord;
 use tungsten_ir::{Code, Diagnostic, Level, Span};
@@ -44,7 +45,7 @@ pub struct Findings {
     /// What is wrong, at the levels that a check gives, causes before their effects.
     pub mistakes: Vec<Diagnostic>,
     /// The first thread that was parked, and where. See [`examine_with`].
-    pub parked: Option<(Coord, Span)>,
+    pub parked: Option<(Coord, Site)>,
 }
 
 impl Findings {
@@ -126,8 +127,9 @@ fn at_rest(scene: &Scene, is_parking: &dyn Fn(&Span) -> bool) -> Findings {
     mistakes.extend((!doomed.is_empty()).then(|| deadlock::explain(scene, &waiters, &doomed)));
 
     let parked = waiters.0.iter().find(|waiter| waiter.parked);
-    let parked =
-        parked.and_then(|waiter| Some((waiter.at, scene.site(waiter.at, waiter.thread.pc)?.clone())));
+    let parked = parked.and_then(|waiter| {
+        Some((waiter.at, scene.program.image(waiter.at)?.sites[waiter.thread.pc].clone()))
+    });
     Findings { outcome, mistakes, parked }
 }
 

@@ -35,7 +35,7 @@ pub(super) fn threads(simulator: &Simulator) -> impl Iterator<Item = (Coord, &Im
 }
 
 fn is_parked(image: &Image, thread: &ThreadState, is_parking: &dyn Fn(&Span) -> bool) -> bool {
-    thread.waits_for == Some(Need::Signal) && is_parking(&image.sites[thread.pc].span)
+    thread.waits_for == Some(Need::Signal) && is_parking(&image.sites[thread.pc].origin)
 }
 
 /// Whether no thread is stuck or parked.

@@ -114,7 +114,7 @@ impl<T: Value> PluralArray<T> {
             return Err(machine.refuse(Diagnostic::error(Code::OutOfBounds, message)));
         }
         let from = (machine.locate(from.into())?, self.cells.at());
-        let to = Some((machine.locate(to.into())?, target.cells.at()));
+        let to = (machine.locate(to.into())?, target.cells.at());
         machine.issue(Instruction::Message { from, to, count: self.length });
         Ok(())
     }

@@ -135,7 +135,7 @@ impl Controller {
         columns.iter_mut().for_each(|column| column.resize(start + height * lanes, 0));
         for iproc in 0..self.layout.nproc() {
             let Home { column, row, lane } = self.layout.home(iproc);
-            columns[column][start + (height - 1 - row) * lanes + lane] = cell_of(iproc);
+            columns[column][start + row * lanes + lane] = cell_of(iproc);
         }
     }
 

@@ -12,12 +12,13 @@ use super::grid::{Grid, Layout, within_fabric};
 use super::instruction::Instruction;
 use crate::{Design, Direction, HostPort, Options, Outcome, Result, Sim};
 
-const SOURCES: [(&str, &str); 7] = [
+const SOURCES: [(&str, &str); 8] = [
     ("machine.paint", include_str!("kernel/machine.paint")),
     ("resident.w", include_str!("kernel/resident.w")),
     ("state.w", include_str!("kernel/state.w")),
     ("arithmetic.w", include_str!("kernel/arithmetic.w")),
     ("grid.w", include_str!("kernel/grid.w")),
+    ("host.w", include_str!("kernel/host.w")),
     ("tree.w", include_str!("kernel/tree.w")),
     ("router.w", include_str!("kernel/router.w")),
 ];
@@ -25,11 +26,18 @@ const SOURCES: [(&str, &str); 7] = [
 /// While several machines are busy, the host looks for a finished one after this many cycles.
 const POLL_CYCLES: u64 = 64;
 
+/// Commands that move the switches of a column's input port, and that no core sees.
+const ADVANCE: u32 = 0x0940_9249;
+const RESET: u32 = 0x0980_9249;
+
+/// The control word that ends a column's output.
+const END_OF_BATCH: u32 = 0;
+
 /// Instructions for one machine, and the data that they will read.
 #[derive(Default)]
 pub(super) struct Batch {
     pub instructions: Vec<Instruction>,
-    /// For each column of PEs, or empty.
+    /// For each column of PEs, the blocks of its rows, one `Load` after another.
     pub columns: Vec<Vec<u32>>,
 }
 
@@ -53,7 +61,7 @@ struct Wiring {
 struct Job {
     machine: usize,
     start: u64,
-    /// What each column has sent so far, with its cycles. A control wavelet ends it.
+    /// What each column has sent so far, with its cycles.
     columns: Vec<Vec<(u64, Wavelet)>>,
 }
 
@@ -127,7 +135,7 @@ impl Fabric {
             self.encode(instruction, &mut orders);
         }
         let wiring = &self.machines[machine];
-        let data = batch.columns.into_iter().map(|cells| cells.into_iter().map(Wavelet::data).collect());
+        let data = batch.columns.iter().map(|cells| addressed(cells, &wiring.layout));
         for (&port, wavelets) in wiring.inputs.iter().zip(data).chain([(&wiring.orders, orders)]) {
             self.sim.simulator_mut().feed(port, &wavelets).expect("the layout listed this port");
         }
@@ -178,7 +186,8 @@ impl Fabric {
         let mut finished = Vec::new();
         for mut job in std::mem::take(&mut self.jobs) {
             for (column, &port) in job.columns.iter_mut().zip(&self.machines[job.machine].outputs) {
-                column.extend(self.sim.simulator_mut().collect(port).expect("the layout listed this port"));
+                let sent = self.sim.simulator_mut().collect(port).expect("the layout listed this port");
+                column.extend(sent.into_iter().filter(|&(_, wavelet)| wavelet != Wavelet::control(RESET)));
             }
             match self.reply(&job) {
                 Some(reply) => finished.push((job.machine, reply)),
@@ -191,7 +200,7 @@ impl Fabric {
     /// None until every column has ended its output and every PE has stamped the batch.
     fn reply(&self, job: &Job) -> Option<Reply> {
         let outputs = job.columns.iter().map(|column| match column.split_last()? {
-            ((_, Wavelet { kind: Kind::Control, .. }), data) => Some(data),
+            ((_, Wavelet { kind: Kind::Control, data: END_OF_BATCH }), data) => Some(data),
             _ => None,
         });
         let outputs: Vec<_> = outputs.collect::<Option<_>>()?;
@@ -214,4 +223,11 @@ impl Fabric {
         let [low, high] = [0, 1].map(|word| u32::from(simulator.register(at, TIMER + word)));
         self.now.checked_sub((high << 16 | low).wrapping_sub(stamp).into())
     }
+}
+
+/// A column's cells, with the commands that hand each block to the next PE.
+fn addressed(cells: &[u32], layout: &Layout) -> Vec<Wavelet> {
+    let commands = (1..layout.height).map(|_| ADVANCE).chain([RESET]).cycle().map(Wavelet::control);
+    let blocks = cells.chunks(layout.lanes()).zip(commands);
+    blocks.flat_map(|(block, command)| block.iter().copied().map(Wavelet::data).chain([command])).collect()
 }

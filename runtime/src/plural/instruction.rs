@@ -104,7 +104,8 @@ pub(super) enum Instruction {
     WriteElement { array: Address, length: usize, index: Address, from: Address, active: Address },
     Check { from: Address, limit: u32, number: u32, active: Address, faults: Address, culprits: Address },
     Poke { to: (Home, Address), value: u32 },
-    Message { from: (Home, Address), to: Option<(Home, Address)>, count: usize },
+    Message { from: (Home, Address), to: (Home, Address), count: usize },
+    Peek { from: (Home, Address), count: usize },
     Load { to: Address },
     Unload { from: Address },
 }
@@ -147,15 +148,19 @@ impl Instruction {
         use Instruction::*;
         match self {
             Fill { to, value } => call!(fill(to, value)),
-            Apply { kind: Kind::Real, operator, to, a, b } => call!(apply_real(operator, to, a, b)),
-            Apply { kind: Kind::Signed, operator, to, a, b } if operator.depends_on_sign() => {
-                call!(apply_signed(operator, to, a, b))
+            Apply { kind, operator, to, a, b } => {
+                let word = packed(a, b, operator.bits() - Operator::Add.bits());
+                match kind {
+                    Kind::Real => call!(apply_real(to, word)),
+                    Kind::Signed if operator.depends_on_sign() => call!(apply_signed(to, word)),
+                    _ => call!(apply_unsigned(to, word)),
+                }
             }
-            Apply { operator, to, a, b, .. } => call!(apply_unsigned(operator, to, a, b)),
             Select { to, condition, a, b } => call!(select(to, condition, a, b)),
             Stamp => call!(stamp()),
-            Slide { side, border, to, from, by } => {
-                call!(slide(side, to, from, by, border.is_some(), border.unwrap_or(0)))
+            Slide { side, border: None, to, from, by } => call!(rotate(to, packed(from, by, side))),
+            Slide { side, border: Some(border), to, from, by } => {
+                call!(shift(to, packed(from, by, side), border))
             }
             Reduce { monoid: Monoid { operator, kind, identity }, to, from, active } => {
                 call!(reduce(operator, kind, identity, to.map_or(HOST, Argument::bits), from, active))
@@ -190,8 +195,12 @@ impl Instruction {
             }
             Message { from, to, count } => {
                 let [x0, y0, from] = place(from);
-                let [x1, y1, to] = to.map_or([x0, HOST, 0], place);
+                let [x1, y1, to] = place(to);
                 call!(message(x0, y0, from, x1, y1, to, count))
+            }
+            Peek { from, count } => {
+                let [x, y, from] = place(from);
+                call!(peek(x, y, from, count))
             }
             Load { to } => call!(load(to)),
             Unload { from } => call!(unload(from)),
@@ -201,4 +210,9 @@ impl Instruction {
 
 fn place((home, variable): (Home, Address)) -> [u32; 3] {
     [home.column, home.row, variable.0 + home.lane].map(Argument::bits)
+}
+
+/// A PE has fewer than 2¹⁴ cells.
+fn packed(first: Address, second: impl Argument, options: impl Argument) -> u32 {
+    first.bits() | second.bits() << 14 | options.bits() << 28
 }

@@ -149,7 +149,7 @@ impl Controller {
 
     /// The first `count` values from `variable` on, of one processor.
     pub fn peek(&self, home: Home, variable: Address, count: usize) -> Result<Vec<u32>> {
-        self.issue(Instruction::Message { from: (home, variable), to: None, count });
+        self.issue(Instruction::Peek { from: (home, variable), count });
         Ok(self.answers()?.swap_remove(home.column))
     }
 

@@ -124,7 +124,7 @@ impl<T: Value> Plural<T> {
         machine.expect_own(&target.machine)?;
         let (from, to) = (machine.locate(from.into())?, machine.locate(to.into())?);
         let (source, target) = (self.cells()?.at(), target.unshared(machine)?);
-        machine.issue(Instruction::Message { from: (from, source), to: Some((to, target)), count: 1 });
+        machine.issue(Instruction::Message { from: (from, source), to: (to, target), count: 1 });
         Ok(())
     }
 

@@ -6,7 +6,6 @@ import state;
 xp const UNSIGNED = 0, SIGNED = 1, REAL = 2;
 
 // These follow the associative operators of the standard library.
-xp const XOR = 16, PRODUCT = 17;
 xp const SUBTRACT = 18, DIVIDE = 19, REMAINDER = 20, SHIFT_LEFT = 21, SHIFT_RIGHT = 22;
 xp const EQUAL = 23, UNEQUAL = 24, LESS = 25, AT_MOST = 26;
 

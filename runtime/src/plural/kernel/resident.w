@@ -4,6 +4,7 @@
 import state;
 import arithmetic;
 import grid;
+import host;
 import tree;
 import router;
 
@@ -20,21 +21,20 @@ timer_control[0] <- timer_control[0] | 4;
 
 forever main dispatch(orders) {
   fill(xp to, u32 value) { ∀k cells[to + k] <- value; }
-  apply_unsigned(xp op, xp to, xp a, xp b) { on_unsigned(op, to, a, b); }
-  apply_real(xp op, xp to, xp a, xp b) { on_reals(op, to, a, b); }
-  apply_signed(xp op, xp to, xp a, xp b) { on_signed(op, to, a, b); }
+  apply_unsigned(xp to, u32 word) { on_unsigned(SUM + options(word), to, first(word), second(word)); }
+  apply_real(xp to, u32 word) { on_reals(SUM + options(word), to, first(word), second(word)); }
+  apply_signed(xp to, u32 word) { on_signed(SUM + options(word), to, first(word), second(word)); }
   select(xp to, xp condition, xp a, xp b) {
     ∀k cells[to + k] <- cells[condition + k] ? cells[a + k] : cells[b + k];
   }
   // Ends a batch.
   stamp() {
     finished_at <- timer[0];
-    if (pe_y == 0) to_host[] <- control(0:u32);
+    end_output();
   }
 
-  slide(xp side, xp to, xp from, xp by, xp is_open, u32 border) {
-    slide_toward(side, to, from, by, is_open, border);
-  }
+  rotate(xp to, u32 word) { slide_toward(options(word), to, first(word), second(word), 0, 0); }
+  shift(xp to, u32 word, u32 border) { slide_toward(options(word), to, first(word), second(word), 1, border); }
   reduce(xp op, xp kind, u32 identity, xp to, xp from, xp active) {
     u32 total = combine_pes(op, kind, combine_lanes(op, kind, identity, from, active));
     if (to != HOST) {
@@ -73,8 +73,8 @@ forever main dispatch(orders) {
   // per_x * ixproc + per_y * iyproc
   coordinates(xp to, u32 per_x, u32 per_y) {
     ∀r in [0, BY) {
-      u32 first = per_x * (u32)pe_x * BX + per_y * ((u32)pe_y * BY + (u32)r);
-      ∀c in [0, BX) cells[to + r * BX + c] <- first + per_x * (u32)c;
+      u32 start = per_x * (u32)pe_x * BX + per_y * ((u32)pe_y * BY + (u32)r);
+      ∀c in [0, BX) cells[to + r * BX + c] <- start + per_x * (u32)c;
     }
   }
 
@@ -101,6 +101,7 @@ forever main dispatch(orders) {
 
   poke(xp column, xp row, xp to, u32 value) { if (pe_x == column && pe_y == row) cells[to] <- value; }
   message(xp x0, xp y0, xp from, xp x1, xp y1, xp to, xp count) { carry(x0, y0, from, x1, y1, to, count); }
-  load(xp to) { if (pe_y == 0) load_from(from_host, to); else load_from(mesh_south, to); }
-  unload(xp from) { if (pe_y == 0) unload_to(to_host, from); else unload_to(mesh_north, from); }
+  peek(xp column, xp row, xp from, xp count) { unload_processor(column, row, from, count); }
+  load(xp to) { ∀k cells[to + k] <- from_host[]; }
+  unload(xp from) { unload_block(from); }
 }

@@ -19,5 +19,7 @@ let k in [0, LANES);
 // The variable that is true on every processor.
 xp const EVERYONE = 0;
 
-// Only row 0 has these.
-u32 socket from_host, to_host;
+// Two 14-bit operands and 4 bits of options, packed so that the commonest instructions are short.
+inline function first(u32 operands) -> xp { return (xp)operands & 0x3fff; }
+inline function second(u32 operands) -> xp { return (xp)(operands >> 14) & 0x3fff; }
+inline function options(u32 operands) -> xp { return (xp)(operands >> 28); }

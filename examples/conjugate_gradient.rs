@@ -70,14 +70,15 @@ fn main() -> tungsten::Result<()> {
     let report = sim.run()?;
 
     let (tiles, mut x) = (sim.read(Poisson::grid.x)?, Array2::zeros(b.dim()));
-    for ((i, j), cell) in x.slice_mut(s![1..-1, 1..-1]).indexed_iter_mut() {
+    for ((i, j), cell) in x.slice_mut(s![1..=h * n, 1..=w * n]).indexed_iter_mut() {
         *cell = tiles[[i / n, j / n, i % n + 1, j % n + 1]];
     }
     let ax = x
         .windows((3, 3))
         .into_iter()
         .map(|x| 4.0 * x[[1, 1]] - x[[0, 1]] - x[[2, 1]] - x[[1, 0]] - x[[1, 2]]);
-    let residual = ax.zip(b.slice(s![1..-1, 1..-1])).map(|(ax, b)| (ax - b).powi(2)).sum::<f32>().sqrt();
+    let residual =
+        ax.zip(b.slice(s![1..=h * n, 1..=w * n])).map(|(ax, b)| (ax - b).powi(2)).sum::<f32>().sqrt();
     assert!(f64::from(residual) < 1.1 * poisson.TOLERANCE, "the residual is {residual}");
     let iterations = sim.read(Poisson::grid.iterations)?[[0, 0]];
     println!(

@@ -40,7 +40,7 @@ fn main() -> tungsten::Result<()> {
     let [w, h, n] = [heat.W, heat.H, heat.N].map(|size| size as usize);
     let mut rng = fastrand::Rng::with_seed(3);
     let mut plate = Array2::zeros((h * n + 2, w * n + 2));
-    plate.slice_mut(s![1..-1, 1..-1]).map_inplace(|cell| *cell = rng.f32());
+    plate.slice_mut(s![1..=h * n, 1..=w * n]).map_inplace(|cell| *cell = rng.f32());
     let tiles = |plate: &Array2<f32>| {
         Array4::from_shape_fn((h, w, n + 2, n + 2), |(y, x, i, j)| plate[[y * n + i, x * n + j]])
     };
@@ -53,11 +53,11 @@ fn main() -> tungsten::Result<()> {
         let flow = plate.windows((3, 3)).into_iter();
         let flow: Vec<f32> =
             flow.map(|t| t[[0, 1]] + t[[2, 1]] + t[[1, 0]] + t[[1, 2]] - 4.0 * t[[1, 1]]).collect();
-        let cells = plate.slice_mut(s![1..-1, 1..-1]);
+        let cells = plate.slice_mut(s![1..=h * n, 1..=w * n]);
         cells.into_iter().zip(flow).for_each(|(cell, flow)| *cell += heat.RATE as f32 * flow);
     }
     let error = sim.read(Heat::grid.t)? - tiles(&plate);
-    assert!(error.slice(s![.., .., 1..-1, 1..-1]).iter().all(|error| error.abs() < 1e-5));
+    assert!(error.slice(s![.., .., 1..=n, 1..=n]).iter().all(|error| error.abs() < 1e-5));
     println!(
         "{} steps of {} x {} cells on {w} x {h} PEs: {} cycles",
         heat.STEPS,

@@ -103,3 +103,9 @@ fn the_checker_finds_a_pe_that_skips_a_collective() {
         design(&["collectives"], (4, 3), "if (pe_x != 2 || pe_y != 1) barrier(GRID);").check().unwrap_err();
     assert!(support::codes(error.diagnostics()).contains(&tungsten::Code::Deadlock), "{error}");
 }
+
+#[test]
+fn the_checker_finds_swapped_arguments() {
+    let error = design(&["collectives"], (2, 2), "sp v; reduce(v, 1, ROW, SUM);").check().unwrap_err();
+    assert!(error.to_string().contains("reduce(v, 1, ROW, SUM)"), "{error}");
+}

@@ -1,11 +1,13 @@
-//! The source line of every instruction.
+//! From instructions and queues back to the source.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use tungsten_compile::bytecode::Pc;
 use tungsten_compile::program::{ImageId, Program};
+use tungsten_ir::fabric::Coord;
 use tungsten_ir::{Source, Table, id};
+use tungsten_sim::state::Buffer;
 
 id! {
     /// A source that holds some kernel's code.
@@ -86,4 +88,13 @@ pub fn file_name(path: &str) -> &str {
 /// What the PE at `index` of the layout runs.
 pub fn image_of(program: &Program, index: usize) -> Option<ImageId> {
     Some(program.classes[program.tiles[index]].code.as_ref()?.image)
+}
+
+/// The names of the sockets that use a queue.
+pub fn sockets(program: &Program, at: Coord, queue: Buffer) -> String {
+    let Some(image) = program.image(at) else { return String::new() };
+    let inputs = image.inputs.iter().map(|one| (Buffer::Input(one.queue), &one.sockets));
+    let all = inputs.chain(image.outputs.iter().map(|one| (Buffer::Output(one.queue), &one.sockets)));
+    let names = all.filter(|(buffer, _)| *buffer == queue).flat_map(|(_, names)| names);
+    names.map(|name| name.text.as_str()).collect::<Vec<_>>().join(", ")
 }

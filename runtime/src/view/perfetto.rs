@@ -17,7 +17,7 @@ use tungsten_ir::fabric::{Color, Coord, Port};
 use tungsten_sim::findings::who;
 use tungsten_sim::state::Buffer;
 
-use super::lines::{LineId, Lines, file_name};
+use super::lines::{LineId, Lines, file_name, sockets};
 use super::record::scribe::{Doing, Entry, Fact};
 use super::routes::label;
 use crate::{Result, data};
@@ -158,22 +158,14 @@ impl Names {
     }
 
     fn buffer(&self, at: Coord, buffer: Buffer) -> String {
-        let image = self.program.image(at).into_iter();
-        let (kind, queue, sockets) = match buffer {
+        let (kind, queue) = match buffer {
             Buffer::Router(color) | Buffer::Host(_, color) => {
                 return format!("router buffer of {}", self.color(color));
             }
-            Buffer::Input(queue) => {
-                let input = image.flat_map(|image| &image.inputs).find(|input| input.queue == queue);
-                ("input", queue, input.map(|input| &input.sockets))
-            }
-            Buffer::Output(queue) => {
-                let output = image.flat_map(|image| &image.outputs).find(|output| output.queue == queue);
-                ("output", queue, output.map(|output| &output.sockets))
-            }
+            Buffer::Input(queue) => ("input", queue),
+            Buffer::Output(queue) => ("output", queue),
         };
-        let sockets: Vec<&str> = sockets.into_iter().flatten().map(|name| name.text.as_str()).collect();
-        format!("{kind} queue {} ({})", queue.0, sockets.join(", "))
+        format!("{kind} queue {} ({})", queue.0, sockets(&self.program, at, buffer))
     }
 
     fn process(&self, out: &mut dyn Write, at: Coord) -> io::Result<()> {

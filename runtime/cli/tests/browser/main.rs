@@ -127,3 +127,25 @@ fn a_large_layout_pans_zooms_and_answers_for_every_pe() {
     page.enter("#cycle", "0");
     assert_shows(&mut page, "#panel", &["count (3, 2)", "count.w:2", "before cycle 0"]);
 }
+
+#[test]
+fn routes_and_queues_that_a_kernel_rewrites_change_with_the_slider() {
+    let kernel = "socket s; u16 route[1] address(0x7c05); u16 queue[1] address(0x7b80); xp n = 0;
+        while (n < 20) { n <- n + 1; }
+        route[0] <- 0x82;
+        queue[0] <- 0x50;
+        s[] <- 1.5;
+        while (n < 40) { n <- n + 1; }";
+    let layout = "paint(code(tile() 'k [s:color(2)]) color(2) [C>L])";
+    let (mut page, _folder) = opened(&[("main.paint", layout), ("k.w", kernel)], "");
+    page.click("#fabric", 0.5);
+    assert_eq!(
+        (page.text("#queues"), page.text("#routes")),
+        ("out 0 2s 0/8".into(), "2color 2 C>L 0/4".into())
+    );
+    for across in [0.8, 0.9999] {
+        page.click("#time", across);
+        assert_shows(&mut page, "#queues", &["out 0 5s"]);
+        assert_shows(&mut page, "#routes", &["color 5 C>R"]);
+    }
+}

@@ -104,7 +104,7 @@ pub fn film(film: &Film) -> Value {
     json!({"area": area(film.area), "start": film.window.start, "end": film.window.end, "entries": packed(entries)})
 }
 
-/// Four numbers for each change: the cycles since the last, the PE, the word or color, and its value or way.
+/// Four numbers for each change: the cycles since the last, the PE, what changed, and what it became.
 pub fn snapshots(snapshots: &Snapshots, ways: &mut Ways) -> Value {
     let list = |changes: &mut dyn Iterator<Item = (u64, usize, usize, usize)>| {
         let mut last = 0;
@@ -113,6 +113,8 @@ pub fn snapshots(snapshots: &Snapshots, ways: &mut Ways) -> Value {
         }))
     };
     let mut changes = snapshots.changes.iter().map(|one| (one.cycle, one.pe, one.word, one.value.into()));
+    let mut rebinds =
+        snapshots.rebinds.iter().map(|one| (one.cycle, one.pe, slot(one.queue).into(), one.color.0.into()));
     let mut rewrites = snapshots.rewrites.iter().map(|one| {
         (one.cycle, one.pe, one.color.0.into(), ways.number(Way::Route(one.color, one.route.clone())))
     });
@@ -123,5 +125,6 @@ pub fn snapshots(snapshots: &Snapshots, ways: &mut Ways) -> Value {
         "words": packed(snapshots.first.iter().flat_map(|bytes| words(bytes)).map(u64::from)),
         "changes": list(&mut changes),
         "rewrites": list(&mut rewrites),
+        "rebinds": list(&mut rebinds),
     })
 }

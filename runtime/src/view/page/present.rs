@@ -38,6 +38,8 @@ struct Standing {
     fills: Vec<(u8, usize)>,
     /// For each color that may have changed: its way, its two switches, and whether it is torn down.
     switches: Vec<(usize, u8, u8, bool)>,
+    /// Each queue's slot and color, if the kernel may have changed them.
+    bindings: Vec<(u8, u8)>,
 }
 
 pub fn describe(sim: &Sim, lines: &Lines, followed: Option<Bounds>, ways: &mut Ways, data: &mut Value) {
@@ -127,11 +129,11 @@ fn standings(simulator: &Simulator, lines: &Lines, featured: &BTreeSet<Coord>, w
     let numbers = packed(
         simulator.program().bounds.coords().map(|at| number(at).map_or(0, |number| number as u64 + 1)),
     );
-    let kinds = distinct.into_vec().into_iter().map(|Standing { threads, fills, switches }| {
+    let kinds = distinct.into_vec().into_iter().map(|Standing { threads, fills, switches, bindings }| {
         let threads = threads
             .into_iter()
             .map(|(thread, doing, line, text)| json!([thread, doing as u8, line.index(), text]));
-        json!({"threads": Value::from_iter(threads), "fills": fills, "switches": switches})
+        json!({"threads": Value::from_iter(threads), "fills": fills, "switches": switches, "bindings": bindings})
     });
     json!({"numbers": numbers, "kinds": Value::from_iter(kinds)})
 }
@@ -159,10 +161,12 @@ fn standing<'a>(
         let switch = simulator.switch(at, color)?;
         Some((ways.number(Way::Route(color, switch.route)), switch.input, switch.output, switch.torn_down))
     };
+    let bindings = if reconfigures { snapshots::bindings(simulator, at) } else { Vec::new() };
     let in_the_fabric = backlogs.filter(|backlog| !matches!(backlog.buffer, Buffer::Host(..)));
     Standing {
         threads: simulator.threads(at).into_iter().filter_map(thread).collect(),
         fills: in_the_fabric.map(|backlog| (slot(backlog.buffer), backlog.wavelets.len())).collect(),
+        bindings: bindings.into_iter().map(|(queue, color)| (slot(queue), color.0)).collect(),
         switches: colors.into_iter().filter_map(switch).collect(),
     }
 }

@@ -6,13 +6,13 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use tungsten_compile::program::Program;
-use tungsten_ir::fabric::{Color, Coord, Port};
+use tungsten_ir::fabric::{Coord, Port};
 use tungsten_ir::kernel::Direction;
 use tungsten_sim::Simulator;
 use tungsten_sim::findings::tile_name;
-use tungsten_sim::state::Need;
+use tungsten_sim::state::Buffer;
 
-use super::lines::{LineId, Lines, image_of};
+use super::lines::{LineId, Lines, image_of, sockets};
 use super::record::Recorder;
 use super::record::ledger::{Cause, Ledger};
 use super::record::path;
@@ -121,7 +121,7 @@ pub struct Leg {
     pub name: String,
     /// From when the core could go on until it did what the next leg waited for.
     pub cycles: Range<u64>,
-    /// The transfer that the core waited in until then, with the name of its color.
+    /// The transfer that the core waited in until then, with the name of its socket.
     pub after: Option<(Direction, String)>,
     /// The line where it went on.
     pub source: Option<SourceLine>,
@@ -179,26 +179,19 @@ impl CriticalPath {
         let (program, cycles) = (simulator.program(), simulator.cycles());
         let leg = |&(leg, end): &(path::Leg, u64)| {
             let image = program.bounds.index(leg.at).and_then(|index| image_of(program, index));
-            let after = leg.need.and_then(|need| awaited(simulator, leg.at, need));
+            let direction =
+                |queue| if matches!(queue, Buffer::Input(_)) { Direction::In } else { Direction::Out };
             Leg {
                 ordinal: leg.ordinal,
                 at: leg.at,
                 name: tile_name(program, leg.at).unwrap_or_default().into(),
                 cycles: leg.start..end.min(cycles).max(leg.start),
-                after: after.map(|(direction, color)| (direction, label(program, color))),
+                after: leg.awaited.map(|queue| (direction(queue), sockets(program, leg.at, queue))),
                 source: image.zip(leg.pc).map(|(image, pc)| SourceLine::new(lines, lines.at(image, pc))),
             }
         };
         let computing =
             legs.last().map_or(0, |(leg, end)| leg.computed + cycles.min(*end).saturating_sub(leg.start));
         Self { computing, in_fabric: cycles.saturating_sub(computing), legs: legs.iter().map(leg).collect() }
-    }
-}
-
-fn awaited(simulator: &Simulator, at: Coord, need: Need) -> Option<(Direction, Color)> {
-    match need {
-        Need::Input(queue) => Some((Direction::In, simulator.input_queue(at, queue)?.color)),
-        Need::Output(queue) => Some((Direction::Out, simulator.output_queue(at, queue)?.color)),
-        _ => None,
     }
 }

@@ -135,8 +135,8 @@ impl CriticalPath {
 
 impl Leg {
     fn wait(&self) -> Option<String> {
-        let (direction, color) = self.after.as_ref()?;
-        Some(format!("to {} on {color}", if *direction == Direction::In { "receive" } else { "send" }))
+        let (direction, socket) = self.after.as_ref()?;
+        Some(format!("to {} on {socket}", if *direction == Direction::In { "receive" } else { "send" }))
     }
 }
 

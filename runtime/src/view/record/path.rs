@@ -43,8 +43,8 @@ pub struct Leg {
     pub start: u64,
     /// The instruction that it starts with.
     pub pc: Option<Pc>,
-    /// What the core waited for until then.
-    pub need: Option<Need>,
+    /// The queue that the core waited for until then.
+    pub awaited: Option<Buffer>,
     /// How many legs its chain has up to here, and the cycles of those before it.
     pub ordinal: u64,
     pub computed: u64,
@@ -74,13 +74,11 @@ impl Tile {
     }
 
     /// The last thing that a thread waited for and that came in the gap before `cycle`.
-    fn release(&self, cycle: u64) -> Option<(Need, Stamp)> {
+    fn release(&self, cycle: u64) -> Option<(Buffer, Stamp)> {
         let awaited = self.shadows.iter().filter_map(|(buffer, shadow)| match *buffer {
-            Buffer::Input(queue) if self.inputs & bit(queue) != 0 => {
-                Some((Need::Input(queue), shadow.head()?))
-            }
+            Buffer::Input(queue) if self.inputs & bit(queue) != 0 => Some((*buffer, shadow.head()?)),
             Buffer::Output(queue) if self.outputs & bit(queue) != 0 => {
-                Some((Need::Output(queue), shadow.room_after(self.now.cycle)?))
+                Some((*buffer, shadow.room_after(self.now.cycle)?))
             }
             _ => None,
         });
@@ -203,7 +201,7 @@ impl Paths {
                     at,
                     start: cycle,
                     pc: None,
-                    need: release.map(|(need, _)| need),
+                    awaited: release.map(|(queue, _)| queue),
                     ordinal: before.ordinal + 1,
                     computed: before.computed + cause.cycle.saturating_sub(before.start),
                     cause,

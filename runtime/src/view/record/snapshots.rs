@@ -1,4 +1,4 @@
-//! The history of the followed PEs' variables, and of routes that their kernels rewrite.
+//! The history of the followed PEs' variables, and of the routes and queues that their kernels rewrite.
 //!
 //! The simulator does not report writes, so it is paused and compared with the last look. That happens
 //! every cycle at first, and half as often each time that a share of the work or of the room is used up.
@@ -11,6 +11,7 @@ use tungsten_compile::image::{Image, Symbol};
 use tungsten_compile::program::{Bounds, Program};
 use tungsten_ir::fabric::{Color, Coord, Route};
 use tungsten_sim::Simulator;
+use tungsten_sim::state::Buffer;
 
 /// The words kept of all the followed PEs together, and the most of one variable.
 pub const MOST_WORDS: usize = 1 << 18;
@@ -54,6 +55,15 @@ pub fn words(bytes: &[u8]) -> impl Iterator<Item = u16> {
     bytes.as_chunks().0.iter().map(|&word| u16::from_le_bytes(word))
 }
 
+/// The color that each queue of a PE is bound to now.
+pub fn bindings(simulator: &Simulator, at: Coord) -> Vec<(Buffer, Color)> {
+    let Some(image) = simulator.program().image(at) else { return Vec::new() };
+    let input = |queue| Some((Buffer::Input(queue), simulator.input_queue(at, queue)?.color));
+    let output = |queue| Some((Buffer::Output(queue), simulator.output_queue(at, queue)?.color));
+    let inputs = image.inputs.iter().filter_map(|one| input(one.queue));
+    inputs.chain(image.outputs.iter().filter_map(|one| output(one.queue))).collect()
+}
+
 /// A word that has a new value at the start of `cycle`.
 pub struct Change {
     pub cycle: u64,
@@ -71,8 +81,17 @@ pub struct Rewrite {
     pub route: Route,
 }
 
+/// A queue that has a new color at the start of `cycle`.
+pub struct Rebind {
+    pub cycle: u64,
+    pub pe: usize,
+    pub queue: Buffer,
+    pub color: Color,
+}
+
 #[derive(Clone, Default)]
 struct Followed {
+    bindings: Vec<(Buffer, Color)>,
     bytes: Vec<u8>,
     has_run: bool,
     may_have_rerouted: bool,
@@ -87,6 +106,7 @@ pub struct Snapshots {
     pub first: Vec<Vec<u8>>,
     pub changes: Vec<Change>,
     pub rewrites: Vec<Rewrite>,
+    pub rebinds: Vec<Rebind>,
     /// The cycles between looks, from each cycle at which that changed.
     pub strides: Vec<(u64, u64)>,
     pes: Vec<Followed>,
@@ -102,6 +122,7 @@ impl Snapshots {
             first: Vec::new(),
             changes: Vec::new(),
             rewrites: Vec::new(),
+            rebinds: Vec::new(),
             strides: vec![(
                 window.start,
                 (program.bounds.area() / PES_PER_STRIDE).next_power_of_two() as u64,
@@ -152,8 +173,8 @@ impl Snapshots {
                 self.compare_routes(simulator, at, pe);
             }
         }
-        let shares =
-            (self.changes.len() + 8 * self.rewrites.len()) / CHANGES_PER_SHARE + self.work / WORK_PER_SHARE;
+        let shares = (self.changes.len() + self.rebinds.len() + 8 * self.rewrites.len()) / CHANGES_PER_SHARE
+            + self.work / WORK_PER_SHARE;
         if shares >= MOST_SHARES as usize {
             self.window.end = cycle + 1;
         } else if shares >= self.strides.len() {
@@ -179,6 +200,14 @@ impl Snapshots {
             return;
         }
         self.work += ROUTE_WORK;
+        let old = std::mem::replace(&mut self.pes[pe].bindings, bindings(simulator, at));
+        let new = self.pes[pe].bindings.iter().filter(|binding| !old.contains(binding));
+        self.rebinds.extend(new.map(|&(queue, color)| Rebind {
+            cycle: simulator.cycles(),
+            pe,
+            queue,
+            color,
+        }));
         for color in Color::all() {
             let route = simulator.switch(at, color).map(|switch| switch.route).unwrap_or_default();
             let painted = || Some(program.class(at)?.route(color)?.route.clone());

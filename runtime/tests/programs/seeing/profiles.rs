@@ -39,7 +39,7 @@ fn the_books_example() -> tungsten::Result<()> {
 fn the_path_leads_through_the_pe_that_kept_a_switch_closed() {
     let profile = profiled(&turns());
     assert_eq!(columns(&profile), [2, 0]);
-    assert_eq!(profile.path.legs[1].after, Some((Direction::In, "home".into())));
+    assert_eq!(profile.path.legs[1].after, Some((Direction::In, "rx".into())));
     let in_cores: u64 = profile.path.legs.iter().map(|leg| leg.cycles.end - leg.cycles.start).sum();
     assert_eq!((profile.path.computing, profile.path.in_fabric), (in_cores, profile.cycles - in_cores));
 }
@@ -63,7 +63,7 @@ fn the_path_follows_freed_room_back_to_a_slow_receiver() {
     let receiver = "sp sum = 0; ∀i in [0, 100) { sp v = inp[]; ∀j in [0, 8) sum <- sum * 0.5 + v / 2.0; }";
     let profile = profiled(&pair(sender, receiver));
     assert_eq!(columns(&profile), [0, 1, 0]);
-    assert_eq!(profile.path.legs[2].after, Some((Direction::Out, "link".into())));
+    assert_eq!(profile.path.legs[2].after, Some((Direction::Out, "out".into())));
 }
 
 #[test]

@@ -91,7 +91,7 @@ $("goto").onchange = ({ target }) => {
 /** Cycles a second: slow enough to follow a wavelet, up to the whole run in a few seconds. */
 const speeds = upTo(24).map((step) => [3, 10][step % 2] * 10 ** (step >> 1)).filter((speed) => speed <= Math.max(30, data.cycles / 2));
 refill($("speed"), speeds.map((speed) => h("option", { value: speed }, `${number(speed)} cycles/s`)));
-$("speed").value = film?.area.width * film?.area.height === area ? 10 : (speeds.findLast((speed) => speed <= data.cycles / 8) ?? 10);
+$("speed").value = film?.area.width * film?.area.height === area ? 10 : speeds.findLast((speed) => speed <= Math.max(10, data.cycles / 8));
 
 let playback = null;
 

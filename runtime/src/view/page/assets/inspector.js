@@ -58,10 +58,9 @@ function gauge(color, fill, depth) {
   return [h("td.tight", h("span.gauge", upTo(depth).map(cell))), h("td.number.tight", `${fill}/${depth}`)];
 }
 
-function queuesSection(pe, { fills }, note) {
+function queuesSection({ queues, fills }, note) {
   const row = ({ slot, isInput, number, color, depth, sockets }) =>
     h("tr", h("td.tight.muted", `${isInput ? "in" : "out"} ${number}`), h("td", chip(color), sockets.join(", ")), gauge(color, fills.get(slot) ?? 0, depth));
-  const { queues } = kernelOf(pe);
   return queues.length > 0 && section("Queues", note, h("table", { id: "queues" }, queues.map(row)));
 }
 
@@ -120,7 +119,7 @@ function inspector() {
   return [
     h("section", h("h3", { id: "selected" }, who(pe)), h("span.muted", about), !seen.isKnown && hint(pe)),
     timelineSection(pe),
-    kernel && known.isKnown && data.cycles > 0 && [threadsSection(known, note), queuesSection(pe, known, note)],
+    kernel && known.isKnown && data.cycles > 0 && [threadsSection(known, note), queuesSection(known, note)],
     routesSection(seen),
     kernel && variablesSection(pe),
     linksSection(pe),

@@ -5,7 +5,7 @@ function openOn(places) {
   const box = { left: Math.min(...xs), right: Math.max(...xs), bottom: Math.min(...ys), top: Math.max(...ys) };
   const around = { left: box.left - 2, right: box.right + 2, bottom: box.bottom - 2, top: box.top + 2 };
   const whole = { left: everything.left - 0.2, right: everything.right + 0.2, bottom: everything.bottom - 0.4, top: everything.top + 0.4 };
-  frame(scaleFor(whole) >= LABELLED ? whole : around);
+  frame(scaleFor(whole) >= Math.min(LABELLED, scaleFor(around) / 2) ? whole : around);
   update({ layer: "activity", tab: "messages", selected: peAt(places[0].x, places[0].y) });
 }
 

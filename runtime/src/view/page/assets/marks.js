@@ -57,7 +57,8 @@ function drawKnot(pen) {
   const isClockwise = waits.reduce((sum, wait) => sum + wait.x * wait.onY - wait.onX * wait.y, 0) <= 0;
   const outward = isClockwise ? 1 : -1;
   const middles = waits.map((wait) => arrow(pen, wait, { x: wait.onX, y: wait.onY }, theme.danger, weight, outward));
-  if (view.scale < ROUTED) return outline(pen, waits[0], theme.danger, 2);
+  if (view.scale < OUTLINED) outline(pen, waits[0], theme.danger, 2);
+  if (view.scale < ROUTED && waits.length > 8) return;
   middles.forEach((middle, index) => plate(pen, index + 1, ...middle, theme.danger, "#fff"));
 }
 

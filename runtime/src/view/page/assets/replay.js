@@ -44,7 +44,8 @@ function eachRow(numbers, width, each) {
 
 /** The tracks of each followed PE that has any, by its place in the film's area; and every move, in order. */
 const [reels, moves] = [new Map(), []];
-const blankReel = () => ({ threads: new Map(), fills: new Map(), switches: new Map(), words: new Map(), ways: new Map() });
+const TRACKS = ["threads", "fills", "switches", "words", "ways", "bindings"];
+const blankReel = () => Object.fromEntries(TRACKS.map((name) => [name, new Map()]));
 const reel = (place) => reels.get(place) ?? reels.set(place, blankReel()).get(place);
 const peInFilm = (place) => peAt(film.area.x + (place % film.area.width), film.area.y + Math.floor(place / film.area.width));
 
@@ -56,6 +57,7 @@ eachRow(film?.entries, 6, (cycle, place, sort, a, b, c) => {
 });
 eachRow(data.history?.changes, 4, (cycle, place, word, value) => extend(reel(place).words, word, cycle, value));
 eachRow(data.history?.rewrites, 4, (cycle, place, color, way) => extend(reel(place).ways, color, cycle, way));
+eachRow(data.history?.rebinds, 4, (cycle, place, slot, color) => extend(reel(place).bindings, slot, cycle, color));
 
 const placeInFilm = (pe) => (film ? indexIn(film.area, xOf(pe), yOf(pe)) : null);
 const isFilmed = (cycle) => Boolean(film) && cycle >= film.start && cycle < film.end && cycle < data.cycles;
@@ -86,15 +88,18 @@ function route(way, input = way.start, output = way.start, isTornDown = false) {
 /** A PE's threads, buffers and routes in `cycle`. Unless `isKnown`, it has only the routes at load. */
 function sight(pe, cycle) {
   const routes = new Map(classOf(pe).ways.map((id) => [data.ways[id].color, route(data.ways[id])]));
-  const seen = { isKnown: true, threads: [], fills: new Map(), routes };
+  const queues = (kernelOf(pe)?.queues ?? []).map((queue) => ({ ...queue }));
+  const seen = { isKnown: true, threads: [], fills: new Map(), queues, routes };
   const [standing, place] = [standingOf(pe), placeInFilm(pe)];
   if (cycle >= data.cycles && standing) {
     for (const [id, ...rest] of standing.switches) routes.set(data.ways[id].color, route(data.ways[id], ...rest));
+    for (const queue of queues) queue.color = new Map(standing.bindings).get(queue.slot) ?? queue.color;
     return { ...seen, threads: unlessHalted(pe, cycle, standing.threads), fills: new Map(standing.fills) };
   }
   if (place == null || !isFilmed(cycle)) return { ...seen, isKnown: false };
 
-  const { threads, fills, switches, ways } = reel(place);
+  const { threads, fills, switches, ways, bindings } = reel(place);
+  for (const queue of queues) queue.color = bindings.get(queue.slot)?.at(cycle) ?? queue.color;
   for (const [color, track] of ways) {
     if (track.find(cycle) >= 0) routes.set(color, route(data.ways[track.at(cycle)]));
   }

@@ -56,7 +56,8 @@ function drawRoute(pen, { way, input, output, isTornDown }) {
   const hue = hueOf(way.color);
   const isOpen = (stroke) => way.isBank || (!isTornDown && stroke.positions & ((1 << input) | (1 << output)));
   const opacity = pen.globalAlpha;
-  Object.assign(pen, { strokeStyle: hue, fillStyle: hue, lineWidth: Math.max(data.drawing.line * 0.85, 100 / view.scale) });
+  const width = view.color == null ? data.drawing.line * 0.85 : Math.max(data.drawing.line, 1.4);
+  Object.assign(pen, { strokeStyle: hue, fillStyle: hue, lineWidth: Math.max(width, 100 / view.scale) });
   for (const stroke of way.strokes) {
     pen.globalAlpha = opacity * (isOpen(stroke) ? 1 : 0.42);
     pen.setLineDash(way.isBank ? [1.5, 2.5] : isOpen(stroke) ? [] : [4, 3]);
@@ -65,7 +66,8 @@ function drawRoute(pen, { way, input, output, isTornDown }) {
   }
   pen.setLineDash([]);
   pen.globalAlpha = opacity;
-  if (view.scale < LABELLED) return;
+  // Among many lanes, labels would cover each other until one color is singled out.
+  if (view.scale < LABELLED || (view.color == null && data.drawing.line < 2)) return;
   for (const stroke of way.strokes) {
     if (stroke.tag && usedColors.length > 1) {
       const [x, y] = stroke.tag;
@@ -82,8 +84,7 @@ function drawRoute(pen, { way, input, output, isTornDown }) {
 }
 
 /** Input queues fill at the lower left, output queues at the lower right, the router's buffers above those. */
-function drawGauges(pen, pe, fills) {
-  const queues = kernelOf(pe)?.queues ?? [];
+function drawGauges(pen, { queues, fills }) {
   const buffers = data.colors.map(({ number }) => ({ slot: number, color: number, depth: data.machine.depth }));
   const corners = [
     [queues.filter((queue) => queue.isInput), -1, 40],
@@ -100,7 +101,7 @@ function drawGauges(pen, pe, fills) {
       if (height === 0) return;
       shape(pen, () => pen.rect(left, floor - height, 0.8 * pitch, height), hueOf(color));
       shape(pen, () => pen.rect(left, floor - 14, 0.8 * pitch, 14), null, theme.ink, 0.5);
-      if (view.scale >= 2 * LABELLED) write(pen, fills.get(slot), left + 0.4 * pitch, floor + (floor < 0 ? 3.5 : -17), { size: 4.8 });
+      if (view.scale >= 2 * LABELLED && pitch >= 5) write(pen, fills.get(slot), left + 0.4 * pitch, floor + (floor < 0 ? 3.5 : -17), { size: 4.8 });
     });
   }
 }
@@ -108,7 +109,7 @@ function drawGauges(pen, pe, fills) {
 function drawInside(pen, pe) {
   const seen = sight(pe, now());
   if (kernelOf(pe)) drawCore(pen, seen.isKnown && data.cycles > 0 ? stateOf(seen.threads) : null);
-  if (seen.isKnown && data.cycles > 0 && view.scale >= 2 * ROUTED) drawGauges(pen, pe, seen.fills);
+  if (seen.isKnown && data.cycles > 0 && view.scale >= 2 * ROUTED) drawGauges(pen, seen);
   for (const [color, route] of seen.routes) if (isShown(color)) drawRoute(pen, route);
 }
 

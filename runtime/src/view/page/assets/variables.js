@@ -94,7 +94,7 @@ function variablesSection(pe) {
     };
     const value = found && valueNodes(shape, start, start + (unfolded.has(name) ? kept : Math.min(kept, FOLDED)), found);
     start += kept;
-    const more = kept > FOLDED && h("button.link", { onclick: toggle }, unfolded.has(name) ? "less" : "more");
+    const more = kept > FOLDED && h("button.link", { onclick: toggle }, unfolded.has(name) ? "fold" : "unfold");
     return h("div.variable", h("span", h("b", name), " ", h("small", type)), h("code", value, " ", more));
   });
   const when = !found ? "not recorded here" : found.cycle >= data.cycles ? (data.cycles ? "at the end" : "at load") : `before cycle ${number(found.cycle)}`;

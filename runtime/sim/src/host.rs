@@ -10,6 +10,8 @@ use crate::engine::partition::Partition;
 use crate::engine::router::Role;
 use crate::engine::time::NEVER;
 use crate::engine::wiring::{self, Stage};
+use crate::ranks::wire::Blob;
+use crate::ranks::{Order, Question};
 use crate::simulator::Simulator;
 use crate::state::{Buffer, HostPort};
 use crate::wavelet::Wavelet;
@@ -25,6 +27,13 @@ impl fmt::Display for NoSuchPort {
 }
 
 impl std::error::Error for NoSuchPort {}
+
+/// The part of `range` that lies below `len`.
+#[inline]
+fn within(range: Range<usize>, len: usize) -> Range<usize> {
+    let end = range.end.min(len);
+    range.start.min(end)..end
+}
 
 impl Simulator {
     /// The position of the partition that would hold `at`.
@@ -56,7 +65,8 @@ impl Simulator {
         self.core(at).map_or(0..0, |(_, core)| core.memory..core.memory + bytes(core))
     }
 
-    /// A PE's addressable memory, as little-endian bytes. It is empty if the PE runs no code.
+    /// A PE's addressable memory, as little-endian bytes. It is empty if the PE runs no code, or if another
+    /// rank holds it: [`visit_memory`](Self::visit_memory) and [`write_memory`](Self::write_memory) reach those.
     #[inline]
     pub fn memory(&self, at: Coord) -> &[u8] {
         &self.partition(at).memory[self.addressable(at)]
@@ -69,8 +79,40 @@ impl Simulator {
         &mut self.partition_mut(at).memory[range]
     }
 
+    /// Shows `each`, in order, some bytes of the memory of each PE, on whichever rank it is. The third of each
+    /// part is passed along with them. A range is cut off where memory ends.
+    #[inline]
+    pub fn visit_memory<T>(
+        &self,
+        parts: impl IntoIterator<Item = (Coord, Range<usize>, T)>,
+        mut each: impl FnMut(T, &[u8]),
+    ) {
+        let mut parts = parts.into_iter().peekable();
+        while let Some((at, range, tag)) = parts.next() {
+            if let Some(remote) = self.remote(at) {
+                remote.visit_memory((at, range, tag), &mut parts, &mut each);
+            } else {
+                let memory = self.memory(at);
+                each(tag, &memory[within(range, memory.len())]);
+            }
+        }
+    }
+
+    /// Sets a PE's memory from byte `start` on, on whichever rank it is. What does not fit is dropped.
+    pub fn write_memory(&mut self, at: Coord, start: usize, bytes: &[u8]) {
+        if let Some(remote) = self.remote(at) {
+            return remote.tell(&Order::Write(at, start, Blob(bytes.to_vec())));
+        }
+        let memory = self.memory_mut(at);
+        let range = within(start..start.saturating_add(bytes.len()), memory.len());
+        memory[range.clone()].copy_from_slice(&bytes[..range.len()]);
+    }
+
     /// What a kernel would read from the register at `address`.
     pub fn register(&self, at: Coord, address: u16) -> u16 {
+        if let Some(remote) = self.remote(at) {
+            return remote.ask(at, Question::Register(address));
+        }
         let Some((partition, core)) = self.core(at) else { return 0 };
         let teardowns = core.junction.and_then(|id| partition.routing.junctions[id].teardowns.as_deref());
         core.register(self.program(), address, self.now, |color| {
@@ -81,6 +123,9 @@ impl Simulator {
 
     /// Writes a register. A router's can be written only where the kernel writes them too.
     pub fn set_register(&mut self, at: Coord, address: u16, value: u16) {
+        if let Some(remote) = self.remote(at) {
+            return remote.tell(&Order::SetRegister(at, address, value));
+        }
         let tick = self.tick(self.now);
         self.partition_mut(at).set_register(at, address, value, tick);
     }
@@ -97,6 +142,12 @@ impl Simulator {
 
     /// Queues wavelets at an input port. They enter one a cycle, as the fabric has room.
     pub fn feed(&mut self, port: HostPort, wavelets: &[Wavelet]) -> Result<(), NoSuchPort> {
+        if let Some(remote) = self.remote(port.at) {
+            return remote
+                .call::<bool>(&Order::Feed(port, wavelets.to_vec()))
+                .then_some(())
+                .ok_or(NoSuchPort);
+        }
         let now = self.tick(self.now);
         let partition = self.partition_mut(port.at);
         let node = partition.node_at(Stage { at: port.at, buffer: Buffer::Host(port.side, port.color) });
@@ -114,6 +165,9 @@ impl Simulator {
 
     /// Takes what has left by an output port, each wavelet with its cycle.
     pub fn collect(&mut self, port: HostPort) -> Result<Vec<(u64, Wavelet)>, NoSuchPort> {
+        if let Some(remote) = self.remote(port.at) {
+            return remote.call::<Option<_>>(&Order::Collect(port)).ok_or(NoSuchPort);
+        }
         match self.partition_mut(port.at).log.outflow.remove(&port) {
             Some(wavelets) => Ok(wavelets),
             None if wiring::ports_at(self.program(), port.at, false).any(|known| known == port) => {

@@ -11,6 +11,7 @@ use crate::engine::router::Role;
 use crate::engine::time::Tick;
 use crate::engine::transit::{self, Sighting};
 use crate::engine::wiring::Stage;
+use crate::ranks::{Order, Question};
 use crate::simulator::Simulator;
 use crate::state::{Backlog, Buffer, Event, QueueState, SwitchState, ThreadState};
 
@@ -63,7 +64,8 @@ impl Simulator {
                 partition.in_transit(self.tick(self.now)).map(|(_, sighting)| u64::from(sighting.hops));
             partition.log.hops + through + under_way.sum::<u64>()
         };
-        self.partitions.iter().map(hops).sum()
+        let elsewhere = self.ranks.iter().flat_map(|ranks| ranks.ask_all::<u64>(&Order::Hops));
+        self.partitions.iter().map(hops).chain(elsewhere).sum()
     }
 
     /// Everything worth telling since load, by cycle and PE.
@@ -73,6 +75,9 @@ impl Simulator {
 
     /// A PE's threads that have started and not ended.
     pub fn threads(&self, at: Coord) -> Vec<ThreadState> {
+        if let Some(remote) = self.remote(at) {
+            return remote.ask(at, Question::Threads);
+        }
         let Some((partition, core)) = self.core(at).filter(|(_, core)| core.live != 0) else {
             return Vec::new();
         };
@@ -102,12 +107,17 @@ impl Simulator {
     pub fn backlogs(&self) -> Vec<Backlog> {
         let mut backlogs = Vec::new();
         self.partitions.iter().for_each(|partition| partition.backlogs(self.tick(self.now), &mut backlogs));
+        let elsewhere = self.ranks.iter().flat_map(|ranks| ranks.ask_all::<Vec<Backlog>>(&Order::Backlogs));
+        backlogs.extend(elsewhere.flatten());
         backlogs.sort_unstable_by_key(|backlog| (backlog.at, backlog.buffer));
         backlogs
     }
 
     /// A color's switches, unless it is unpainted or a bank's.
     pub fn switch(&self, at: Coord, color: Color) -> Option<SwitchState> {
+        if let Some(remote) = self.remote(at) {
+            return remote.ask(at, Question::Switch(color));
+        }
         let partition = self.partition(at);
         let painted = self.program().class(at)?.route(color).map(|painted| &painted.route);
         let node = partition
@@ -142,6 +152,9 @@ impl Simulator {
 
     /// An input queue, if it is in use.
     pub fn input_queue(&self, at: Coord, queue: Queue) -> Option<QueueState> {
+        if let Some(remote) = self.remote(at) {
+            return remote.ask(at, Question::InputQueue(queue));
+        }
         let ((partition, core), input) = self.core(at).zip(self.topology.input_queue(at, queue))?;
         let color = core.rebound(self.program(), Register::InputQueue(queue.0)).unwrap_or(input.color);
         Some(QueueState { color, wavelets: partition.net.channels[core.input(queue)].taken, lone_halves: 0 })
@@ -149,6 +162,9 @@ impl Simulator {
 
     /// An output queue, if it is in use.
     pub fn output_queue(&self, at: Coord, queue: Queue) -> Option<QueueState> {
+        if let Some(remote) = self.remote(at) {
+            return remote.ask(at, Question::OutputQueue(queue));
+        }
         let (partition, core) = self.core(at)?;
         let output = self.program().images[core.image].outputs.iter().find(|output| output.queue == queue)?;
         let color = core.rebound(self.program(), Register::OutputQueue(queue.0)).unwrap_or(output.color);

@@ -6,6 +6,7 @@ mod host;
 mod inspect;
 mod jitter;
 mod options;
+pub mod ranks;
 mod simulator;
 pub mod state;
 pub mod trace;

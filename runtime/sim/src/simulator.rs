@@ -15,6 +15,7 @@ use crate::engine::time::{NEVER, Tick};
 use crate::engine::wiring::{self, Topology};
 use crate::jitter::Jitter;
 use crate::options::{Options, Progress, Schedule};
+use crate::ranks::{self, Order, Peers, Ranks};
 use crate::state::{Event, Happening, Stop};
 use crate::trace::Tracer;
 use crate::workers::Workers;
@@ -32,6 +33,8 @@ pub struct Simulator {
     pub(crate) partitions: Vec<Partition>,
     workers: Workers,
     parcel: Parcel,
+    /// The processes that hold the other rows, if there are any.
+    pub(crate) ranks: Option<Ranks>,
     schedule: Schedule,
     /// Everything before this cycle has happened, and nothing after.
     pub(crate) now: u64,
@@ -45,13 +48,24 @@ pub struct Simulator {
 impl Simulator {
     /// Loads `program`. Nothing runs yet.
     pub fn new(program: Arc<Program>, options: Options) -> Simulator {
-        Simulator::load(program, options, false)
+        Simulator::load(program, options, false, None)
+    }
+
+    /// On rank 0, loads a band of `program` on each rank, once [`ranks::call_roll`] has found them ready.
+    /// The result stands for the whole layout, and any earlier one must not be used again.
+    ///
+    /// The schedule is the fast one. `options.threads` counts for each rank, and is one by default.
+    pub fn spread(program: Arc<Program>, options: Options, peers: Arc<dyn Peers>) -> Simulator {
+        let ranks = Ranks::new(peers, program.bounds);
+        ranks.tell_all(&Order::Load(options));
+        let threads = options.threads.or(NonZeroUsize::new(1));
+        Simulator::load(program, Options { schedule: Schedule::Fast, threads, ..options }, false, Some(ranks))
     }
 
     /// Loads `program` to run on one thread, router by router, telling `tracer` of every step.
     pub fn traced(program: Arc<Program>, options: Options, tracer: Box<dyn Tracer>) -> Simulator {
         let mut simulator =
-            Simulator::load(program, Options { threads: NonZeroUsize::new(1), ..options }, true);
+            Simulator::load(program, Options { threads: NonZeroUsize::new(1), ..options }, true, None);
         let partition = &mut simulator.partitions[0];
         partition.log.buffers = partition.tails().map(|(tail, channel)| (channel, tail.buffer)).collect();
         partition.log.tracer = Some(tracer);
@@ -73,34 +87,34 @@ impl Simulator {
         self.partitions[0].log.tracer.take()
     }
 
-    fn load(program: Arc<Program>, options: Options, is_traced: bool) -> Simulator {
+    fn load(program: Arc<Program>, options: Options, is_traced: bool, ranks: Option<Ranks>) -> Simulator {
         let bounds = program.bounds;
+        let all_rows = bounds.origin.y..bounds.origin.y + bounds.height;
+        let rows = ranks.as_ref().map_or(all_rows, |ranks| ranks.bands[ranks.own].clone());
         let paying = || {
             std::thread::available_parallelism()
                 .map_or(1, NonZeroUsize::get)
                 .min(bounds.area() / PES_PER_THREAD)
         };
         let threads = match options.schedule {
-            Schedule::Fast => {
-                options.threads.map_or_else(paying, NonZeroUsize::get).min(bounds.height.into()).max(1)
-            }
+            Schedule::Fast => options.threads.map_or_else(paying, NonZeroUsize::get).min(rows.len()).max(1),
             Schedule::Lockstep => 1,
         };
         let code = |image| Code::new(image, program.machine, options.flat_addressing);
         let codes = Arc::new(program.images.values().map(code).collect());
         let topology = Arc::new(Topology::new(program, &options, is_traced));
-        let row = |part: usize| bounds.origin.y + (usize::from(bounds.height) * part / threads) as u16;
         let workers = Workers::new(threads);
         let jitter = options.jitter.map(Jitter::new);
-        let mut partitions =
-            workers.map(threads, |part| wiring::build(&topology, &codes, row(part)..row(part + 1), jitter));
-        introduce(&mut partitions);
-        let (parcel, schedule) = (Parcel::default(), options.schedule);
+        let mut partitions = workers.map(threads, |part| {
+            wiring::build(&topology, &codes, ranks::share(&rows, part, threads), jitter)
+        });
+        let (parcel, schedule) = (introduce(&mut partitions, ranks.as_ref()), options.schedule);
         Simulator {
             topology,
             partitions,
             workers,
             parcel,
+            ranks,
             schedule,
             now: 0,
             origin: 0,
@@ -112,6 +126,7 @@ impl Simulator {
     /// Moves the origin of timestamps every few thousand cycles, which otherwise takes a very long run.
     #[doc(hidden)]
     pub fn shorten_eras(&mut self) {
+        self.ranks.iter().for_each(|ranks| ranks.tell_all(&Order::ShortenEras));
         self.era = EPOCH as Tick;
     }
 
@@ -126,30 +141,39 @@ impl Simulator {
         let until = until.unwrap_or(u64::MAX).max(self.now);
         loop {
             let end = ((self.now / EPOCH + 1) * EPOCH).min(until);
-            let (start, limit) = (self.tick(self.now), self.tick(end));
-            let due = match self.schedule {
-                Schedule::Fast => self.run_ahead(start, limit),
-                Schedule::Lockstep => self.run_in_lockstep(start, limit),
-            };
-            self.now = end;
-            let has_faulted = self.gather_events();
-            let is_at_rest = due == NEVER && self.come_to_rest(start);
-            let now = self.now;
-            if let Some(tracer) = self.tracer_mut() {
-                tracer.caught_up(now);
+            self.ranks.iter().for_each(|ranks| ranks.tell_all(&Order::Epoch(end)));
+            match self.run_epoch(end) {
+                ControlFlow::Break(stop) => return stop,
+                ControlFlow::Continue(_) if end == until => return Stop::Limit,
+                ControlFlow::Continue(now) if progress(now).is_break() => return Stop::Interrupted,
+                ControlFlow::Continue(_) => {}
             }
-            if self.tick(self.now) >= 2 * self.era {
-                self.partitions.iter_mut().for_each(|partition| partition.rebase(self.era));
-                self.origin += u64::from(self.era);
-            }
-            let work = self.partitions.iter().map(|partition| partition.log.work).sum();
-            match () {
-                () if has_faulted => return Stop::Fault,
-                () if is_at_rest => return Stop::Rest,
-                () if end == until => return Stop::Limit,
-                () if progress(Progress { cycle: end, work }).is_break() => return Stop::Interrupted,
-                () => {}
-            }
+        }
+    }
+
+    /// Runs up to cycle `end`, and breaks at a fault or at rest. Every rank does so together, but only the
+    /// first learns of faults and of the others' work.
+    pub(crate) fn run_epoch(&mut self, end: u64) -> ControlFlow<Stop, Progress> {
+        let (start, limit) = (self.tick(self.now), self.tick(end));
+        let due = match self.schedule {
+            Schedule::Fast => self.run_ahead(start, limit),
+            Schedule::Lockstep => self.run_in_lockstep(start, limit),
+        };
+        self.now = end;
+        let (has_faulted, work) = self.gather_logs();
+        let is_at_rest = due == NEVER && self.come_to_rest(start);
+        let now = self.now;
+        if let Some(tracer) = self.tracer_mut() {
+            tracer.caught_up(now);
+        }
+        if self.tick(self.now) >= 2 * self.era {
+            self.partitions.iter_mut().for_each(|partition| partition.rebase(self.era));
+            self.origin += u64::from(self.era);
+        }
+        match () {
+            () if has_faulted => ControlFlow::Break(Stop::Fault),
+            () if is_at_rest => ControlFlow::Break(Stop::Rest),
+            () => ControlFlow::Continue(Progress { cycle: end, work }),
         }
     }
 
@@ -159,15 +183,16 @@ impl Simulator {
 
     /// Runs an epoch on the fast schedule, and returns when anything is next due.
     fn run_ahead(&mut self, start: Tick, limit: Tick) -> Tick {
-        let Simulator { partitions, workers, parcel, .. } = self;
+        let Simulator { partitions, workers, parcel, ranks, .. } = self;
+        let ranks = ranks.as_ref();
         partitions.iter_mut().for_each(|partition| partition.net.agenda.open(limit));
         workers.session(|crew| {
             let mut floor = start;
             loop {
-                exchange(partitions, parcel);
+                exchange(partitions, parcel, ranks);
                 let outlooks = partitions.iter().map(Partition::outlook);
-                let (due, is_stirred) =
-                    outlooks.fold((NEVER, false), |all, one| (all.0.min(one.0), all.1 | one.1));
+                let here = outlooks.fold((NEVER, false), |all, one| (all.0.min(one.0), all.1 | one.1));
+                let (due, is_stirred) = ranks.map_or(here, |ranks| ranks.outlook(here));
                 if due >= limit && !is_stirred {
                     return due;
                 }
@@ -188,17 +213,23 @@ impl Simulator {
         partition.step(limit, limit)
     }
 
-    /// Collects the epoch's events, and says whether any is a fault.
-    fn gather_events(&mut self) -> bool {
+    /// Collects the epoch's events. Returns whether any is a fault, and the work done since load.
+    fn gather_logs(&mut self) -> (bool, u64) {
         let first = self.events.len();
         self.partitions.iter_mut().for_each(|partition| self.events.append(&mut partition.log.events));
+        let mut work = self.partitions.iter().map(|partition| partition.log.work).sum();
+        if let Some(ranks) = &self.ranks {
+            let logs = ranks.gather((self.events.split_off(first), work));
+            work = logs.iter().map(|(_, work)| work).sum();
+            self.events.extend(logs.into_iter().flat_map(|(events, _)| events));
+        }
         let fresh = &mut self.events[first..];
         // A core's own events keep the order in which it made them.
         fn key(event: &Event) -> (u64, Coord, Option<&Happening>) {
             (event.cycle, event.at, event.pc.is_none().then_some(&event.what))
         }
         fresh.sort_by(|a, b| key(a).cmp(&key(b)));
-        fresh.iter().any(|event| matches!(event.what, Happening::Fault(_)))
+        (fresh.iter().any(|event| matches!(event.what, Happening::Fault(_))), work)
     }
 
     /// With no actor due: if the wavelets inside channels have stopped too, sets the clock to the end of
@@ -206,11 +237,13 @@ impl Simulator {
     fn come_to_rest(&mut self, start: Tick) -> bool {
         let settled = self.partitions.iter().flat_map(|partition| partition.in_transit(NEVER));
         let settled = settled.filter_map(|(_, sighting)| sighting.arrived).max().map_or(0, |tick| tick + 1);
+        let latest =
+            self.partitions.iter().map(|partition| partition.log.latest).fold(settled.max(start), Tick::max);
+        let here = [settled, latest];
+        let [settled, latest] = self.ranks.as_ref().map_or(here, |ranks| ranks.latest(here));
         if settled > self.tick(self.now) {
             return false;
         }
-        let latest =
-            self.partitions.iter().map(|partition| partition.log.latest).fold(settled.max(start), Tick::max);
         self.partitions.iter_mut().for_each(|partition| partition.net.agenda.rewind(latest));
         self.now = self.origin + u64::from(latest);
         true

@@ -4,16 +4,29 @@
 //! sends the others the berths that it filled or freed. Within a round only one partition fills a channel,
 //! since the right to do so passes with a wavelet, and only one empties it, so updates never conflict.
 //! The only promise that crosses a boundary is the floor.
+//!
+//! A partition of another rank gets the same updates, in one message for each round and pair of ranks.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use super::agenda::ActorId;
 use super::channel::{Berth, ChannelId};
 use super::gate::{Source, Switch};
 use super::partition::Partition;
+use super::reconfigure::Rewrite;
 use super::time::Tick;
 use super::wiring::Stage;
+use crate::ranks::Ranks;
+use crate::ranks::wire::{Wire, structs};
+
+/// Where a mirror is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Address {
+    rank: usize,
+    partition: usize,
+    mirror: usize,
+}
 
 /// One partition's copy of a channel.
 struct Mirror {
@@ -21,8 +34,8 @@ struct Mirror {
     channel: ChannelId,
     /// The wavelets pushed, the wavelets taken and the gate's passages that the other copies know of.
     known: [u64; 3],
-    /// The other copies: a partition, and a position among its mirrors.
-    peers: Vec<(usize, usize)>,
+    /// The other copies.
+    peers: Vec<Address>,
 }
 
 /// The channels of a partition that others share.
@@ -47,11 +60,11 @@ impl Mirrors {
 
 /// What one partition did to a shared channel in a round.
 struct Update {
-    to: (usize, usize),
+    to: Address,
     pushed: Range<u64>,
     taken: Range<u64>,
-    /// Where the berths that it wrote start in the parcel.
-    berths: usize,
+    /// Where the berths that it wrote are in the parcel.
+    berths: Range<usize>,
     gate: Option<Passage>,
 }
 
@@ -63,11 +76,20 @@ struct Passage {
     open_from: Tick,
 }
 
-/// All the updates of a round. It is kept only to reuse its storage.
+structs! {
+    Address { rank, partition, mirror }
+    Passage { count, switch, open_from }
+    Update { to, pushed, taken, berths, gate }
+}
+
+/// All the updates of a round. It is kept to reuse its storage.
 #[derive(Default)]
 pub struct Parcel {
     updates: Vec<Update>,
     berths: Vec<Berth>,
+    rewrites: Vec<(Tick, Rewrite)>,
+    /// The ranks that share a channel or a boundary with this one, in order.
+    neighbours: Vec<usize>,
 }
 
 /// The numbers of the wavelets whose berths were written by these pushes and these pops.
@@ -76,46 +98,102 @@ fn written(pushed: &Range<u64>, taken: &Range<u64>, capacity: u32) -> impl Itera
     latest(pushed).chain(latest(taken).map(move |n| n + u64::from(capacity)))
 }
 
+/// Whether a partition with these rows has an end of any link of the PE that made `rewrite`.
+fn concerns(rewrite: &Rewrite, rows: &Range<u16>) -> bool {
+    (rows.start.saturating_sub(1)..=rows.end).contains(&rewrite.at.y)
+}
+
 /// Tells every copy of each shared channel where the others are.
-pub fn introduce(partitions: &mut [Partition]) {
-    let mut copies: HashMap<Stage, Vec<(usize, usize)>> = HashMap::new();
+pub fn introduce(partitions: &mut [Partition], ranks: Option<&Ranks>) -> Parcel {
+    let rank = ranks.map_or(0, |ranks| ranks.own);
+    let mut claims = Vec::new();
     for (number, partition) in partitions.iter().enumerate() {
-        for (index, mirror) in partition.mirrors.all.iter().enumerate() {
-            copies.entry(mirror.tail).or_default().push((number, index));
-        }
+        let mirrors = partition.mirrors.all.iter().enumerate();
+        claims.extend(mirrors.map(|(mirror, copy)| (copy.tail, Address { rank, partition: number, mirror })));
     }
-    let mut copies: Vec<_> = copies.into_iter().collect();
-    copies.sort_unstable();
+    if let Some(ranks) = ranks {
+        claims = ranks.deliver(claims, |(tail, _)| ranks.holder(tail.at.y).unwrap_or(rank));
+    }
+    let mut copies: BTreeMap<Stage, Vec<Address>> = BTreeMap::new();
+    claims.into_iter().for_each(|(tail, address)| copies.entry(tail).or_default().push(address));
+
+    let mut introductions: Vec<(Address, Vec<Address>)> = Vec::new();
     for (tail, mut copies) in copies {
         let home = partitions.partition_point(|partition| partition.rows.end <= tail.at.y);
         let Some(channel) = partitions[home].channel_ending_at(tail) else { continue };
         partitions[home].net.channels[channel].producer = ActorId::UNKNOWN;
-        copies.push((home, partitions[home].mirrors.add(tail, channel)));
-        for &(number, index) in &copies {
-            let peers = copies.iter().copied().filter(|peer| peer.0 != number);
-            partitions[number].mirrors.all[index].peers = peers.collect();
+        copies.push(Address { rank, partition: home, mirror: partitions[home].mirrors.add(tail, channel) });
+        let peers = |copy| copies.iter().copied().filter(|&peer| peer != copy).collect();
+        introductions.extend(copies.iter().map(|&copy| (copy, peers(copy))));
+    }
+
+    let mut neighbours = BTreeSet::new();
+    if let Some(ranks) = ranks {
+        introductions = ranks.deliver(introductions, |(copy, _)| copy.rank);
+        let band = Some(&ranks.bands[rank]).filter(|band| !band.is_empty());
+        let beside = band.into_iter().flat_map(|band| [band.start.wrapping_sub(1), band.end]);
+        neighbours.extend(beside.filter_map(|y| ranks.holder(y)));
+    }
+    for (copy, peers) in introductions {
+        neighbours.extend(peers.iter().map(|peer| peer.rank).filter(|&other| other != rank));
+        partitions[copy.partition].mirrors.all[copy.mirror].peers = peers;
+    }
+    Parcel { neighbours: neighbours.into_iter().collect(), ..Parcel::default() }
+}
+
+/// Brings every copy up to date.
+pub fn exchange(partitions: &mut [Partition], parcel: &mut Parcel, ranks: Option<&Ranks>) {
+    parcel.updates.clear();
+    parcel.berths.clear();
+    parcel.rewrites.clear();
+    for number in 0..partitions.len() {
+        partitions[number].pack(parcel);
+        for (tick, rewrite) in std::mem::take(&mut partitions[number].rewrites.fresh) {
+            announce(partitions, tick, rewrite, Some(number));
+            parcel.rewrites.push((tick, rewrite));
+        }
+    }
+    if let Some(ranks) = ranks {
+        parcel.trade(ranks);
+        parcel.rewrites.iter().for_each(|&(tick, rewrite)| announce(partitions, tick, rewrite, None));
+    }
+    for update in &parcel.updates {
+        partitions[update.to.partition].unpack(update, &parcel.berths[update.berths.clone()]);
+    }
+}
+
+/// Passes a write to the partitions that it concerns, but for the one that made it.
+fn announce(partitions: &mut [Partition], tick: Tick, rewrite: Rewrite, maker: Option<usize>) {
+    for (number, partition) in partitions.iter_mut().enumerate() {
+        if Some(number) != maker && concerns(&rewrite, &partition.rows) {
+            partition.rewrites.hear(tick, rewrite);
         }
     }
 }
 
-/// Brings every copy up to date.
-pub fn exchange(partitions: &mut [Partition], parcel: &mut Parcel) {
-    parcel.updates.clear();
-    parcel.berths.clear();
-    for number in 0..partitions.len() {
-        partitions[number].pack(parcel);
-        for (tick, rewrite) in std::mem::take(&mut partitions[number].rewrites.fresh) {
-            for (other, partition) in partitions.iter_mut().enumerate() {
-                if other != number
-                    && (partition.rows.start.saturating_sub(1)..=partition.rows.end).contains(&rewrite.at.y)
-                {
-                    partition.rewrites.hear(tick, rewrite);
-                }
+impl Parcel {
+    /// Swaps the rewrites, and the updates that are for other ranks, for what those have for this one.
+    fn trade(&mut self, ranks: &Ranks) {
+        let begin = |&rank: &usize| {
+            let rewrites = self.rewrites.iter().filter(|(_, rewrite)| concerns(rewrite, &ranks.bands[rank]));
+            (rank, rewrites.copied().collect::<Vec<_>>().to_bytes())
+        };
+        let mut outgoing: Vec<_> = self.neighbours.iter().map(begin).collect();
+        self.rewrites.clear();
+        for update in self.updates.extract_if(.., |update| update.to.rank != ranks.own) {
+            let out = &mut outgoing[self.neighbours.partition_point(|&rank| rank < update.to.rank)].1;
+            update.put(out);
+            self.berths[update.berths].iter().for_each(|berth| berth.put(out));
+        }
+        for message in ranks.peers.trade(&outgoing, &self.neighbours) {
+            let mut bytes = message.as_slice();
+            self.rewrites.append(&mut Wire::take(&mut bytes));
+            while !bytes.is_empty() {
+                let (update, first) = (Update::take(&mut bytes), self.berths.len());
+                self.berths.extend(update.berths.clone().map(|_| Berth::take(&mut bytes)));
+                self.updates.push(Update { berths: first..self.berths.len(), ..update });
             }
         }
-    }
-    for update in &parcel.updates {
-        partitions[update.to.0].unpack(update, &parcel.berths[update.berths..]);
     }
 }
 
@@ -129,7 +207,7 @@ impl Partition {
             if now == known {
                 continue;
             }
-            let (pushed, taken, berths) = (known[0]..now[0], known[1]..now[1], parcel.berths.len());
+            let (pushed, taken, first) = (known[0]..now[0], known[1]..now[1], parcel.berths.len());
             parcel
                 .berths
                 .extend(written(&pushed, &taken, channel.capacity).map(|n| self.net.berth(channel, n)));
@@ -139,13 +217,15 @@ impl Partition {
                 switch: gate.switch,
                 open_from: gate.open_from,
             });
-            let update = |&to| Update { to, pushed: pushed.clone(), taken: taken.clone(), berths, gate };
+            let end = parcel.berths.len();
+            let update =
+                |&to| Update { to, pushed: pushed.clone(), taken: taken.clone(), berths: first..end, gate };
             parcel.updates.extend(mirror.peers.iter().map(update));
         }
     }
 
     fn unpack(&mut self, update: &Update, berths: &[Berth]) {
-        let (mirror, net) = (&mut self.mirrors.all[update.to.1], &mut self.net);
+        let (mirror, net) = (&mut self.mirrors.all[update.to.mirror], &mut self.net);
         let (id, Update { pushed, taken, .. }) = (mirror.channel, update);
         for (n, &berth) in written(pushed, taken, net.channels[id].capacity).zip(berths) {
             net.set_berth(id, n, berth);

@@ -2,6 +2,7 @@
 
 mod generate;
 mod machine;
+mod ranks;
 mod schedules;
 
 use std::ops::ControlFlow;

@@ -1,0 +1,125 @@
+//! One simulation spread over several processes, which are called ranks.
+//!
+//! Each rank compiles the same program and holds one band of its rows. Rank 0 has the host: its
+//! [`Simulator`](crate::Simulator), from [`spread`](crate::Simulator::spread), answers for every PE by
+//! asking the others, which [`serve`] it. Within an epoch all are equals, and talk only to those with which
+//! they share a channel or a boundary.
+
+mod formats;
+mod orders;
+mod remote;
+mod roll;
+mod serve;
+pub(crate) mod wire;
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+pub(crate) use orders::{Order, Question};
+use remote::Desk;
+pub use roll::call_roll;
+pub use serve::{dismiss, serve};
+use tungsten_compile::program::Bounds;
+use wire::Wire;
+
+use crate::engine::time::Tick;
+
+/// The rank that has the host.
+const LEADER: usize = 0;
+
+/// How the ranks reach one another. It is used by one thread at a time, though not always the same one.
+///
+/// Nothing here returns an error: when a rank is lost, the transport must end them all.
+pub trait Peers: fmt::Debug + Send + Sync {
+    /// This rank's number, from 0.
+    fn rank(&self) -> usize;
+
+    /// How many ranks there are.
+    fn size(&self) -> usize;
+
+    /// Sends each message to its rank, and meanwhile receives one from each of `senders`. Messages between
+    /// two ranks keep their order.
+    fn trade(&self, outgoing: &[(usize, Vec<u8>)], senders: &[usize]) -> Vec<Vec<u8>>;
+
+    /// Waits for every rank, and replaces each value by the least that any has in its place.
+    fn minimize(&self, values: &mut [u32]);
+}
+
+/// The rows that part `part` of `parts` holds. If there are too few rows, the last parts get none.
+pub(crate) fn share(rows: &Range<u16>, part: usize, parts: usize) -> Range<u16> {
+    let parts = parts.min(rows.len()).max(1);
+    let first = |part: usize| rows.start + (rows.len() * part.min(parts) / parts) as u16;
+    first(part)..first(part + 1)
+}
+
+/// The rows of a layout that each of `ranks` ranks holds.
+pub fn bands(bounds: Bounds, ranks: usize) -> Vec<Range<u16>> {
+    let rows = bounds.origin.y..bounds.origin.y + bounds.height;
+    (0..ranks).map(|rank| share(&rows, rank, ranks)).collect()
+}
+
+/// One rank's view of them all.
+pub(crate) struct Ranks {
+    pub peers: Arc<dyn Peers>,
+    pub own: usize,
+    pub bands: Vec<Range<u16>>,
+    desk: Mutex<Desk>,
+}
+
+impl Ranks {
+    pub fn new(peers: Arc<dyn Peers>, bounds: Bounds) -> Ranks {
+        let desk = Mutex::new(Desk::new(peers.size()));
+        Ranks { own: peers.rank(), bands: bands(bounds, peers.size()), peers, desk }
+    }
+
+    /// The rank that holds row `y`, if it is in the layout.
+    pub fn holder(&self, y: u16) -> Option<usize> {
+        let rank = self.bands.partition_point(|band| band.end <= y);
+        self.bands.get(rank)?.contains(&y).then_some(rank)
+    }
+
+    fn others(&self) -> Vec<usize> {
+        (0..self.bands.len()).filter(|&rank| rank != self.own).collect()
+    }
+
+    /// The ranks that take orders from this one.
+    fn followers(&self) -> Vec<usize> {
+        if self.own == LEADER { self.others() } else { Vec::new() }
+    }
+
+    /// Sends each item to its rank, and returns what all the ranks have for this one.
+    pub fn deliver<T: Wire>(&self, items: Vec<T>, rank: impl Fn(&T) -> usize) -> Vec<T> {
+        let mut piles: Vec<Vec<T>> = self.bands.iter().map(|_| Vec::new()).collect();
+        items.into_iter().for_each(|item| piles[rank(&item)].push(item));
+        let others = self.others();
+        let outgoing: Vec<_> = others.iter().map(|&rank| (rank, piles[rank].to_bytes())).collect();
+        let incoming = self.peers.trade(&outgoing, &others);
+        let incoming = incoming.iter().flat_map(|bytes| Vec::from_bytes(bytes));
+        piles.swap_remove(self.own).into_iter().chain(incoming).collect()
+    }
+
+    /// Hands every rank's `value` to the leader, in their order. The others get nothing.
+    pub fn gather<T: Wire>(&self, value: T) -> Vec<T> {
+        if self.own != LEADER {
+            self.peers.trade(&[(LEADER, value.to_bytes())], &[]);
+            return Vec::new();
+        }
+        let incoming = self.peers.trade(&[], &self.others());
+        std::iter::once(value).chain(incoming.iter().map(|bytes| T::from_bytes(bytes))).collect()
+    }
+
+    /// The earliest tick in which anything is due on any rank, and whether any is stirred.
+    pub fn outlook(&self, (due, is_stirred): (Tick, bool)) -> (Tick, bool) {
+        let mut values = [due, u32::from(!is_stirred)];
+        self.peers.minimize(&mut values);
+        (values[0], values[1] == 0)
+    }
+
+    /// The latest of each tick on any rank.
+    pub fn latest<const N: usize>(&self, ticks: [Tick; N]) -> [Tick; N] {
+        let mut inverted = ticks.map(|tick| !tick);
+        self.peers.minimize(&mut inverted);
+        inverted.map(|tick| !tick)
+    }
+}

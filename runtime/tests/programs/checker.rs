@@ -78,6 +78,11 @@ fn what_steers_is_followed_through_calls_loops_and_memory() {
             "function put(socket s, xp n) { if (n >= #) return; s[] <- 1.0; } forall k in [0..9] put(out, k);",
             4,
         ),
+        (
+            "xp n; function set(xp v) { if (v > 0) { n <- v; return; } n <- 0; } set(#); forall k in [0..n] out[] <- 1.0;",
+            4,
+        ),
+        ("xp n; lock l; parallel { { n <- #; signal l; } { wait l; forall k in [0..n] out[] <- 1.0; } }", 4),
         ("xp room[1]; xp fifo f = {.mem=room}; f[] <- #; xp n = f[]; forall k in [0..n] out[] <- 1.0;", 4),
         (
             "union w { u32 all; xp half[2]; }; union w u; u.all <- #; forall k in [0..u.half[0]] out[] <- 1.0;",
@@ -117,6 +122,13 @@ fn an_undecided_verdict_names_the_value() {
         "`n`",
     );
     undecided(&pair("u16 now[1] address(0x7b30); while (now[0] < 9) out[] <- 1.0;", TAKE_FOUR), "the timer");
+    undecided(
+        &pair(
+            "xp n; function set(xp v) { if (v > 0) return; n <- 4; } set(1); if (n) out[] <- 1.0;",
+            TAKE_FOUR,
+        ),
+        "`n`",
+    );
     let walking = "xp n; sp v[4]; iterator w = forall a in [0..n] v[a]; forall k in [0..4] out[] <- w[];";
     undecided(&pair(walking, TAKE_FOUR), "`n`");
     undecided(&pair("u32 len; out[] <- len;", "u32 n = inp[]; if (n > 0) n <- inp[];"), "`len`");

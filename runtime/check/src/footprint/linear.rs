@@ -47,12 +47,20 @@ impl Linear {
     }
 
     pub fn as_literal(&self) -> Option<i64> {
-        self.0.keys().all(|&term| term == Term::One).then(|| self.0.get(&Term::One).copied().unwrap_or(0))
+        self.variable_part().next().is_none().then(|| self.literal_part())
+    }
+
+    fn literal_part(&self) -> i64 {
+        self.0.get(&Term::One).copied().unwrap_or(0)
+    }
+
+    fn variable_part(&self) -> impl Iterator<Item = (&Term, &i64)> {
+        self.0.iter().filter(|(term, _)| **term != Term::One)
     }
 
     /// Whether it is at least `other` by a literal margin.
     pub fn is_at_least(&self, other: &Linear) -> bool {
-        self.clone().plus(-1, other).as_literal().is_some_and(|margin| margin >= 0)
+        self.literal_part() >= other.literal_part() && self.variable_part().eq(other.variable_part())
     }
 
     /// The factor of a loop's counter, and the rest.

@@ -3,6 +3,7 @@
 mod conflicts;
 mod extent;
 mod linear;
+mod places;
 mod written;
 
 use std::collections::HashMap;
@@ -10,18 +11,18 @@ use std::mem;
 
 use conflicts::Condition;
 pub(crate) use conflicts::{Conflict, Shared, Use};
-use extent::{Extent, Loop, Reach};
+use extent::{Extent, Loop};
 pub(crate) use linear::Arithmetic;
 use tungsten_ir::kernel::{
-    Argument, Call, Direction, Dispatch, Endpoint, Expr, ExprKind, For, Formal, Kernel, LockId, Place, Range,
-    SocketId, Step, Stmt, StmtKind, Storage, Type, Until, VarId, Walk,
+    Argument, Call, Direction, Dispatch, Endpoint, Expr, ExprKind, For, Formal, Kernel, LockId, Range,
+    SocketId, Stmt, StmtKind, Storage, Type, Until, VarId,
 };
 use tungsten_ir::{Span, Table};
-use written::Written;
+use written::{Layers, Written};
 
 use crate::parts::{Key, Part};
 use crate::placed::Placed;
-use crate::storage::{Home, Nature};
+use crate::storage::Home;
 
 #[derive(Default)]
 pub(crate) struct Footprint<'k> {
@@ -55,9 +56,10 @@ struct Walker<'k> {
     uses: Vec<Use<'k>>,
     /// The uses of threads that go on beside the statements after them.
     detached: Vec<std::ops::Range<usize>>,
-    written: Written,
+    written: Layers,
     at_signal: HashMap<LockId, Written>,
-    at_return: Option<Written>,
+    /// The layer of the function at hand, and what it has written at each `return` so far.
+    returns: (usize, Vec<Written>),
     /// How many `break`, `continue` and `return` have been met.
     jumps: usize,
     loops: Vec<Loop>,
@@ -91,9 +93,9 @@ pub(crate) fn of<'k>(
         instances: 0,
         uses: Vec::new(),
         detached: Vec::new(),
-        written: Written::default(),
+        written: Layers::default(),
         at_signal: HashMap::new(),
-        at_return: None,
+        returns: (0, Vec::new()),
         jumps: 0,
         loops: Vec::new(),
         conditions: Vec::new(),
@@ -101,7 +103,7 @@ pub(crate) fn of<'k>(
         is_live: true,
     };
     kernel.body.iter().for_each(|stmt| walker.stmt(stmt));
-    walker.written = Written::default();
+    walker.written = Layers::default();
     kernel.teardown.iter().for_each(|stmt| walker.stmt(stmt));
     for thread in mem::take(&mut walker.detached) {
         let threads = [thread.clone(), thread.end..walker.uses.len()];
@@ -135,7 +137,7 @@ impl<'k> Walker<'k> {
                 self.inside(part);
                 self.declare(*var);
                 if init.is_some() && self.kernel.vars[*var].storage == Storage::Global {
-                    self.written.add(*var, Extent::default());
+                    self.written.top.add(*var, Extent::default());
                 }
             }
             StmtKind::Assign(place, value) | StmtKind::Update(place, _, value) => {
@@ -164,17 +166,16 @@ impl<'k> Walker<'k> {
             StmtKind::Return(_) => {
                 self.inside(part);
                 self.jumps += 1;
-                self.at_return =
-                    self.at_return.take().into_iter().chain([self.written.clone()]).reduce(Written::common);
+                self.returns.1.push(self.written.since(self.returns.0));
             }
             StmtKind::Parallel(arms) => self.parallel(arms),
             StmtKind::Dispatch(dispatch) => self.dispatch(dispatch, stmt),
             StmtKind::Signal(lock) => {
-                self.at_signal.insert(*lock, self.written.clone());
+                self.at_signal.insert(*lock, self.written.since(1));
                 self.order(Shared::Signal(*lock), stmt);
             }
             StmtKind::Wait(lock) => {
-                self.written.unite(self.at_signal.get(lock).cloned().unwrap_or_default());
+                self.written.top.unite(self.at_signal.get(lock).cloned().unwrap_or_default());
                 self.order(Shared::Wait(*lock), stmt);
             }
             _ => self.inside(part),
@@ -196,11 +197,11 @@ impl<'k> Walker<'k> {
         }
     }
 
-    /// Runs `body`, and returns what is written by its end, which does not count afterwards.
+    /// Runs `body`, and returns what it writes, which does not count afterwards.
     fn discarding_writes(&mut self, body: impl FnOnce(&mut Self)) -> Written {
-        let before = self.written.clone();
+        self.written.open();
         body(self);
-        mem::replace(&mut self.written, before)
+        self.written.close()
     }
 
     fn branch(&mut self, condition: &'k Expr, then: &'k Stmt, otherwise: Option<&'k Stmt>) {
@@ -226,7 +227,7 @@ impl<'k> Walker<'k> {
             self.conditions.truncate(depth);
             written
         });
-        self.written = taken.common(not_taken);
+        self.written.top.unite(taken.common(not_taken));
     }
 
     fn each(&mut self, each: &'k For, span: &'k Span) {
@@ -234,14 +235,16 @@ impl<'k> Walker<'k> {
             self.found.until_empty.get_or_insert(span);
         }
         let first = self.uses.len();
-        let (jumps, before) = (self.jumps, self.written.clone());
+        let jumps = self.jumps;
+        self.written.open();
         let forks = self.placed.forks(span);
         self.over(std::slice::from_ref(&each.range), &mut |walker| match &each.body.kind {
             StmtKind::Block(arms) if each.parallel && forks => walker.parallel(arms),
             _ => walker.stmt(&each.body),
         });
-        if self.jumps != jumps || each.until.is_some() {
-            self.written = before;
+        let written = self.written.close();
+        if self.jumps == jumps && each.until.is_none() {
+            self.written.top.unite(written);
         }
         if forks && !each.parallel {
             self.detached.push(first..self.uses.len());
@@ -259,18 +262,18 @@ impl<'k> Walker<'k> {
         self.loops.push(over.clone());
         let round = self.discarding_writes(|walker| walker.over(inner, body));
         self.loops.pop();
-        self.written.after_loop(&over, round);
+        self.written.top.unite(round.swept(&over));
         self.uses[first..].iter_mut().for_each(|one| _ = one.extent.sweep(&over));
     }
 
     fn parallel(&mut self, arms: &'k [Stmt]) {
-        let (mut threads, mut all) = (Vec::new(), self.written.clone());
+        let (mut threads, mut all) = (Vec::new(), Written::default());
         for arm in arms {
             let first = self.uses.len();
             all.unite(self.discarding_writes(|walker| walker.stmt(arm)));
             threads.push(first..self.uses.len());
         }
-        self.written = all;
+        self.written.top.unite(all);
         self.found.conflicts.extend(conflicts::between(&self.uses, &threads, Some(self.conditions.len())));
     }
 
@@ -284,7 +287,7 @@ impl<'k> Walker<'k> {
             self.discarding_writes(|walker| handler.body.iter().for_each(|stmt| walker.stmt(stmt)))
         });
         if let Some(written) = ends.reduce(Written::common).filter(|_| self.jumps == jumps) {
-            self.written = written;
+            self.written.top.unite(written);
         }
         self.in_handler = was_in_handler;
         if dispatch.forever {
@@ -305,124 +308,11 @@ impl<'k> Walker<'k> {
                 (Formal::Socket(_), _) => {}
             }
         }
-        let (outer, jumps) = (self.at_return.take(), self.jumps);
-        function.body.iter().for_each(|stmt| self.stmt(stmt));
-        if let Some(early) = mem::replace(&mut self.at_return, outer) {
-            self.written = mem::take(&mut self.written).common(early);
-        }
+        let (outer, jumps) =
+            (mem::replace(&mut self.returns, (self.written.depth() + 1, Vec::new())), self.jumps);
+        let at_end = self.discarding_writes(|walker| function.body.iter().for_each(|stmt| walker.stmt(stmt)));
+        let (_, early) = mem::replace(&mut self.returns, outer);
+        self.written.top.unite(early.into_iter().fold(at_end, Written::common));
         self.jumps = jumps;
-    }
-
-    fn transfer(&mut self, part: Part<'k>, span: &'k Span, endpoint: Endpoint, direction: Direction) {
-        self.inside(part);
-        if let Endpoint::Walk(walk) = endpoint {
-            self.course(part, &self.kernel.walks[walk]);
-        }
-        let queue = |socket| self.placed.queue_mate(self.kernel, self.sockets[socket], direction);
-        let what = match (endpoint, direction) {
-            (Endpoint::Socket(socket), Direction::In) => Shared::Input(queue(socket)),
-            (Endpoint::Socket(socket), Direction::Out) => Shared::Output(queue(socket)),
-            (Endpoint::Fifo(fifo), _) => Shared::Fifo(fifo, direction == Direction::Out),
-            (Endpoint::Walk(walk), Direction::In) => {
-                let Binding { var, .. } = self.vars[self.kernel.walks[walk].element.var];
-                return self.note_if_unknown(part, var, Extent::default());
-            }
-            (Endpoint::Walk(_) | Endpoint::Stream(_), _) => return,
-        };
-        self.record(what, true, part, span, Extent::default());
-    }
-
-    /// Reads the bounds and the indices that define a walk, for its `user`.
-    fn course(&mut self, user: Part<'k>, walk: &'k Walk) {
-        let outer = mem::take(&mut self.found.unknown_reads);
-        walk.ranges
-            .iter()
-            .flat_map(Part::bounds)
-            .chain([Part::Place(&walk.element)])
-            .for_each(|part| self.visit(part));
-        let unknown = mem::replace(&mut self.found.unknown_reads, outer).into_values().min();
-        self.found.unknown_walks.extend(unknown.map(|var| (user.key(), var)));
-    }
-
-    fn resolve(&self, place: &Place) -> Binding<'k> {
-        let mut binding = self.vars[place.var].clone();
-        for step in &place.path {
-            let (reach, ty) = match (step, binding.ty) {
-                (Step::Index(index), Type::Array(array)) => {
-                    let len = array
-                        .len
-                        .as_ref()
-                        .map_or_else(|| self.arithmetic.unknown(), |len| self.arithmetic.linear(len));
-                    (Reach::element(self.arithmetic.linear(index), len), &array.element)
-                }
-                (&Step::Field(position), &Type::Record(record)) => {
-                    let record = &self.kernel.records[record];
-                    (Reach::Member { position, of_union: record.is_union }, &record.fields[position].ty)
-                }
-                // One element that stands for an array.
-                _ => continue,
-            };
-            binding.extent.0.push(reach);
-            binding.ty = ty;
-        }
-        binding
-    }
-
-    fn read(&mut self, place: &'k Place) {
-        let Binding { var, extent, .. } = self.touch(place, false);
-        self.note_if_unknown(Part::Place(place), var, extent);
-    }
-
-    fn write(&mut self, place: &'k Place, also_reads: bool) {
-        let Binding { var, extent, .. } = self.touch(place, true);
-        if also_reads {
-            self.note_if_unknown(Part::Place(place), var, extent.clone());
-        }
-        if self.homes[var].nature == Nature::Host {
-            self.written.add(var, extent);
-        }
-    }
-
-    fn touch(&mut self, place: &'k Place, changes: bool) -> Binding<'k> {
-        self.inside(Part::Place(place));
-        let binding = self.resolve(place);
-        let home = self.homes[binding.var];
-        let extent = match home.is_overlaid {
-            true => Extent(vec![Reach::element(self.arithmetic.unknown(), self.arithmetic.unknown())]),
-            false => binding.extent.clone(),
-        };
-        self.record(
-            Shared::Variable(home.owner, binding.instance),
-            changes,
-            Part::Place(place),
-            &place.span,
-            extent,
-        );
-        binding
-    }
-
-    fn note_if_unknown(&mut self, read: Part<'k>, var: VarId, mut extent: Extent) {
-        let is_unknown = match self.homes[var].nature {
-            Nature::Private | Nature::Configuration => false,
-            Nature::Timer => true,
-            Nature::Host if self.written.covers(var, &extent) => false,
-            Nature::Host => {
-                !self.loops.iter().rev().any(|over| extent.sweep(over) && self.written.covers(var, &extent))
-            }
-        };
-        if is_unknown {
-            self.found.unknown_reads.insert(read.key(), var);
-        }
-    }
-
-    fn order(&mut self, what: Shared, stmt: &'k Stmt) {
-        self.record(what, false, Part::Stmt(stmt), &stmt.span, Extent::default());
-    }
-
-    fn record(&mut self, what: Shared, changes: bool, part: Part<'k>, span: &'k Span, extent: Extent) {
-        if self.is_live {
-            let (conditions, in_handler) = (self.conditions.clone(), self.in_handler);
-            self.uses.push(Use { what, changes, key: part.key(), span, extent, conditions, in_handler });
-        }
     }
 }

@@ -55,13 +55,48 @@ impl Written {
         both
     }
 
-    /// Adds what all the rounds of a loop write, given the state after one `round`.
-    pub fn after_loop(&mut self, over: &Loop, round: Written) {
+    /// What all the rounds of a loop write, if one round writes this.
+    pub fn swept(self, over: &Loop) -> Written {
+        let mut all = Written::default();
         let runs = over.end.clone().plus(-1, &over.start).as_literal().is_some_and(|rounds| rounds > 0);
-        for (var, mut part) in round.parts() {
+        for (var, mut part) in self.parts() {
             if part.sweep(over) || runs {
-                self.add(var, part);
+                all.add(var, part);
             }
         }
+        all
+    }
+}
+
+/// What is written so far, with a layer for each construct that is open, which may not count after it.
+#[derive(Default)]
+pub(super) struct Layers {
+    outer: Vec<Written>,
+    pub top: Written,
+}
+
+impl Layers {
+    pub fn covers(&self, var: VarId, extent: &Extent) -> bool {
+        self.outer.iter().chain([&self.top]).any(|layer| layer.covers(var, extent))
+    }
+
+    pub fn open(&mut self) {
+        self.outer.push(std::mem::take(&mut self.top));
+    }
+
+    pub fn close(&mut self) -> Written {
+        std::mem::replace(&mut self.top, self.outer.pop().unwrap_or_default())
+    }
+
+    /// The number of layers under the top one.
+    pub fn depth(&self) -> usize {
+        self.outer.len()
+    }
+
+    /// All that was written since the layer at `depth` was opened.
+    pub fn since(&self, depth: usize) -> Written {
+        let mut all = self.top.clone();
+        self.outer.iter().skip(depth).for_each(|layer| all.unite(layer.clone()));
+        all
     }
 }

@@ -8,4 +8,5 @@ mod new;
 mod run;
 mod scratch;
 mod toolset;
+mod tutorial;
 mod view;

@@ -1,0 +1,3 @@
+u32 socket gate;
+
+gate[] <- 1;

@@ -1,0 +1,3 @@
+u32 socket gate, release;
+
+release[] <- gate[];

@@ -1,0 +1,3 @@
+sp socket out;
+
+forall k in [0..4] out[] <- 1.5 * k;

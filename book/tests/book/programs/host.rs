@@ -1,0 +1,59 @@
+// ANCHOR: program
+use tungsten::ndarray::{Array3, array};
+use tungsten::{paint, tungsten};
+
+tungsten! {
+    kernel dot {
+        xp param N;
+        sp weight[n=N], sample[n=N];
+        sp score;
+
+        forall k in [0..N] score <- sumof weight[k] * sample[k];
+    }
+}
+
+paint! {
+    layout Scores(W = 3, H = 2, N = 4) {
+        name(code(rect(0 0 W H) 'dot [N:N]) 'grid)
+    }
+}
+
+fn main() -> tungsten::Result<()> {
+    let mut sim = Scores::default().load()?;
+    let samples = Array3::from_shape_fn((2, 3, 4), |(y, x, n)| (100 * y + 10 * x + n) as f32);
+    sim.write(Scores::grid.sample, &samples)?;
+    sim.broadcast(Scores::grid.weight, &array![0.5, 0.5, 0.0, 0.0])?;
+    sim.run()?;
+    println!("{}", sim.read(Scores::grid.score)?);
+    Ok(())
+}
+// ANCHOR_END: program
+
+fn wrong_shape() -> tungsten::Result<()> {
+    let mut sim = Scores::default().load()?;
+    // ANCHOR: wrong_shape
+    sim.write(Scores::grid.sample, &Array3::zeros((3, 2, 4)))?;
+    // ANCHOR_END: wrong_shape
+    Ok(())
+}
+
+fn again() -> tungsten::Result<()> {
+    // ANCHOR: again
+    let mut sim = Scores::default().load()?;
+    for level in [1.0, 2.0] {
+        sim.reset();
+        sim.broadcast(Scores::grid.weight, &array![1.0, 1.0, 1.0, 1.0])?;
+        sim.write_at(Scores::grid.sample, (2, 0), &array![level, level, level, level])?;
+        sim.run()?;
+        println!("{}", sim.read(Scores::grid.score)?);
+    }
+    // ANCHOR_END: again
+    Ok(())
+}
+
+#[test]
+fn output() {
+    super::prints("host", main);
+    super::prints("host_wrong_shape", wrong_shape);
+    super::prints("host_again", again);
+}

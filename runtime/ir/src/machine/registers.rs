@@ -9,6 +9,10 @@ pub const FIRST: u16 = 0x6000;
 pub const TIMER: u16 = 0x7b30;
 /// The timer's control word.
 pub const TIMER_CONTROL: u16 = 0x7b34;
+/// The PE's y.
+pub const ROW: u16 = 0x7c45;
+/// The PE's x.
+pub const COLUMN: u16 = 0x7c46;
 
 /// What a word address above memory names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,8 +49,8 @@ impl Register {
             TIMER_CONTROL => Register::TimerControl,
             0x7f18..=0x7f1a if arch == Arch::Wse2 => Register::Timer(from(0x7f18)),
             0x7f1e if arch == Arch::Wse2 => Register::TimerControl,
-            0x7c45 => Register::Row,
-            0x7c46 => Register::Column,
+            ROW => Register::Row,
+            COLUMN => Register::Column,
             0x7b80..=0x7b87 => Register::OutputQueue(from(0x7b80)),
             0x7bc0..=0x7bcf if address.is_multiple_of(2) => Register::InputQueue(from(0x7bc0) / 2),
             0x7c00..=0x7c17 => Register::Route(Color(from(0x7c00))),

@@ -5,6 +5,8 @@
 //! running actors sooner, when a wavelet or a neighbour's promise is enough. Actors are visited in blocks
 //! that fit the cache, each until it is stuck.
 
+use std::collections::BinaryHeap;
+
 use tungsten_ir::Id;
 
 use super::time::{Bound, Hope, NEVER, Pause, Tick, rebase};
@@ -50,10 +52,14 @@ struct Block {
     hopeful: Bits,
     /// Those that are due at all.
     pending: Bits,
+    /// Those that run only when no other is ready.
+    deferred: Bits,
     /// No later than the earliest of them.
     due: Tick,
     /// Whether something reached it since its last visit.
     stirred: bool,
+    /// The blocks with actors that hope for a promise from here.
+    watchers: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -73,6 +79,9 @@ pub struct Agenda {
     blocks: Vec<Block>,
     /// One bit for each block with a pending actor.
     live: Vec<u64>,
+    /// The first block that this round has not reached, and the stirred ones before it.
+    frontier: usize,
+    behind: BinaryHeap<usize>,
 }
 
 fn ones(mut word: u64) -> impl Iterator<Item = usize> {
@@ -89,9 +98,25 @@ impl Agenda {
         let mut entries = vec![Entry { due: NEVER, horizon: 0, hope: Hope::NONE }; actors];
         entries[ActorId::ABSENT.index()].horizon = NEVER;
         let none = [0; WORDS];
-        let block = Block { ready: none, hopeful: none, pending: none, due: NEVER, stirred: false };
+        let block = Block {
+            ready: none,
+            hopeful: none,
+            pending: none,
+            deferred: none,
+            due: NEVER,
+            stirred: false,
+            watchers: Vec::new(),
+        };
         let blocks = vec![block; actors.div_ceil(BLOCK)];
-        Agenda { floor: 0, limit: 0, entries, live: vec![0; blocks.len().div_ceil(64)], blocks }
+        Agenda {
+            floor: 0,
+            limit: 0,
+            entries,
+            live: vec![0; blocks.len().div_ceil(64)],
+            blocks,
+            frontier: 0,
+            behind: BinaryHeap::new(),
+        }
     }
 
     /// The earliest that an action of `peer` can be felt, `delay` cycles later.
@@ -101,18 +126,32 @@ impl Agenda {
         Bound { tick: tick.min(NEVER), peer, delay }
     }
 
+    /// The earliest that `actor` can do anything: when it is due, or once somebody else has acted.
+    #[inline]
+    pub fn next_action(&self, actor: ActorId) -> Tick {
+        self.entries[actor.index()].due.min(self.floor + 1)
+    }
+
+    /// Lets `actor` wait for the others, so that it finds more to do each time it runs.
+    pub fn defer(&mut self, actor: ActorId) {
+        let index = actor.index();
+        self.blocks[index / BLOCK].deferred[index / 64 % WORDS] |= 1 << (index % 64);
+    }
+
     /// Tells `actor` that something it waits for is possible from `tick`.
     #[inline]
     pub fn wake(&mut self, actor: ActorId, tick: Tick) {
         let (index, entry) = (actor.index(), &mut self.entries[actor.index()]);
-        let block = &mut self.blocks[index / BLOCK];
-        block.stirred = true;
         // Something later than its next action cannot change that action.
         if tick <= entry.due {
+            let block = &mut self.blocks[index / BLOCK];
             entry.due = tick;
             block.due = block.due.min(tick);
             block.ready[index / 64 % WORDS] |= 1 << (index % 64);
-            self.live[index / BLOCK / 64] |= 1 << (index / BLOCK % 64);
+            if !block.stirred {
+                self.live[index / BLOCK / 64] |= 1 << (index / BLOCK % 64);
+                self.stir(index / BLOCK);
+            }
         }
     }
 
@@ -178,6 +217,73 @@ impl Agenda {
         *ready != [0; WORDS]
     }
 
+    /// Notes that something has reached a block.
+    #[inline]
+    fn stir(&mut self, index: usize) {
+        if !std::mem::replace(&mut self.blocks[index].stirred, true) && index < self.frontier {
+            self.behind.push(index);
+        }
+    }
+
+    /// The block to drain next in this round.
+    fn next_block(&mut self) -> Option<usize> {
+        if let Some(index) = self.behind.pop() {
+            return Some(index);
+        }
+        loop {
+            let word = self.frontier / 64;
+            let Some(bit) = ones(self.live.get(word)? & u64::MAX << (self.frontier % 64)).next() else {
+                self.frontier = (word + 1) * 64;
+                continue;
+            };
+            let index = word * 64 + bit;
+            self.frontier = index + 1;
+            if self.blocks[index].stirred || self.blocks[index].due <= self.floor {
+                return Some(index);
+            }
+        }
+    }
+
+    /// Prepares another pass over a block, unless nobody is ready. Returns those who sit it out.
+    #[inline]
+    fn next_pass(&mut self, index: usize) -> Option<Bits> {
+        let (entries, block) = (&self.entries, &mut self.blocks[index]);
+        if block.ready.iter().zip(block.deferred).any(|(ready, deferred)| ready & !deferred != 0) {
+            return Some(block.deferred);
+        }
+        let is_kept = |entry: &Entry| entries[entry.hope.peer.index()].horizon >= entry.hope.horizon;
+        let unready = std::array::from_fn(|word| block.hopeful[word] & !block.ready[word]);
+        Self::mark(entries, index, &mut block.ready, unready, is_kept).then_some([0; WORDS])
+    }
+
+    /// Sums up a drained block, and tells those who hope for its promises if any may have changed.
+    fn close(&mut self, index: usize, has_run: bool) {
+        let (mut due, mut watched) = (NEVER, index);
+        let Block { pending, hopeful, .. } = self.blocks[index];
+        for (word, bits) in pending.into_iter().enumerate() {
+            for bit in ones(bits) {
+                let entry = &self.entries[index * BLOCK + word * 64 + bit];
+                due = due.min(entry.due);
+                let peers = entry.hope.peer.index() / BLOCK;
+                if peers != index && peers != watched && hopeful[word] >> bit & 1 != 0 {
+                    watched = peers;
+                    if !self.blocks[peers].watchers.contains(&index) {
+                        self.blocks[peers].watchers.push(index);
+                    }
+                }
+            }
+        }
+        (self.blocks[index].due, self.blocks[index].stirred) = (due, false);
+        if due == NEVER {
+            self.live[index / 64] &= !(1 << (index % 64));
+        }
+        while has_run && let Some(watcher) = self.blocks[index].watchers.pop() {
+            if self.blocks[watcher].due < NEVER {
+                self.stir(watcher);
+            }
+        }
+    }
+
     /// Forgets promises that reach past `now`, which were made for an epoch that came to rest early.
     pub fn rewind(&mut self, now: Tick) {
         for entry in self.entries.iter_mut().filter(|entry| entry.horizon < NEVER) {
@@ -201,20 +307,16 @@ pub trait Cast {
     /// Runs one actor as far as it can go.
     fn perform(&mut self, actor: ActorId) -> Pause;
 
-    /// Visits, once, every block in which someone may be able to act.
+    /// Sweeps over the blocks in which someone may be able to act, and leaves none that can.
+    ///
+    /// Before it takes in a new block it goes back to those that the last one has stirred. Progress then
+    /// spreads from each new block as a small wave that stays in the cache for many steps.
     fn round(&mut self) {
-        for word in 0..self.agenda().live.len() {
-            // Read afresh, so that a block woken by the one before it runs in this round.
-            let mut seen = 0;
-            while let Some(bit) = ones(self.agenda().live[word] & !seen).next() {
-                seen |= u64::MAX >> (63 - bit);
-                let agenda = self.agenda();
-                let block = &agenda.blocks[word * 64 + bit];
-                if block.stirred || block.due <= agenda.floor {
-                    self.drain(word * 64 + bit);
-                }
-            }
+        self.agenda().frontier = 0;
+        while let Some(index) = self.agenda().next_block() {
+            self.drain(index);
         }
+        self.agenda().frontier = 0;
     }
 
     /// Runs the actors of one block until none can go on.
@@ -222,12 +324,15 @@ pub trait Cast {
     fn drain(&mut self, index: usize) {
         let agenda = self.agenda();
         let floor = agenda.floor;
+        agenda.blocks[index].stirred = true;
         if agenda.blocks[index].due <= floor {
             agenda.select(index, agenda.blocks[index].pending, |entry| entry.due <= floor);
         }
-        loop {
-            for word in 0..WORDS {
-                let mut seen = 0;
+        let mut has_run = false;
+        while let Some(skipped) = self.agenda().next_pass(index) {
+            has_run = true;
+            for (word, mut seen) in skipped.into_iter().enumerate() {
+                // Read afresh, so that an actor woken by the one before it runs in this pass.
                 while let Some(bit) = ones(self.agenda().blocks[index].ready[word] & !seen).next() {
                     seen |= u64::MAX >> (63 - bit);
                     self.agenda().blocks[index].ready[word] &= !(1 << bit);
@@ -236,24 +341,7 @@ pub trait Cast {
                     self.agenda().pause(actor, pause);
                 }
             }
-            let Agenda { entries, blocks, .. } = self.agenda();
-            let block = &mut blocks[index];
-            let kept = |entry: &Entry| entries[entry.hope.peer.index()].horizon >= entry.hope.horizon;
-            if !Agenda::mark(entries, index, &mut block.ready, block.hopeful, kept) {
-                break;
-            }
         }
-        let Agenda { entries, blocks, live, .. } = self.agenda();
-        let block = &mut blocks[index];
-        block.due = NEVER;
-        for (word, bits) in block.pending.into_iter().enumerate() {
-            for bit in ones(bits) {
-                block.due = block.due.min(entries[index * BLOCK + word * 64 + bit].due);
-            }
-        }
-        block.stirred = false;
-        if block.due == NEVER {
-            live[index / 64] &= !(1 << (index % 64));
-        }
+        self.agenda().close(index, has_run);
     }
 }

@@ -49,6 +49,13 @@ impl Stamp {
         Stamp(self.0.wrapping_add(ticks << 3))
     }
 
+    /// The same kind at another tick.
+    #[inline(always)]
+    #[must_use]
+    pub fn at(self, tick: Tick) -> Stamp {
+        Stamp(tick << 3 | self.0 & 7)
+    }
+
     #[inline(always)]
     pub fn tick(self) -> Tick {
         self.0 >> 3
@@ -71,13 +78,6 @@ impl Stamp {
     #[inline(always)]
     pub fn is_any(self, kinds: u8) -> bool {
         u32::from(kinds) >> (self.0 & 7) & 1 != 0
-    }
-
-    /// Negative if its tick is after `tick`, or its kind is none of `kinds`. Many of these can be or-ed
-    /// together without a branch.
-    #[inline(always)]
-    pub fn misfit(self, tick: Tick, kinds: u8) -> i32 {
-        tick.wrapping_sub(self.tick()) as i32 | (i32::from(self.is_any(kinds)) - 1)
     }
 }
 
@@ -133,6 +133,9 @@ pub struct Channel {
     pub hops: u32,
     /// How many of the wavelets that a core pushed were lone halves.
     pub lone_halves: u32,
+    /// The kind of the newest wavelet, and how many in a row have been of that kind.
+    pub newest: Kind,
+    pub alike: u32,
     pub producer_waits: bool,
     pub consumer_waits: bool,
     /// Whether the core has read the low half of the oldest wavelet.
@@ -144,6 +147,12 @@ impl Channel {
     #[inline(always)]
     pub fn len(&self) -> u32 {
         (self.pushed - self.taken) as u32
+    }
+
+    /// Whether it is known at a glance that all its wavelets are of `kinds`, which has a bit for each.
+    #[inline(always)]
+    pub fn holds_only(&self, kinds: u8) -> bool {
+        self.len() == 0 || self.alike >= self.len() && kinds >> self.newest as u8 & 1 != 0
     }
 
     /// The cell of the stamp of wavelet number `n`.

@@ -1,16 +1,29 @@
 //! What stands at a channel's entrance: an input switch, a message's lock, a filter.
 
+use std::num::NonZeroU32;
+
 use tungsten_compile::image::Filter;
+use tungsten_ir::Id;
 use tungsten_ir::fabric::{Color, Port, Route};
-use tungsten_ir::id;
 
 use super::agenda::ActorId;
 use super::time::Tick;
 use crate::wavelet::{Command, Kind, Wavelet};
 
-id! {
-    /// A [`Gate`].
-    pub GateId;
+/// A [`Gate`]. It is never zero inside, which lets a channel fit one cache line.
+#[derive(Clone, Copy, Debug)]
+pub struct GateId(NonZeroU32);
+
+impl Id for GateId {
+    #[inline]
+    fn new(index: usize) -> Self {
+        GateId(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
 }
 
 /// Where a wavelet comes from: a port, and whether it travels on the partner color.
@@ -80,6 +93,15 @@ pub struct Gate {
     pub intake: Option<Box<Intake>>,
     /// The producers that wait for room, or for the gate to change.
     pub waiting: Vec<ActorId>,
+}
+
+impl Gate {
+    /// Whether it is open to the buffer of `color` at `source`.
+    #[inline(always)]
+    pub fn admits(&self, source: Source, color: Color) -> bool {
+        self.switch.as_ref().is_none_or(|switch| !switch.torn_down && switch.current() == Some(source))
+            && self.owner.is_none_or(|owner| owner == color)
+    }
 }
 
 /// The filter and the packing in front of an input queue.

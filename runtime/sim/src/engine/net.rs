@@ -106,22 +106,35 @@ impl Net {
     /// Adds a wavelet that enters at `tick`.
     #[inline(always)]
     pub fn push(&mut self, id: ChannelId, wavelet: Wavelet, tick: Tick) {
-        let channel = &self.channels[id];
-        let ready = tick + channel.latency;
-        self.set_berth(
-            id,
-            channel.pushed,
-            Berth { stamp: Stamp::new(ready, wavelet.kind), data: wavelet.data },
-        );
-        self.pushed(id, 1, ready);
+        self.push_berth(id, Berth { stamp: Stamp::new(0, wavelet.kind), data: wavelet.data }, tick);
     }
 
-    /// Counts `count` wavelets that were written to their berths, the first of them ready at `ready`.
+    /// The same, for a wavelet as another ring held it.
     #[inline(always)]
+    pub fn push_berth(&mut self, id: ChannelId, berth: Berth, tick: Tick) {
+        let channel = &self.channels[id];
+        let ready = tick + channel.latency;
+        self.set_berth(id, channel.pushed, Berth { stamp: berth.stamp.at(ready), ..berth });
+        self.pushed_alike(id, 1, berth.kind(), ready);
+    }
+
+    /// Counts `count` wavelets that were written to their berths, none of them ready before `ready`.
     pub fn pushed(&mut self, id: ChannelId, count: u32, ready: Tick) {
+        for _ in 0..count {
+            let channel = &self.channels[id];
+            self.pushed_alike(id, 1, self.stamp(channel, channel.pushed).kind(), ready);
+        }
+    }
+
+    /// The same, for wavelets that are all of `kind`.
+    #[inline(always)]
+    pub fn pushed_alike(&mut self, id: ChannelId, count: u32, kind: Kind, ready: Tick) {
         let channel = &mut self.channels[id];
         channel.pushed += u64::from(count);
-        if std::mem::take(&mut channel.consumer_waits) {
+        channel.alike = if channel.newest == kind { channel.alike.saturating_add(count) } else { count };
+        channel.newest = kind;
+        if channel.consumer_waits {
+            channel.consumer_waits = false;
             self.agenda.wake(channel.consumer, ready);
         }
     }
@@ -147,7 +160,8 @@ impl Net {
     #[inline(always)]
     pub fn wake_producers(&mut self, id: ChannelId, tick: Tick) {
         let channel = &mut self.channels[id];
-        if std::mem::take(&mut channel.producer_waits) {
+        if channel.producer_waits {
+            channel.producer_waits = false;
             match channel.gate {
                 None => self.agenda.wake(channel.producer, tick),
                 Some(gate) => self.wake_gate(gate, tick),
@@ -166,7 +180,7 @@ impl Net {
         for channel in self.channels.values() {
             for cell in &mut self.cells[channel.ring as usize..][..=channel.mask as usize] {
                 let stamp = Stamp::read(*cell);
-                *cell = Stamp::new(stamp.tick().saturating_sub(by), stamp.kind()).cell();
+                *cell = stamp.at(stamp.tick().saturating_sub(by)).cell();
             }
         }
         self.gates.values_mut().for_each(|gate| rebase(&mut gate.open_from, by));

@@ -211,13 +211,20 @@ impl Cast for Partition {
         &mut self.net.agenda
     }
 
+    #[inline(always)]
     fn perform(&mut self, actor: ActorId) -> Pause {
         self.log.work += 1;
-        let id = match self.actors[actor] {
-            Actor::Reserved => return Pause::IDLE,
-            Actor::Node(id) => return self.routing.run(id, &mut self.net, &mut self.log),
-            Actor::Core(id) => id,
-        };
+        match self.actors[actor] {
+            Actor::Reserved => Pause::IDLE,
+            Actor::Node(id) => self.routing.run(id, &mut self.net, &mut self.log),
+            Actor::Core(id) => self.run_core(id),
+        }
+    }
+}
+
+impl Partition {
+    #[inline(never)]
+    fn run_core(&mut self, id: CoreId) -> Pause {
         let slots = self.slots(&self.cores[id]);
         let (core, program) = (&mut self.cores[id], &*self.topology.program);
         let image = &program.images[core.image];
@@ -227,6 +234,7 @@ impl Cast for Partition {
                 bytes: &mut self.memory[slots],
                 addressable: image.addressable,
                 rounding: core.rounding,
+                at: core.at,
             },
             code: &self.codes[core.image],
             image,

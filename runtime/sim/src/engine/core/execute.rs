@@ -41,7 +41,7 @@ impl Cpu<'_> {
             if clock >= stop {
                 return Stall::Yield;
             }
-            let result = self.perform(&step.op, Pc::new(pc));
+            let result = self.perform::<TRACED>(&step.op, Pc::new(pc));
             if result.is_ok() {
                 self.core.clock += step.cost;
             }
@@ -78,9 +78,9 @@ impl Cpu<'_> {
 
     /// Runs one instruction, and returns the next.
     #[inline(always)]
-    fn perform(&mut self, op: &Op, pc: Pc) -> Result<Pc, Stall> {
+    fn perform<const TRACED: bool>(&mut self, op: &Op, pc: Pc) -> Result<Pc, Stall> {
         match *op {
-            Op::Vector(vector) => self.vector(&self.code.vectors[vector])?,
+            Op::Vector(vector) => self.vector::<TRACED>(&self.code.vectors[vector])?,
             Op::Receive { queue, ty, to, late } => {
                 self.require_input(queue, ty.words() as u8, late)?;
                 let value = self.take(queue, ty);

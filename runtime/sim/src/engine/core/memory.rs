@@ -2,6 +2,7 @@
 
 use tungsten_compile::arithmetic::Rounding;
 use tungsten_compile::bytecode::{Element, Slot};
+use tungsten_ir::fabric::Coord;
 
 /// A PE's slots, and the little else that pure instructions depend on.
 pub struct Memory<'a> {
@@ -9,6 +10,8 @@ pub struct Memory<'a> {
     /// How many words the program can address.
     pub addressable: u16,
     pub rounding: Rounding,
+    /// The PE, which two registers give away.
+    pub at: Coord,
 }
 
 /// The value of one, two or four words from word `at` of `bytes`.

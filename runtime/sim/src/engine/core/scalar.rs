@@ -5,6 +5,8 @@ use tungsten_compile::bytecode::{Element, Op, Pc, Slot};
 use tungsten_ir::kernel::BinaryOp::{self, *};
 use tungsten_ir::kernel::Scalar::{self, *};
 
+use tungsten_ir::machine::registers;
+
 use super::code::specialize;
 use super::memory::Memory;
 
@@ -104,7 +106,11 @@ fn run(op: Op, memory: &mut Memory<'_>) -> Flow {
         },
         Op::Load { words, to, element } => match in_memory(memory, element, words) {
             Some(from) => (to, words.into(), memory.get(from, words.into())),
-            None => return Flow::Unusual,
+            None => match (words, memory.locate(element)) {
+                (1, (registers::ROW, None)) => (to, 1, memory.at.y.into()),
+                (1, (registers::COLUMN, None)) => (to, 1, memory.at.x.into()),
+                _ => return Flow::Unusual,
+            },
         },
         Op::Store { words, from, element } => match in_memory(memory, element, words) {
             Some(to) => (to, words.into(), memory.get(from, words.into())),

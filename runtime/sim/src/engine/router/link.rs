@@ -54,6 +54,7 @@ pub struct Junction {
     colors: Colors,
     /// The first of those nodes. The others follow it, in order.
     first: NodeId,
+    first_actor: ActorId,
     /// What a kernel that rewrites or watches this router can learn of it.
     pub teardowns: Option<Box<Teardowns>>,
 }
@@ -69,9 +70,9 @@ pub struct Teardowns {
 }
 
 impl Junction {
-    pub fn new(users: [Colors; 5], colors: Colors, first: NodeId) -> Junction {
+    pub fn new(users: [Colors; 5], colors: Colors, first: NodeId, first_actor: ActorId) -> Junction {
         let link = |users| Link { users, free_at: 0, holder: Color(31), turn: 0 };
-        Junction { links: users.map(link), colors, first, teardowns: None }
+        Junction { links: users.map(link), colors, first, first_actor, teardowns: None }
     }
 
     /// Keeps a record of teardowns for `core`.
@@ -80,10 +81,11 @@ impl Junction {
         self.teardowns = Some(Box::new(Teardowns { core, unhandled, stopped: [NEVER; Color::COUNT] }));
     }
 
-    /// The node of `color`.
+    /// The node of `color`, and its actor.
     #[inline(always)]
-    pub fn node(&self, color: Color) -> NodeId {
-        NodeId::new(self.first.index() + (self.colors.0 & ((1 << color.0) - 1)).count_ones() as usize)
+    pub fn node(&self, color: Color) -> (NodeId, ActorId) {
+        let before = (self.colors.0 & ((1 << color.0) - 1)).count_ones() as usize;
+        (NodeId::new(self.first.index() + before), ActorId::new(self.first_actor.index() + before))
     }
 
     /// The colors other than `color` that may want `port`.

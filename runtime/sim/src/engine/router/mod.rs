@@ -2,6 +2,7 @@
 
 mod link;
 mod step;
+mod stream;
 
 use std::collections::VecDeque;
 

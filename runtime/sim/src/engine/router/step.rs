@@ -26,44 +26,80 @@ pub struct Routing {
 
 impl Routing {
     /// Moves a node's wavelets for as long as it is known when they go.
+    #[inline(always)]
     pub fn run(&mut self, id: NodeId, net: &mut Net, log: &mut Log) -> Pause {
+        let streams = !self.nodes[id].volatile && self.jitter.is_none() && !log.is_traced();
         loop {
-            let node = &self.nodes[id];
-            let Some(berth) = net.peek(node.input, 0) else {
-                net.await_wavelet(node.input);
-                return Pause::asleep(net.next_arrival(node.input).earliest().max(node.free_at));
-            };
-            let (head, start) = (berth.wavelet(), berth.tick().max(node.free_at));
-            if node.switch.torn_down {
-                return Pause::asleep(start);
-            }
-            let is_refused =
-                matches!(node.role, Role::Addressed { remaining: 0, .. }) && Header(head.data).is_long();
-            if start >= net.agenda.limit || node.volatile && start > net.agenda.floor {
-                return if is_refused { Pause::until(start) } else { self.look_ahead(id, head, start, net) };
-            }
-            if is_refused {
-                let fault = Fault::LongHeader(node.color, Header(head.data));
-                log.record(start, node.at, None, Happening::Fault(fault));
-                self.nodes[id].switch.torn_down = true;
-                continue;
-            }
-            let mut stuck: Option<Pause> = None;
-            for port in node.pending(head).iter() {
-                match self.departure(id, port, head, start, net) {
-                    Ok(tick) => self.send(id, port, head, tick, net, log),
-                    Err(pause) => stuck = Some(stuck.map_or(pause, |other| other.and(pause))),
-                }
-            }
-            match stuck {
-                Some(pause) if self.nodes[id].volatile => return Pause { horizon: start, ..pause },
-                Some(pause) => return pause,
-                None => self.retire(id, head, start, net, log),
+            if let Some(pause) =
+                streams.then(|| self.stream(id, net, log)).flatten().or_else(|| self.step(id, net, log))
+            {
+                return pause;
             }
         }
     }
 
-    /// The pause of a node that may not act yet. It is due only if it would then move, so that a run is
+    /// The pause of a node whose buffer is empty.
+    #[inline(always)]
+    pub(super) fn starved(input: ChannelId, free_at: Tick, net: &mut Net) -> Pause {
+        net.await_wavelet(input);
+        Pause::asleep(net.next_arrival(input).earliest().max(free_at))
+    }
+
+    /// How much longer than a hop a wavelet from the core stays in its router.
+    #[inline(always)]
+    pub(super) fn climb(&self) -> Tick {
+        Tick::from(self.delays.ramp_up - self.delays.hop)
+    }
+
+    /// Moves the oldest wavelet, whatever it is. Returns the pause if it cannot leave yet.
+    #[inline(never)]
+    fn step(&mut self, id: NodeId, net: &mut Net, log: &mut Log) -> Option<Pause> {
+        let node = &self.nodes[id];
+        let Some(berth) = net.peek(node.input, 0) else {
+            return Some(Self::starved(node.input, node.free_at, net));
+        };
+        let (head, start) = (berth.wavelet(), berth.tick().max(node.free_at));
+        if node.switch.torn_down {
+            return Some(Pause::asleep(start));
+        }
+        let is_refused =
+            matches!(node.role, Role::Addressed { remaining: 0, .. }) && Header(head.data).is_long();
+        if start >= net.agenda.limit && !is_refused {
+            return Some(self.look_ahead(id, head, start, net));
+        }
+        if start >= net.agenda.limit || node.volatile && start > net.agenda.floor {
+            return Some(Pause::until(start));
+        }
+        if is_refused {
+            log.record(
+                start,
+                node.at,
+                None,
+                Happening::Fault(Fault::LongHeader(node.color, Header(head.data))),
+            );
+            self.nodes[id].switch.torn_down = true;
+            return None;
+        }
+        let mut stuck: Option<Pause> = None;
+        for port in node.pending(head).iter() {
+            match self.departure(id, port, head, start, net) {
+                Ok(tick) => self.send(id, port, head, tick, net, log),
+                Err(pause) => stuck = Some(stuck.map_or(pause, |other| other.and(pause))),
+            }
+        }
+        let node = &self.nodes[id];
+        match stuck {
+            Some(pause) if node.volatile => Some(Pause { horizon: start, ..pause }),
+            Some(pause) => Some(pause),
+            None => {
+                self.retire(id, head, start, net, log);
+                let node = &self.nodes[id];
+                (net.channels[node.input].len() == 0).then(|| Self::starved(node.input, node.free_at, net))
+            }
+        }
+    }
+
+    /// The pause of a node whose wavelet is past the epoch. It is due only if it would then move, so that a run is
     /// at rest as soon as nothing more will happen.
     #[cold]
     fn look_ahead(&self, id: NodeId, head: Wavelet, start: Tick, net: &mut Net) -> Pause {
@@ -122,9 +158,7 @@ impl Routing {
         let Some(gate) = net.channels[channel].gate else { return net.room(channel) };
         let gate = &net.gates[gate];
         *volatile |= gate.volatile;
-        let source = Some((port.opposite(), swaps));
-        let is_shut = gate.switch.is_some_and(|switch| switch.torn_down || switch.current() != source);
-        if is_shut || gate.owner.is_some_and(|owner| owner != node.color) {
+        if !gate.admits((port.opposite(), swaps), node.color) {
             return Chance::Unknown(net.agenda.bound(ActorId::UNKNOWN, 1));
         }
         let room = match &gate.intake {
@@ -145,26 +179,52 @@ impl Routing {
 
     /// What must be promised before `node` may have its link in cycle `tick`; nothing if it wins.
     #[inline(always)]
-    fn contest(&self, node: &Node, junction: &Junction, port: Port, tick: Tick, net: &Net) -> Option<Hope> {
+    pub(super) fn contest(
+        &self,
+        node: &Node,
+        junction: &Junction,
+        port: Port,
+        tick: Tick,
+        net: &Net,
+    ) -> Option<Hope> {
         let link = &junction.links[port as usize];
         let rank = link.rank(node.color, tick);
         if rank == 0 {
             return None;
         }
+        for color in junction.rivals(port, node.color) {
+            let (rival, actor) = junction.node(color);
+            let needed = tick + u32::from(link.rank(color, tick) < rank);
+            if net.agenda.next_action(actor).max(link.free_at) < needed
+                && let Some(hope) = self.duel(node, &self.nodes[rival], port, link.free_at, needed, net)
+            {
+                return Some(hope);
+            }
+        }
+        None
+    }
+
+    /// What must be promised before `rival` is known to leave a link alone from `free_at` until `needed`.
+    #[inline(never)]
+    fn duel(
+        &self,
+        node: &Node,
+        rival: &Node,
+        port: Port,
+        free_at: Tick,
+        needed: Tick,
+        net: &Net,
+    ) -> Option<Hope> {
         let outlet = node.outlets[port as usize];
         let holds_lock = matches!(node.role, Role::Addressed { remaining: 1.., .. });
-        junction.rivals(port, node.color).find_map(|color| {
-            let rival = &self.nodes[junction.node(color)];
-            if holds_lock && rival.outlets[port as usize] == outlet && outlet != Outlet::Host {
-                return None;
-            }
-            let chance = self.claim(rival, port, net);
-            let needed = tick + u32::from(link.rank(color, tick) < rank);
-            let its = self.unstalled(node.at, port, chance.earliest().max(link.free_at));
-            (its < needed).then(|| match chance {
-                Chance::At(_) => Hope { peer: rival.actor, horizon: its + 1 },
-                Chance::Unknown(bound) => bound.reaching(needed),
-            })
+        if holds_lock && rival.outlets[port as usize] == outlet {
+            return None;
+        }
+        let chance = self.claim(rival, port, net);
+        let its = self.unstalled(node.at, port, chance.earliest().max(free_at));
+        (its < needed).then(|| match chance {
+            Chance::At(_) => Hope { peer: rival.actor, horizon: its + 1 },
+            Chance::Unknown(bound) => bound.reaching(needed),
         })
     }
 
@@ -196,6 +256,7 @@ impl Routing {
     /// Lets `head` leave by `port` in cycle `tick`.
     #[inline(always)]
     fn send(&mut self, id: NodeId, port: Port, head: Wavelet, tick: Tick, net: &mut Net, log: &mut Log) {
+        let climb = self.climb();
         let node = &mut self.nodes[id];
         node.served = node.served.with(port);
         node.served_at = node.served_at.max(tick);
@@ -213,7 +274,7 @@ impl Routing {
         };
         let mut entered = tick;
         match node.role {
-            Role::Ramp { .. } => entered += Tick::from(self.delays.ramp_up - self.delays.hop),
+            Role::Ramp { .. } => entered += climb,
             Role::Inlet(_) => {}
             _ => log.hops += u64::from(port != Port::Core),
         }

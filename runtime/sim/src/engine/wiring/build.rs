@@ -19,9 +19,20 @@ use crate::engine::partition::{Actor, Partition, Tile};
 use crate::engine::router::{Inflow, Junction, Node, NodeId, Outlet, Role};
 use crate::jitter::Jitter;
 use crate::state::Buffer;
+use crate::wavelet::Kind;
 
-/// PEs are numbered in strips of this many columns, so that a block of the agenda is roughly square.
-const STRIP: u16 = 16;
+/// PEs are numbered in strips of this many columns, so that a block of the agenda holds PEs that talk to
+/// each other: a square, unless wavelets only ever travel along one axis.
+fn strip_width(topology: &Topology) -> usize {
+    match (
+        topology.uses(Port::Left) || topology.uses(Port::Right),
+        topology.uses(Port::Up) || topology.uses(Port::Down),
+    ) {
+        (true, true) => 16,
+        (false, true) => 1,
+        (_, false) => usize::MAX,
+    }
+}
 
 /// The partition that holds `rows` of the layout.
 pub fn build(
@@ -34,11 +45,17 @@ pub fn build(
     let mut partition = Partition::empty(Arc::clone(topology), Arc::clone(codes), rows.clone(), jitter);
     let columns = program.bounds.origin.x..program.bounds.origin.x + program.bounds.width;
     let mut builder = Builder { topology, partition: &mut partition, memory: 0, cells: 0, jitter };
-    for first in columns.clone().step_by(STRIP.into()) {
-        for y in rows.clone() {
-            for x in first..columns.end.min(first.saturating_add(STRIP)) {
-                builder.add_tile(Coord { x, y });
-            }
+    let strip = strip_width(topology);
+    // Where traffic has one direction, PEs are numbered along it, so that one pass carries a burst all the way.
+    let along = |range: &Range<u16>, forward: Port, at: u16| {
+        let is_reversed = topology.uses(forward.opposite()) && !topology.uses(forward);
+        if is_reversed { range.end - 1 - (at - range.start) } else { at }
+    };
+    let xs: Vec<u16> = columns.clone().map(|x| along(&columns, Port::Right, x)).collect();
+    let ys: Vec<u16> = rows.clone().map(|y| along(&rows, Port::Up, y)).collect();
+    for xs in xs.chunks(strip) {
+        for &y in &ys {
+            xs.iter().for_each(|&x| builder.add_tile(Coord { x, y }));
         }
     }
     builder.connect();
@@ -80,7 +97,7 @@ impl Builder<'_> {
             })
             .collect();
         let junction = (!contested.is_empty()).then(|| {
-            let mut junction = Junction::new(plan.users, colors, first);
+            let mut junction = Junction::new(plan.users, colors, first, self.next_actor());
             if plan.volatile {
                 junction.watch(core_actor, image.is_some_and(|image| image.teardown.is_some()));
             }
@@ -225,6 +242,8 @@ impl Builder<'_> {
             gate: gate.map(|gate| net.gates.push(gate)),
             hops,
             lone_halves: 0,
+            newest: Kind::Raw,
+            alike: 0,
             producer_waits: false,
             consumer_waits: false,
             half_taken: false,
@@ -305,6 +324,9 @@ impl Builder<'_> {
         partition.net.agenda = Agenda::new(partition.actors.len());
         for actor in partition.actors.ids().skip(ActorId::RESERVED) {
             partition.net.agenda.wake(actor, 0);
+            if let Actor::Core(_) = partition.actors[actor] {
+                partition.net.agenda.defer(actor);
+            }
         }
         // Pages that stay zero are never touched, so the host need not provide them yet.
         partition.memory = vec![0; self.memory];

@@ -69,6 +69,8 @@ pub struct Topology {
     steered: Colors,
     /// The colors that may carry lone halves.
     halved: Colors,
+    /// The ports by which any router may send.
+    used: Ports,
     collapses: bool,
     buffering: Buffering,
 }
@@ -206,14 +208,24 @@ impl Topology {
         let plan = |class: &TileClass| {
             Plan::new(class, class.code.as_ref().map(|code| &program.images[code.image]), steered)
         };
+        let plans: Table<ClassId, Plan> = program.classes.values().map(plan).collect();
+        let is_used = |&port: &Port| {
+            plans.values().any(|plan| plan.volatile || plan.users[port as usize] != Colors::NONE)
+        };
         Topology {
-            plans: program.classes.values().map(plan).collect(),
+            used: Port::LINKS.into_iter().filter(is_used).collect(),
+            plans,
             steered,
             halved,
             collapses: options.schedule == Schedule::Fast && options.jitter.is_none() && !is_traced,
             buffering: options.buffering,
             program,
         }
+    }
+
+    /// Whether any router may send by `port`.
+    pub fn uses(&self, port: Port) -> bool {
+        self.used.contains(port)
     }
 
     /// The plan of the PE at `at`, if it is in bounds.

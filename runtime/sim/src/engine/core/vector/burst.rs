@@ -7,7 +7,6 @@ use super::window::{Lane, Strip};
 use super::{OPERANDS, Plan};
 use crate::engine::channel::ChannelId;
 use crate::engine::core::{Cpu, Wait};
-use crate::engine::prefetch::prefetch;
 use crate::engine::time::NEVER;
 use crate::wavelet::Kind;
 
@@ -76,8 +75,7 @@ impl Cpu<'_> {
         let (start, len) = (self.core.clock, strip.len);
         let patience = if self.is_alone() { NEVER } else { 0 };
         let tempo = Tempo { clock: start, cycles: plan.cycles, patience, stop: strip.stop };
-        let (moved, clock) =
-            if known > 0 { pace(&mut self.net.cells, &ends, known, &tempo) } else { (0, start) };
+        let (moved, clock) = pace(&mut self.net.cells, &ends, known, tempo);
         self.core.clock = clock;
 
         // The values go in stretches that do not wrap round a ring.
@@ -85,9 +83,9 @@ impl Cpu<'_> {
         while computed < moved {
             let mut stretch = moved - computed;
             for (end, operand) in ends.into_iter().zip(operands) {
-                let cell = end.ring + end.mask + 1 + end.place(computed);
+                let (cell, in_a_row) = end.data(computed);
                 strip.lanes[operand] = Lane { at: (2 * cell) as i32, stride: 2 >> in_pairs, pitch: 0 };
-                stretch = stretch.min(end.mask + 1 - end.place(computed));
+                stretch = stretch.min(in_a_row);
             }
             (strip.len, strip.rows) = (stretch << in_pairs, 1);
             (plan.compute)(plan, strip, &mut self.memory, self.net.cells.as_flattened_mut());
@@ -98,8 +96,8 @@ impl Cpu<'_> {
         }
         for (end, id) in ids.into_iter().enumerate().filter(|_| moved > 0) {
             match fills(end) {
-                true => self.net.pushed(id, moved, start + self.net.channels[id].latency),
-                false => self.net.popped(id, moved, start + self.net.channels[id].credit_delay),
+                true => self.net.pushed_alike(id, moved, plan.sends, start + ends[end].delay()),
+                false => self.net.popped(id, moved, start + ends[end].delay()),
             }
         }
 
@@ -107,10 +105,6 @@ impl Cpu<'_> {
         if count == len || clock >= strip.stop || plan.until.is_some() {
             return (count, None);
         }
-        // By the time that the thread goes on, its next elements will have reached the cache.
-        let next = 2 * strip.lanes[(!strip.queues).trailing_zeros() as usize % OPERANDS].element(0);
-        prefetch(self.memory.bytes, next + 60);
-        prefetch(self.memory.bytes, next + 124);
         let halves = 2 >> in_pairs;
         for (end, id) in ids.into_iter().enumerate() {
             let queue = strip.numbers[operands[end]];

@@ -56,21 +56,21 @@ impl Strip {
     #[inline(always)]
     fn is_parallel(&self, formula: Formula) -> bool {
         let (to, words) = (self.lanes[0], formula.ty.words() as i32);
-        to.stride == words
-            && (1..formula.sources() + 1).all(|index| {
-                let source = self.lanes[index];
-                let keeps_clear = || {
-                    (source.stride, source.pitch) == (words, to.pitch)
-                        && (source.at >= to.at || to.at - source.at >= words * BLOCK as i32)
-                };
-                let is_apart = || {
-                    let (read, written) =
-                        (source.extent(self.len, self.rows), to.extent(self.len, self.rows));
-                    read.1 + i64::from(words) <= written.0 || written.1 + i64::from(words) <= read.0
-                };
-                (source.stride == words || source.stride == 0)
-                    && (self.queues & (1 | 1 << index) != 0 || keeps_clear() || is_apart())
-            })
+        let mut is_parallel = to.stride == words;
+        for index in 1..formula.sources() + 1 {
+            let source = self.lanes[index];
+            let keeps_clear = || {
+                (source.stride, source.pitch) == (words, to.pitch)
+                    && (source.at >= to.at || to.at - source.at >= words * BLOCK as i32)
+            };
+            let is_apart = || {
+                let (read, written) = (source.extent(self.len, self.rows), to.extent(self.len, self.rows));
+                read.1 + i64::from(words) <= written.0 || written.1 + i64::from(words) <= read.0
+            };
+            is_parallel &= (source.stride == words || source.stride == 0)
+                && (self.queues & (1 | 1 << index) != 0 || keeps_clear() || is_apart());
+        }
+        is_parallel
     }
 }
 

@@ -1,15 +1,18 @@
 //! Vector instructions.
 //!
 //! [`element`] defines them, one element at a time. Wherever the operands allow it, [`burst`] does
-//! many at once to the same effect: [`pace`] finds their cycles and [`compute`] their values.
+//! many at once to the same effect: [`pace`] finds their cycles and [`compute`] their values. A [`conduit`] is
+//! the commonest kind of burst, with less to decode.
 
 mod burst;
 mod compute;
+mod conduit;
 mod element;
 mod formula;
 mod pace;
 mod window;
 
+use conduit::{Conduit, Flow};
 use formula::Formula;
 use tungsten_compile::bytecode::{FifoId, Operand, Queue, Slot, Vector, WalkId};
 use tungsten_ir::kernel::Until;
@@ -42,8 +45,11 @@ enum Access {
 
 /// A vector instruction made ready to run.
 pub struct Plan {
+    conduit: Option<Conduit>,
     formula: Formula,
     operands: [Access; OPERANDS],
+    /// The words of each one's elements.
+    words: [u8; OPERANDS],
     /// How many of `operands` there are.
     arity: usize,
     /// Innermost first.
@@ -104,9 +110,11 @@ impl Plan {
         let queues = operands.iter().rev().fold(0, |mask, access| mask << 1 | is_queue(access));
         let group = vector.rate.elements.clamp(1, most).into();
         let lines_up = if formula.is_narrow() { group == 2 } else { formula.words(0) == formula.words(1) };
-        Plan {
+        let plan = Plan {
+            conduit: None,
             formula,
             operands,
+            words: std::array::from_fn(|index| formula.words(index) as u8),
             arity: 1 + vector.sources.len(),
             lengths: innermost_first(&vector.lengths),
             depth: vector.lengths.len(),
@@ -123,7 +131,8 @@ impl Plan {
             queues,
             numbers: operands.map(|access| if let Access::Queue(queue) = access { queue } else { Queue(0) }),
             bursts: lines_up && !formula.divides_integers(),
-        }
+        };
+        Plan { conduit: Conduit::of(&plan), ..plan }
     }
 }
 
@@ -147,8 +156,17 @@ enum Outcome {
 
 impl Cpu<'_> {
     /// Runs the holder's vector instruction to its end, or until it stalls.
+    #[inline(always)]
+    pub(super) fn vector<const TRACED: bool>(&mut self, plan: &Plan) -> Result<(), Stall> {
+        match plan.conduit.as_ref().filter(|_| !TRACED).map(|conduit| conduit.run(self)) {
+            Some(Flow::Finished) => Ok(()),
+            Some(Flow::Waits(wait)) => Err(Stall::Wait(wait)),
+            _ => self.any_vector(plan),
+        }
+    }
+
     #[inline(never)]
-    pub(super) fn vector(&mut self, plan: &Plan) -> Result<(), Stall> {
+    fn any_vector(&mut self, plan: &Plan) -> Result<(), Stall> {
         let mut done = self.thread().done;
         let result = self.vector_from(plan, &mut done);
         // The last group takes its cycles even if it is not full.

@@ -1,21 +1,16 @@
 //! The cycles of many wavelets that pass through the same queues together.
 
-use multiversion::multiversion;
-
 use crate::engine::channel::{Cell, Channel, Stamp};
 use crate::engine::time::Tick;
 use crate::wavelet::Kind;
 
-/// The wavelets timed side by side.
-const BLOCK: u32 = 8;
-
 /// One end of a channel.
 #[derive(Clone, Copy, Default)]
 pub struct End {
-    pub ring: u32,
-    pub mask: u32,
+    ring: u32,
+    mask: u32,
     /// The number of the first wavelet to move.
-    pub first: u32,
+    first: u32,
     /// How many places on lies the berth that moving it stamps.
     reach: u32,
     /// The stamp for a move at tick 0.
@@ -46,15 +41,46 @@ impl End {
         }
     }
 
-    /// The place in the ring of the wavelet `ahead` places after the first.
     #[inline(always)]
-    pub fn place(self, ahead: u32) -> u32 {
+    fn place(self, ahead: u32) -> u32 {
         self.first.wrapping_add(ahead) & self.mask
     }
 
+    /// The stamp that the move `ahead` places after the first must wait for.
     #[inline(always)]
-    fn cell(self, ahead: u32) -> usize {
-        (self.ring + self.place(ahead)) as usize
+    pub fn awaited(self, cells: &[Cell], ahead: u32) -> Stamp {
+        Stamp::read(cells[(self.ring + self.place(ahead)) as usize])
+    }
+
+    /// The cell of that wavelet's bits, and how many lie in a row from there before the ring wraps.
+    #[inline(always)]
+    pub fn data(self, ahead: u32) -> (u32, u32) {
+        (self.ring + self.mask + 1 + self.place(ahead), self.mask + 1 - self.place(ahead))
+    }
+
+    /// Until the other end feels a move.
+    #[inline(always)]
+    pub fn delay(self) -> Tick {
+        self.stamp.tick()
+    }
+
+    /// Stamps `count` moves in as many cycles from `tick`.
+    #[inline(always)]
+    pub fn stamp_run(self, cells: &mut [Cell], count: u32, tick: Tick) {
+        let (ring, place) = (&mut cells[self.ring as usize..][..=self.mask as usize], self.place(self.reach));
+        let before_wrap = count.min(self.mask + 1 - place);
+        count_up(&mut ring[place as usize..][..before_wrap as usize], self.stamp.plus(tick));
+        if before_wrap < count {
+            count_up(&mut ring[..(count - before_wrap) as usize], self.stamp.plus(tick + before_wrap));
+        }
+    }
+}
+
+#[inline(never)]
+fn count_up(cells: &mut [Cell], mut stamp: Stamp) {
+    for cell in cells {
+        *cell = stamp.cell();
+        stamp = stamp.plus(1);
     }
 }
 
@@ -72,64 +98,28 @@ pub struct Tempo {
 
 /// Stamps up to `known` moves at every end, for as long as they are in time. Returns how many, and the
 /// clock after them.
-#[multiversion(targets("x86_64+avx2+fma+bmi2"))]
+#[inline(always)]
 pub fn pace<const ENDS: usize>(
     cells: &mut [Cell],
     ends: &[End; ENDS],
     known: u32,
-    tempo: &Tempo,
+    tempo: Tempo,
 ) -> (u32, Tick) {
-    let (mut moved, mut clock) = (0, tempo.clock);
-    // After a block that is not on time, the next is not tried until its wavelets have gone one by one.
-    let mut next_block = 0;
-    while moved < known {
-        let mut tick = clock;
+    let mut clock = tempo.clock;
+    for moved in 0..known {
+        let (mut tick, mut is_accepted) = (clock, true);
         for end in ends {
-            tick = tick.max(Stamp::read(cells[end.cell(moved)]).tick());
+            let awaited = end.awaited(cells, moved);
+            tick = tick.max(awaited.tick());
+            is_accepted &= awaited.is_any(end.accepts);
         }
-        if tick - clock > tempo.patience {
-            break;
+        if !is_accepted || tick >= tempo.stop || tick - clock > tempo.patience {
+            return (moved, clock);
         }
-        let fits = |end: &End| end.place(moved).max(end.place(moved + end.reach)) + BLOCK - 1 <= end.mask;
-        let mut count = 1;
-        if known - moved >= BLOCK && moved >= next_block && ends.iter().all(fits) {
-            match stamp::<{ BLOCK as usize }, ENDS>(cells, ends, moved, tick, tempo) {
-                true => count = BLOCK,
-                false => next_block = moved + BLOCK,
-            }
+        for end in ends {
+            cells[(end.ring + end.place(moved + end.reach)) as usize] = end.stamp.plus(tick).cell();
         }
-        if count == 1 && !stamp::<1, ENDS>(cells, ends, moved, tick, tempo) {
-            break;
-        }
-        moved += count;
-        clock = tick + count * tempo.cycles;
+        clock = tick + tempo.cycles;
     }
-    (moved, clock)
-}
-
-/// Stamps `N` moves at an even pace from `tick`, if all of them can be made.
-#[inline(always)]
-fn stamp<const N: usize, const ENDS: usize>(
-    cells: &mut [Cell],
-    ends: &[End; ENDS],
-    moved: u32,
-    tick: Tick,
-    tempo: &Tempo,
-) -> bool {
-    let at = |step: usize| tick + step as u32 * tempo.cycles;
-    let mut misfit = 0;
-    for end in ends {
-        for (step, &cell) in cells[end.cell(moved)..][..N].iter().enumerate() {
-            misfit |= Stamp::read(cell).misfit(at(step), end.accepts);
-        }
-    }
-    if misfit < 0 || at(N - 1) >= tempo.stop {
-        return false;
-    }
-    for end in ends {
-        for (step, cell) in cells[end.cell(moved + end.reach)..][..N].iter_mut().enumerate() {
-            *cell = end.stamp.plus(at(step)).cell();
-        }
-    }
-    true
+    (known, clock)
 }

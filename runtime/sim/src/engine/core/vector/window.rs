@@ -137,7 +137,7 @@ impl Cpu<'_> {
                 Access::Destination => strip.lanes[index] = strip.lanes[0],
                 Access::Scalar(slot) => strip.lanes[index].at = slot.0.into(),
                 Access::Memory { base, ref strides } => {
-                    let (lane, words) = (self.lane(plan, base, strides, position), plan.formula.words(index));
+                    let (lane, words) = (self.lane(plan, base, strides, position), plan.words[index].into());
                     strip.lanes[index] = lane;
                     if !self.is_plain(lane, position.row, 1, words) {
                         return false;

@@ -83,7 +83,7 @@ fn main() -> tungsten::Result<()> {
     sim.write(Histogram::samplers.samples, &samples)?;
     let report = sim.run()?;
 
-    let mut expected = Array2::zeros((1, bins));
+    let mut expected = Array2::<u32>::zeros((1, bins));
     for sample in &samples {
         expected[[0, (sample.value * bins as f32) as usize]] += sample.weight;
     }

@@ -27,9 +27,9 @@ pub fn standing(simulator: &Simulator) -> Diagnostic {
         groups.add(program, key, at, || (site, thread));
     }
     let cores = program.bounds.coords().filter(|&at| program.image(at).is_some()).count() as u64;
-    let have = if cores - active == 1 { "has" } else { "have" };
+    let are = if active == 1 { "is" } else { "are" };
     let headline =
-        format!("at cycle {}, {} of {} {have} ended", simulator.cycles(), cores - active, count(cores, "PE"));
+        format!("at cycle {}, {active} of {} {are} still going", simulator.cycles(), count(cores, "PE"));
     let mut note = Diagnostic::new(Level::Note, Code::Stopped, headline);
 
     let mut groups = groups.into_vec();

@@ -40,4 +40,4 @@ pub use tungsten_ir::machine::Arch;
 pub use tungsten_ir::{Code, Diagnostic, Level};
 pub use tungsten_sim::findings::Outcome;
 pub use tungsten_sim::state::HostPort;
-pub use tungsten_sim::{Progress, Schedule, Wavelet};
+pub use tungsten_sim::{Progress, Schedule, Wavelet, ranks};

@@ -1,11 +1,13 @@
 //! What the host chooses when it loads a program.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use tungsten_check::Levels;
 use tungsten_ir::Code;
 use tungsten_ir::machine::Arch;
 use tungsten_sim::Schedule;
+use tungsten_sim::ranks::Peers;
 
 /// The machine, and how it is simulated.
 ///
@@ -22,6 +24,7 @@ pub struct Options {
     pub(crate) check_steps: Option<u64>,
     pub(crate) levels: Levels,
     pub(crate) max_memory: Option<u64>,
+    pub(crate) peers: Option<Arc<dyn Peers>>,
     pub(crate) simulator: tungsten_sim::Options,
     pub(crate) watch: Option<crate::view::Watch>,
 }
@@ -41,6 +44,17 @@ impl Options {
     pub fn threads(mut self, threads: usize) -> Self {
         self.simulator.threads = NonZeroUsize::new(threads);
         self
+    }
+
+    /// On rank 0, shares the PEs with the other `peers`, which [`serve`](crate::ranks::serve) the same program.
+    /// A watched run and the lockstep schedule stay on rank 0.
+    pub fn ranks(self, peers: Arc<dyn Peers>) -> Self {
+        Self { peers: Some(peers), ..self }
+    }
+
+    /// The ranks that share the PEs, if any do.
+    pub(crate) fn sharers(&self) -> Option<&Arc<dyn Peers>> {
+        self.peers.as_ref().filter(|_| self.watch.is_none() && self.simulator.schedule == Schedule::Fast)
     }
 
     /// The order and size of the simulator's steps. Results do not depend on it.

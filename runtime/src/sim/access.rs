@@ -86,7 +86,14 @@ impl Sim {
         let place = Place::on(self.program(), name, at)?;
         let shape = typed_shape::<T, D>(name, &place, &place.axes)?;
         let mut values = Vec::with_capacity(place.len());
-        T::decode_all(&place.element, fetch(&self.simulator, at, &place, &mut Vec::new()), &mut values);
+        self.simulator.visit_memory([(at, place.extent(), ())], |(), extent| {
+            let mut scratch = Vec::new();
+            T::decode_all(
+                &place.element,
+                fetch(&self.simulator, at, &place, extent, &mut scratch),
+                &mut values,
+            );
+        });
         Ok(Array::from_shape_vec(shape, values).expect("the place holds that many"))
     }
 
@@ -122,9 +129,11 @@ impl Sim {
     /// Shows `each` the variable's bytes on every PE of its grid, row by row.
     pub(crate) fn visit(&self, variable: &Variable, mut each: impl FnMut(&[u8])) {
         let (zeros, mut scratch) = (vec![0; variable.place().size()], Vec::new());
-        for (at, place) in variable.tiles(self.program()) {
-            each(place.map_or(&zeros, |place| fetch(&self.simulator, at, place, &mut scratch)));
-        }
+        let tiles = variable.tiles(self.program());
+        let parts = tiles.map(|(at, place)| (at, place.map_or(0..0, Place::extent), (at, place)));
+        self.simulator.visit_memory(parts, |(at, place), extent| {
+            each(place.map_or(&zeros, |place| fetch(&self.simulator, at, place, extent, &mut scratch)));
+        });
     }
 
     /// All the variable's bytes.
@@ -154,17 +163,25 @@ fn register(address: usize) -> Option<u16> {
     u16::try_from(address / 2).ok().filter(|&word| word >= registers::FIRST)
 }
 
-/// The bytes of `place`: straight from memory where they lie side by side, otherwise word by word.
-fn fetch<'a>(simulator: &'a Simulator, at: Coord, place: &Place, scratch: &'a mut Vec<u8>) -> &'a [u8] {
-    let memory = simulator.memory(at);
-    if let Some(bytes) = memory.get(place.start..place.start + place.size()).filter(|_| place.is_dense()) {
+/// The bytes of `place`: straight from its `extent` where they lie side by side, otherwise word by word.
+fn fetch<'a>(
+    simulator: &Simulator,
+    at: Coord,
+    place: &Place,
+    extent: &'a [u8],
+    scratch: &'a mut Vec<u8>,
+) -> &'a [u8] {
+    if let Some(bytes) = extent.get(..place.size()).filter(|_| place.is_dense()) {
         return bytes;
     }
     scratch.clear();
     for address in place.words() {
         match register(address) {
             Some(word) => scratch.extend(simulator.register(at, word).to_le_bytes()),
-            None => scratch.extend(memory.get(address..address + 2).unwrap_or(&[0, 0])),
+            None => {
+                let offset = address - place.start;
+                scratch.extend(extent.get(offset..offset + 2).unwrap_or(&[0, 0]));
+            }
         }
     }
     scratch
@@ -178,11 +195,15 @@ fn store<R>(simulator: &mut Simulator, at: Coord, place: &Place, fill: impl FnOn
     }
     let mut scratch = vec![0; place.size()];
     let result = fill(&mut scratch);
+    if place.is_dense() && register(place.extent().end.saturating_sub(2)).is_none() {
+        simulator.write_memory(at, place.start, &scratch);
+        return result;
+    }
     for (address, &word) in place.words().zip(scratch.as_chunks::<2>().0) {
         if let Some(register) = register(address) {
             simulator.set_register(at, register, u16::from_le_bytes(word));
-        } else if let Some(bytes) = simulator.memory_mut(at).get_mut(address..address + 2) {
-            bytes.copy_from_slice(&word);
+        } else {
+            simulator.write_memory(at, address, &word);
         }
     }
     result

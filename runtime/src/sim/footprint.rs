@@ -3,6 +3,7 @@
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use tungsten_compile::program::{ClassId, Program};
 use tungsten_ir::{Code, Diagnostic, Span, Table};
+use tungsten_sim::ranks;
 
 /// A low estimate of the simulator's own state for one PE.
 const BYTES_PER_TILE: u64 = 512;
@@ -19,8 +20,21 @@ pub(super) struct Footprint<'a> {
 
 impl<'a> Footprint<'a> {
     pub fn of(program: &'a Program) -> Self {
+        Self::of_tiles(program, &program.tiles)
+    }
+
+    /// Holds the share of each of `ranks` ranks to the limit.
+    pub fn shares_within(program: &'a Program, ranks: usize, chosen: Option<u64>) -> Result<(), Diagnostic> {
+        let start = |y: u16| usize::from(y - program.bounds.origin.y) * usize::from(program.bounds.width);
+        ranks::bands(program.bounds, ranks).into_iter().enumerate().try_for_each(|(rank, rows)| {
+            let share = Self::of_tiles(program, &program.tiles[start(rows.start)..start(rows.end)]);
+            share.within(chosen).map_err(|error| error.note(format!("that is rank {rank}'s share alone")))
+        })
+    }
+
+    fn of_tiles(program: &'a Program, tiles: &[ClassId]) -> Self {
         let mut counts: Table<ClassId, u64> = program.classes.ids().map(|_| 0).collect();
-        program.tiles.iter().for_each(|&class| counts[class] += 1);
+        tiles.iter().for_each(|&class| counts[class] += 1);
         let mut footprint = Footprint { tiles: 0, bytes: 0, largest: None };
         for (id, class) in program.classes.iter() {
             if class.code.is_some() || !class.routes.is_empty() || !class.banks.is_empty() {

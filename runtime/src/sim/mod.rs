@@ -16,7 +16,7 @@ use tungsten_compile::bytecode::Op;
 use tungsten_compile::program::Program;
 use tungsten_ir::{Code, Diagnostic};
 use tungsten_sim::state::{Happening, Stop};
-use tungsten_sim::{Progress, Simulator, findings};
+use tungsten_sim::{Progress, Simulator, findings, ranks};
 pub use variable::{Axis, Variable};
 
 use crate::{Options, Outcome, Printed, Report, Result, view};
@@ -49,11 +49,17 @@ impl Sim {
         started: Instant,
     ) -> Result<Sim> {
         let footprint = footprint::Footprint::of(&program);
-        footprint.within(options.max_memory)?;
+        match options.sharers() {
+            Some(peers) => {
+                footprint::Footprint::shares_within(&program, peers.size(), options.max_memory)?;
+                ranks::call_roll(peers, &program)?;
+            }
+            None => footprint.within(options.max_memory)?,
+        }
         let tiles = footprint.tiles;
         options.simulator.flat_addressing = options.levels.allows(Code::OutOfBounds);
         view::check(&program, &options)?;
-        let simulator = view::load(program, &options);
+        let simulator = load(program, &options);
         let load_time = started.elapsed();
         let on_print = Box::new(|line: &Printed| println!("{line}"));
         Ok(Sim { simulator, options, warnings, tiles, load_time, events_seen: 0, last_stop: None, on_print })
@@ -152,7 +158,7 @@ impl Sim {
 
     /// Returns to the state at load: cycle 0, the variables' initial values, and nothing in flight.
     pub fn reset(&mut self) {
-        self.simulator = view::load(Arc::clone(self.program()), &self.options);
+        self.simulator = load(Arc::clone(self.program()), &self.options);
         self.last_stop = None;
         self.events_seen = 0;
     }
@@ -180,6 +186,13 @@ impl Sim {
     /// The simulator, to change raw memory and registers.
     pub fn simulator_mut(&mut self) -> &mut Simulator {
         &mut self.simulator
+    }
+}
+
+fn load(program: Arc<Program>, options: &Options) -> Simulator {
+    match options.sharers() {
+        Some(peers) => Simulator::spread(program, options.simulator, Arc::clone(peers)),
+        None => view::load(program, options),
     }
 }
 

@@ -1,6 +1,7 @@
 //! From a symbol's name to the PEs that hold it and its place in their memories.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use tungsten_compile::image::{Image, Shape};
 use tungsten_compile::program::{ClassId, ImageId, Program, RegionId, TileClass};
@@ -80,6 +81,13 @@ impl Place {
     /// The bytes of all its elements.
     pub fn size(&self) -> usize {
         self.len() * element::size(&self.element)
+    }
+
+    /// The bytes from its first to its last.
+    pub fn extent(&self) -> Range<usize> {
+        let steps =
+            self.axes.iter().zip(&self.strides).map(|(axis, stride)| axis.len.saturating_sub(1) * stride);
+        self.start..self.start + steps.sum::<usize>() + element::size(&self.element)
     }
 
     /// Whether its elements lie side by side.

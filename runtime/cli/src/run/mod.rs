@@ -1,11 +1,15 @@
 //! `tungsten run`
 
+mod job;
+#[cfg(feature = "mpi")]
+mod mpi;
 mod ports;
 mod show;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use job::Job;
 use ports::{Collect, Feed};
 use tungsten::data::{self, Data, Format};
 use tungsten::{Diagnostic, Error, Options, Outcome, Report, Result, Schedule, Sim};
@@ -101,11 +105,16 @@ impl Results {
 }
 
 pub fn main(args: Args) -> Result<Status> {
-    let mut results = Results::default();
-    let mut sim = results.keep(args.prepare());
-    if let Some(sim) = &mut sim {
-        args.execute(sim, &mut results);
+    let mut job = Job::join()?;
+    if job.follow(&args.program) {
+        return Ok(Status::Success);
     }
+    let mut results = Results::default();
+    let mut sim = results.keep(args.prepare(&job));
+    if let Some(sim) = &mut sim {
+        args.execute(sim, &mut job, &mut results);
+    }
+    job.end();
     if args.json { show::json(&results) } else { show::text(&results, sim.as_ref()) }?;
     // The process is about to end, and freeing a wafer's memory takes time.
     std::mem::forget(sim);
@@ -121,8 +130,8 @@ impl Args {
     }
 
     /// Loads the program and its data, and finds every mistake in the arguments before a long run.
-    fn prepare(&self) -> Result<Sim> {
-        let mut sim = self.program.design()?.load_with(self.watch.apply(self.options())?)?;
+    fn prepare(&self, job: &Job) -> Result<Sim> {
+        let mut sim = self.program.design()?.load_with(self.watch.apply(job.apply(self.options()))?)?;
         let mut steps: Vec<Result<()>> = Vec::new();
         steps.extend(self.load.iter().map(|(symbol, file)| sim.load_file(symbol, file)));
         steps.extend(self.feed.iter().map(|feed| feed.apply(&mut sim)));
@@ -146,7 +155,7 @@ impl Args {
             .into())
     }
 
-    fn execute(&self, sim: &mut Sim, results: &mut Results) {
+    fn execute(&self, sim: &mut Sim, job: &mut Job, results: &mut Results) {
         let Some(report) = results.keep(progress::run(sim, self.cycles, !self.json)) else { return };
         if matches!(report.outcome, Outcome::CycleLimit | Outcome::Interrupted | Outcome::Waiting) {
             results.standing = Some(sim.standing());
@@ -157,7 +166,7 @@ impl Args {
         results.profile = results.keep(self.watch.finish(sim, &self.program.path)).flatten();
 
         for (symbol, file) in self.save.iter().filter(|_| saves) {
-            results.keep(sim.save_file(symbol, file));
+            results.keep(sim.read_data(symbol).and_then(|data| job.save(data, file)));
         }
         for symbol in &self.print {
             if results.symbols.iter().all(|(shown, _)| shown != symbol) {
@@ -168,10 +177,11 @@ impl Args {
         for collect in &self.collect {
             match (results.keep(collect.take(sim)), &collect.file) {
                 (Some(data), None) => results.ports.push((collect.port.clone(), data)),
-                (Some(data), Some(file)) if saves => _ = results.keep(data.save(file)),
+                (Some(data), Some(file)) if saves => _ = results.keep(job.save(data, file)),
                 _ => {}
             }
         }
+        job.end().into_iter().for_each(|(data, file)| _ = results.keep(data.save(file)));
     }
 }
 

@@ -87,7 +87,10 @@ impl Plural<bool> {
 }
 
 macro_rules! binary {
-    ($class:ident, $scalars:tt: $($trait:ident $method:ident $update:ident $update_method:ident $operator:ident,)*) => {$(
+    (
+        $class:ident, $scalars:tt:
+        $($trait:ident $method:ident $update:ident $update_method:ident $operator:ident,)*
+    ) => {$(
         binary!(@plural $class $trait $method $operator Plural<T>);
         binary!(@plural $class $trait $method $operator &Plural<T>);
         binary!(@scalars $scalars $trait $method $operator);

@@ -42,7 +42,8 @@ pub struct Partitions<'a, T> {
 pub struct Run<T> {
     /// In the order in which they were added.
     pub partitions: Vec<Finished<T>>,
-    /// The cycles of the whole wafer. A partition idles for a few cycles between batches, which it does not count.
+    /// The cycles of the whole wafer. A partition idles for a few cycles between batches, which it does
+    /// not count.
     pub cycles: u64,
 }
 

@@ -104,6 +104,7 @@ stored! {
     i8: Format::Signed { bits: 8 }, |value| value as u32, |cell| cell as i8, Number Integer Bits Signed;
     i16: Format::Signed { bits: 16 }, |value| value as u32, |cell| cell as i16, Number Integer Bits Signed;
     i32: Format::Signed { bits: 32 }, i32::cast_unsigned, u32::cast_signed, Number Integer Bits Signed;
-    f16: Format::Half, |value| f32::from(value).to_bits(), |cell| f16::from_f32(f32::from_bits(cell)), Number Signed;
+    f16: Format::Half, |value| f32::from(value).to_bits(),
+        |cell| f16::from_f32(f32::from_bits(cell)), Number Signed;
     f32: Format::Single, f32::to_bits, f32::from_bits, Number Signed;
 }

@@ -17,7 +17,9 @@ macro_rules! comparisons {
 macro_rules! integers {
     ($trial:ident: $($ty:ty)*) => {$({
         let ((a, x), (b, y)) = ($trial.any::<$ty>(), $trial.any::<$ty>());
-        let check = |name: &str, result, model: fn($ty, $ty) -> $ty| assert_holds(&result, |i| model(a[i], b[i]), (name, &a, &b));
+        let check = |name: &str, result, model: fn($ty, $ty) -> $ty| {
+            assert_holds(&result, |i| model(a[i], b[i]), (name, &a, &b));
+        };
         check("+", &x + &y, <$ty>::wrapping_add);
         check("-", &x - &y, <$ty>::wrapping_sub);
         check("*", &x * &y, <$ty>::wrapping_mul);
@@ -53,7 +55,9 @@ fn integers_wrap_as_rusts_do() {
 macro_rules! floats {
     ($trial:ident: $($ty:ty)*) => {$({
         let ((a, x), (b, y)) = ($trial.any::<$ty>(), $trial.any::<$ty>());
-        let check = |name: &str, result, model: fn($ty, $ty) -> $ty| assert_holds(&result, |i| model(a[i], b[i]), (name, &a, &b));
+        let check = |name: &str, result, model: fn($ty, $ty) -> $ty| {
+            assert_holds(&result, |i| model(a[i], b[i]), (name, &a, &b));
+        };
         check("+", &x + &y, |a, b| a + b);
         check("-", &x - &y, |a, b| a - b);
         check("*", &x * &y, |a, b| a * b);
@@ -93,7 +97,8 @@ macro_rules! casts {
     })*};
     (@from $a:ident $x:ident: $($target:ty)*) => {$(
         // Widening again shows any bits that the first cast left behind.
-        assert_holds(&$x.cast::<$target>().cast::<f32>(), |i| $a[i] as $target as f32, (stringify!($target), &$a));
+        let widened = $x.cast::<$target>().cast::<f32>();
+        assert_holds(&widened, |i| $a[i] as $target as f32, (stringify!($target), &$a));
         assert_holds(&$x.cast::<$target>(), |i| $a[i] as $target, &$a);
     )*};
 }

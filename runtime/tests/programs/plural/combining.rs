@@ -48,7 +48,8 @@ macro_rules! integers {
                     check(trial, active, &values, (And, !0, |a, b| a & b));
                     check(trial, active, &values, (Or, 0, |a, b| a | b));
                     check(trial, active, &values, (Xor, 0, |a, b| a ^ b));
-                    let model = (0..trial.nproc).filter(|&i| active[i]).map(|i| values.0[i]).fold(0, <$ty>::wrapping_add);
+                    let terms = (0..trial.nproc).filter(|&i| active[i]).map(|i| values.0[i]);
+                    let model = terms.fold(0, <$ty>::wrapping_add);
                     assert_holds(&values.1.all_reduce(Sum).eq(model), |_| true, "a sum wraps");
                 });
             });

@@ -41,14 +41,7 @@ const DISPENSABLE: [&str; 6] = ["allValues", "history", "film", "heat", "totals"
 const MOST_LEGS: usize = 4096;
 
 pub fn html(sim: &Sim, title: &str) -> String {
-    let mut data = data(sim);
-    let mut json = embedded(&data);
-    for part in DISPENSABLE {
-        if json.len() > MOST_BYTES {
-            data[part] = Value::Null;
-            json = embedded(&data);
-        }
-    }
+    let json = fitted(data(sim), MOST_BYTES);
     let style = include_str!("assets/page.css");
     format!(
         include_str!("assets/page.html"),
@@ -57,6 +50,17 @@ pub fn html(sim: &Sim, title: &str) -> String {
         data = json,
         script = SCRIPT
     )
+}
+
+fn fitted(mut data: Value, most_bytes: usize) -> String {
+    let mut json = embedded(&data);
+    for part in DISPENSABLE {
+        if json.len() > most_bytes {
+            data[part] = Value::Null;
+            json = embedded(&data);
+        }
+    }
+    json
 }
 
 /// JSON that cannot end the element that holds it.
@@ -95,5 +99,19 @@ fn slot(buffer: Buffer) -> u8 {
         Buffer::Router(color) | Buffer::Host(_, color) => color.0,
         Buffer::Input(queue) => INPUTS + queue.0,
         Buffer::Output(queue) => OUTPUTS + queue.0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_finest_detail_goes_first_and_only_as_much_as_must() {
+        let bulk = "x".repeat(1000);
+        let data = json!({"tiles": bulk, "heat": bulk, "film": bulk, "allValues": bulk});
+        let kept: Value = serde_json::from_str(&fitted(data, 2500)).unwrap();
+        let is_kept = ["tiles", "heat", "film", "allValues"].map(|part| kept[part].is_string());
+        assert_eq!(is_kept, [true, true, false, false]);
     }
 }

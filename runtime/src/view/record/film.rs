@@ -32,3 +32,23 @@ impl Film {
         self.entries.truncate(self.entries.partition_point(|other| other.cycle < entry.cycle));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tungsten_ir::fabric::{Color, Coord};
+
+    use super::*;
+    use crate::view::area::rect;
+    use crate::view::record::scribe::Fact;
+
+    #[test]
+    fn a_full_film_ends_with_a_whole_cycle() {
+        let mut film = Film::new(rect(0, 0, 1, 1), 0..u64::MAX);
+        let fact = Fact::Switch { color: Color(0), is_input: true, position: 0 };
+        for index in 0..MOST_ENTRIES as u64 + 100 {
+            film.push(Entry { cycle: index / 7, at: Coord::default(), fact });
+        }
+        let cycles = MOST_ENTRIES / 7;
+        assert_eq!((film.window.end, film.entries.len()), (cycles as u64, 7 * cycles));
+    }
+}

@@ -19,7 +19,10 @@ function drawShares(pen, width, height, sharesOf) {
   shape(pen, () => pen.rect(0, 0, width, height), theme.idle);
   for (const state of [RECEIVING, SENDING, COMPUTING]) {
     const tops = shares.map((one) => height * (1 - one.slice(0, state + 1).reduce((a, b) => a + b)));
-    const steps = tops.flatMap((top, period) => [[x(period), top], [x(period + 1), top]]);
+    const steps = tops.flatMap((top, period) => [
+      [x(period), top],
+      [x(period + 1), top],
+    ]);
     shape(pen, () => polygon(pen, [[0, height], ...steps, [width, height]]), fillOf(pen, state));
   }
 }
@@ -38,10 +41,15 @@ function chart(width, height, cycleAt, draw) {
 }
 
 function wholeRunChart(pe, width) {
-  return chart(width, 34, (x) => (x / width) * data.cycles, (pen) => {
-    drawShares(pen, width, 34, (period) => blockShares(blockOf(pe), period));
-    drawCursor(pen, (now() / data.cycles) * width, 34);
-  });
+  return chart(
+    width,
+    34,
+    (x) => (x / width) * data.cycles,
+    (pen) => {
+      drawShares(pen, width, 34, (period) => blockShares(blockOf(pe), period));
+      drawCursor(pen, (now() / data.cycles) * width, 34);
+    },
+  );
 }
 
 /** A row for each thread and each port of a followed PE, around the present cycle. */
@@ -58,20 +66,37 @@ function closeUpChart(pe, width) {
   return chart(width, height, cycleAt, (pen) => {
     const style = { size: 10.5, color: theme.muted, align: "left", weight: 500 };
     const bar = (row, from, to, fill, inset = 1.5) =>
-      shape(pen, () => pen.rect(x(from), ROW * row + inset, Math.max(1, x(to) - x(from) - 0.5), ROW - 2 * inset), fill);
-    const label = (row, text) => (write(pen, text, 0, ROW * (row + 0.5), style), bar(row, first, last, theme.stage));
+      shape(
+        pen,
+        () => pen.rect(x(from), ROW * row + inset, Math.max(1, x(to) - x(from) - 0.5), ROW - 2 * inset),
+        fill,
+      );
+    const label = (row, text) => (
+      write(pen, text, 0, ROW * (row + 0.5), style),
+      bar(row, first, last, theme.stage)
+    );
     const fills = upTo(3).map((state) => fillOf(pen, state));
     threads.forEach(([number, track], row) => {
       label(row, threadName(number));
       for (let index = Math.max(0, track.find(first)); track.cycles[index] < last; index++) {
-        const [doing, from, to] = [track.values[index] % 8, track.cycles[index], track.cycles[index + 1] ?? last];
+        const [doing, from, to] = [
+          track.values[index] % 8,
+          track.cycles[index],
+          track.cycles[index + 1] ?? last,
+        ];
         if (doing !== ENDED) bar(row, from, to, fills[doing] ?? theme.muted, doing < BLOCKED ? 1.5 : 6.5);
       }
     });
     ports.forEach((port, index) => {
       label(threads.length + index, portName(port));
       for (const move of own.filter((one) => one.port === port)) {
-        bar(threads.length + index, move.cycle, move.cycle + 1, isControl(move) ? theme.ink : hueOf(move.color), isControl(move) ? 1.5 : 4);
+        bar(
+          threads.length + index,
+          move.cycle,
+          move.cycle + 1,
+          isControl(move) ? theme.ink : hueOf(move.color),
+          isControl(move) ? 1.5 : 4,
+        );
       }
     });
     write(pen, number(first), LABELS, height - 5, style);
@@ -81,7 +106,8 @@ function closeUpChart(pe, width) {
 }
 
 const threadName = (number) => (number ? `thread ${number}` : "main");
-const portName = (port) => (port < TO_CORE ? `link ${LINKS[port].letter}` : port === TO_CORE ? "to core" : "from core");
+const portName = (port) =>
+  port < TO_CORE ? `link ${LINKS[port].letter}` : port === TO_CORE ? "to core" : "from core";
 
 const usedPorts = new Map();
 for (const { pe, port } of moves) usedPorts.set(pe, (usedPorts.get(pe) ?? 0) | (1 << port));
@@ -102,9 +128,17 @@ function drawOverview() {
     }
   }
   const rough = (80 * data.cycles) / width;
-  const step = Math.max(1, [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(rough))).find((one) => one >= rough));
+  const step = Math.max(
+    1,
+    [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(rough))).find((one) => one >= rough),
+  );
   for (let cycle = 0; x(cycle) < width - 24; cycle += step) {
-    write(pen, number(cycle), x(cycle), height + 17, { size: 10.5, color: theme.muted, align: cycle ? "center" : "left", weight: 500 });
+    write(pen, number(cycle), x(cycle), height + 17, {
+      size: 10.5,
+      color: theme.muted,
+      align: cycle ? "center" : "left",
+      weight: 500,
+    });
   }
 }
 

@@ -84,7 +84,12 @@ const who = (pe) => `${nameOf(pe) ?? "PE"} ${placeOf(pe)}`;
 const fileName = (path) => path.split(/[\\/]/).pop();
 
 /** Left, right, up and down, as steps in x and y. */
-const LINKS = [["L", -1, 0], ["R", 1, 0], ["U", 0, 1], ["D", 0, -1]].map(([letter, dx, dy]) => ({ letter, dx, dy }));
+const LINKS = [
+  ["L", -1, 0],
+  ["R", 1, 0],
+  ["U", 0, 1],
+  ["D", 0, -1],
+].map(([letter, dx, dy]) => ({ letter, dx, dy }));
 const [TO_CORE, FROM_CORE] = [4, 5];
 
 for (const kind of data.classes) kind.name = data.regions[kind.regions[0]] ?? data.kernels[kind.kernel]?.name;
@@ -99,12 +104,15 @@ const groups = (() => {
   const byName = new Map();
   const ofClass = data.classes.map((kind) => {
     const names = kind.regions.length ? kind.regions.map((region) => data.regions[region]) : [kind.name];
-    kind.groups = names.filter((name) => name != null).map((name) => {
-      const empty = { left: Infinity, right: -1, bottom: Infinity, top: -1 };
-      if (!byName.has(name)) byName.set(name, { name, order: byName.size, count: 0, kernels: new Set(), ...empty });
-      if (kind.kernel != null) byName.get(name).kernels.add(data.kernels[kind.kernel].name);
-      return byName.get(name);
-    });
+    kind.groups = names
+      .filter((name) => name != null)
+      .map((name) => {
+        const empty = { left: Infinity, right: -1, bottom: Infinity, top: -1 };
+        if (!byName.has(name))
+          byName.set(name, { name, order: byName.size, count: 0, kernels: new Set(), ...empty });
+        if (kind.kernel != null) byName.get(name).kernels.add(data.kernels[kind.kernel].name);
+        return byName.get(name);
+      });
     return kind.groups;
   });
   for (let pe = 0; pe < area; pe++) {

@@ -1,22 +1,41 @@
 // The grid: drawing what is in sight, and panning, zooming and picking.
 
 const MOST_SCALE = 420;
-const everything = { left: bounds.x, right: bounds.x + bounds.width - 1, bottom: bounds.y, top: bounds.y + bounds.height - 1 };
+const everything = {
+  left: bounds.x,
+  right: bounds.x + bounds.width - 1,
+  bottom: bounds.y,
+  top: bounds.y + bounds.height - 1,
+};
 
 /** The pixels of a PE at which a box of them fills the canvas. */
 function scaleFor({ left, right, bottom, top }) {
   const room = (pixels, margin) => Math.max(pixels - margin, pixels / 2);
-  return Math.min(room(stage.clientWidth, 110) / (right - left + 1), room(stage.clientHeight, 130) / (top - bottom + 1));
+  return Math.min(
+    room(stage.clientWidth, 110) / (right - left + 1),
+    room(stage.clientHeight, 130) / (top - bottom + 1),
+  );
 }
 
 function frame(box, most = 260) {
-  update({ x: (box.left + box.right) / 2, y: (box.bottom + box.top) / 2, scale: Math.min(scaleFor(box), most) });
+  update({
+    x: (box.left + box.right) / 2,
+    y: (box.bottom + box.top) / 2,
+    scale: Math.min(scaleFor(box), most),
+  });
 }
 
-const pointAt = (left, top) => [view.x + (left - stage.clientWidth / 2) / view.scale, view.y - (top - stage.clientHeight / 2) / view.scale];
+const pointAt = (left, top) => [
+  view.x + (left - stage.clientWidth / 2) / view.scale,
+  view.y - (top - stage.clientHeight / 2) / view.scale,
+];
 
 function pan(x, y, scale = view.scale) {
-  update({ x: clamp(x, everything.left - 1, everything.right + 1), y: clamp(y, everything.bottom - 1, everything.top + 1), scale });
+  update({
+    x: clamp(x, everything.left - 1, everything.right + 1),
+    y: clamp(y, everything.bottom - 1, everything.top + 1),
+    scale,
+  });
 }
 
 /** Zooms around a point of the canvas, which stays where it is. */
@@ -79,7 +98,12 @@ function drawFabric() {
   if (view.scale >= OUTLINED) {
     drawTiles(pen, visible);
   } else {
-    const place = [screenX(bounds.x - 0.5), screenY(everything.top + 0.5), bounds.width * view.scale, bounds.height * view.scale];
+    const place = [
+      screenX(bounds.x - 0.5),
+      screenY(everything.top + 0.5),
+      bounds.width * view.scale,
+      bounds.height * view.scale,
+    ];
     pen.imageSmoothingEnabled = view.scale * devicePixelRatio < 1;
     pen.drawImage(rasterized(), ...place);
     shape(pen, () => pen.rect(...place), null, theme.rule);
@@ -97,7 +121,10 @@ function showTip(event) {
   tip.hidden = pe == null;
   if (pe == null) return;
   const state = kernelOf(pe) && data.cycles > 0 ? STATES[exactState(pe, now())]?.label : null;
-  const value = layer.ramp && (layer.isOfRouters || kernelOf(pe)) ? `${layer.label} ${percent(heatOf(layer, pe))}` : state;
+  const value =
+    layer.ramp && (layer.isOfRouters || kernelOf(pe))
+      ? `${layer.label} ${percent(heatOf(layer, pe))}`
+      : state;
   refill(tip, h("b", who(pe)), value && h("span", value));
   tip.style.left = `${Math.min(event.offsetX + 14, stage.clientWidth - tip.offsetWidth - 4)}px`;
   tip.style.top = `${Math.min(event.offsetY + 16, stage.clientHeight - tip.offsetHeight - 4)}px`;
@@ -129,15 +156,24 @@ stage.onpointerup = (event) => {
 stage.onpointercancel = (event) => pointers.delete(event.pointerId);
 stage.onpointerleave = () => ($("tip").hidden = true);
 stage.ondblclick = (event) => zoom(3, event.offsetX, event.offsetY);
-stage.addEventListener("wheel", (event) => {
-  event.preventDefault();
-  const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
-  zoom(Math.exp(-pixels * (event.ctrlKey ? 0.01 : 0.0025)), event.offsetX, event.offsetY);
-}, { passive: false });
+stage.addEventListener(
+  "wheel",
+  (event) => {
+    event.preventDefault();
+    const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
+    zoom(Math.exp(-pixels * (event.ctrlKey ? 0.01 : 0.0025)), event.offsetX, event.offsetY);
+  },
+  { passive: false },
+);
 stage.onkeydown = (event) => {
   const link = LINKS[["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"].indexOf(event.key)];
   if (!link) return;
   event.preventDefault();
   const from = view.selected;
-  reveal(from == null ? peAt(Math.round(view.x), Math.round(view.y)) : peAt(xOf(from) + link.dx, yOf(from) + link.dy), { tab: "pe" });
+  reveal(
+    from == null
+      ? peAt(Math.round(view.x), Math.round(view.y))
+      : peAt(xOf(from) + link.dx, yOf(from) + link.dy),
+    { tab: "pe" },
+  );
 };

@@ -22,7 +22,8 @@ const LAYERS = {
     caption: "Share of cycles spent waiting to send or receive",
     ramp: ["#fff8e6", "#fdd08a", "#f58b4c", "#c9363c", "#611238"],
     whole: (pe) => Math.min(1, stalled(pe)),
-    moment: (block, period) => Math.min(1, blockShares(block, period)[SENDING] + blockShares(block, period)[RECEIVING]),
+    moment: (block, period) =>
+      Math.min(1, blockShares(block, period)[SENDING] + blockShares(block, period)[RECEIVING]),
   },
   idle: {
     label: "Idle",
@@ -61,7 +62,8 @@ function rangeOf(layer) {
   return (layer.range = [most - least > most / 10 && !layer.isOfRouters ? least : 0, most || 1]);
 }
 
-const heatOf = (layer, pe) => (view.isWholeRun ? layer.whole(pe) : layer.moment(blockOf(pe), periodOf(now())));
+const heatOf = (layer, pe) =>
+  view.isWholeRun ? layer.whole(pe) : layer.moment(blockOf(pe), periodOf(now()));
 
 function shade(layer, share) {
   const place = clamp(share, 0, 1) * (layer.ramp.length - 1);
@@ -78,7 +80,8 @@ function painter() {
   };
   if (layer.ramp) {
     const [shades, [least, most]] = [upTo(256).map((step) => shade(layer, step / 255)), rangeOf(layer)];
-    const color = (pe) => shades[clamp(Math.round((255 * (heatOf(layer, pe) - least)) / (most - least)), 0, 255)];
+    const color = (pe) =>
+      shades[clamp(Math.round((255 * (heatOf(layer, pe) - least)) / (most - least)), 0, 255)];
     const ofPe = view.isWholeRun ? color : perBlock(color);
     return (pe) => (layer.isOfRouters || kernelOf(pe) ? ofPe(pe) : null);
   }
@@ -87,7 +90,8 @@ function painter() {
     return (pe) => tints[data.tiles[pe]];
   }
   const states = STATES.map((state) => rgb(theme[state.key]));
-  const blend = (shares) => upTo(3).map((channel) => shares.reduce((sum, share, state) => sum + share * states[state][channel], 0));
+  const blend = (shares) =>
+    upTo(3).map((channel) => shares.reduce((sum, share, state) => sum + share * states[state][channel], 0));
   const ofBlock = (block, period) => {
     const traffic = view.scale < ROUTED ? blockLoad(block, period) / busiestBlock() : 0;
     return mix(blend(blockShares(block, period)), rgb(theme.ink), 0.5 * traffic);
@@ -96,11 +100,15 @@ function painter() {
   return (pe) => (kernelOf(pe) ? (states[exactState(pe, cycle)] ?? blended(pe)) : null);
 }
 
-const dependsOnTime = () => view.layer === "activity" || (Boolean(LAYERS[view.layer].ramp) && !view.isWholeRun);
+const dependsOnTime = () =>
+  view.layer === "activity" || (Boolean(LAYERS[view.layer].ramp) && !view.isWholeRun);
 const isDimmed = (pe) => view.group != null && !classOf(pe).groups.includes(view.group);
 
 /** The whole layout at one pixel for each PE, with y growing upward. */
-const raster = { canvas: h("canvas", { width: Math.max(1, bounds.width), height: Math.max(1, bounds.height) }), key: [] };
+const raster = {
+  canvas: h("canvas", { width: Math.max(1, bounds.width), height: Math.max(1, bounds.height) }),
+  key: [],
+};
 
 function rasterized() {
   const key = [theme, view.layer, view.isWholeRun, view.group, dependsOnTime() && now()];
@@ -108,7 +116,9 @@ function rasterized() {
   const pen = raster.canvas.getContext("2d");
   const image = (raster.image ??= pen.createImageData(raster.canvas.width, raster.canvas.height));
   const [paint, bare, pixels] = [painter(), rgb(theme.rule), image.data];
-  const opacities = data.classes.map((kind) => (isGap(kind) ? 0 : !view.group || kind.groups.includes(view.group) ? 255 : 50));
+  const opacities = data.classes.map((kind) =>
+    isGap(kind) ? 0 : !view.group || kind.groups.includes(view.group) ? 255 : 50,
+  );
   for (let row = 0, pe = 0; row < bounds.height; row++) {
     let at = 4 * (bounds.height - 1 - row) * bounds.width;
     for (let column = 0; column < bounds.width; column++, pe++) {

@@ -2,9 +2,19 @@
 
 function openOn(places) {
   const [xs, ys] = [places.map(({ x }) => x), places.map(({ y }) => y)];
-  const box = { left: Math.min(...xs), right: Math.max(...xs), bottom: Math.min(...ys), top: Math.max(...ys) };
+  const box = {
+    left: Math.min(...xs),
+    right: Math.max(...xs),
+    bottom: Math.min(...ys),
+    top: Math.max(...ys),
+  };
   const around = { left: box.left - 2, right: box.right + 2, bottom: box.bottom - 2, top: box.top + 2 };
-  const whole = { left: everything.left - 0.2, right: everything.right + 0.2, bottom: everything.bottom - 0.4, top: everything.top + 0.4 };
+  const whole = {
+    left: everything.left - 0.2,
+    right: everything.right + 0.2,
+    bottom: everything.bottom - 0.4,
+    top: everything.top + 0.4,
+  };
   frame(scaleFor(whole) >= Math.min(LABELLED, scaleFor(around) / 2) ? whole : around);
   update({ layer: "activity", tab: "messages", selected: peAt(places[0].x, places[0].y) });
 }
@@ -13,12 +23,16 @@ function openOn(places) {
 function liveliest() {
   const spread = (period) => {
     const shares = upTo(heat.planes[0].length / heat.periods).map((block) => blockShares(block, period));
-    const distance = (one) => one.reduce((sum, share, state) => sum + Math.abs(share - shares[shares.length >> 1][state]), 0);
+    const distance = (one) =>
+      one.reduce((sum, share, state) => sum + Math.abs(share - shares[shares.length >> 1][state]), 0);
     return shares.reduce((sum, one) => sum + distance(one), 0);
   };
   const periods = upTo(16).map((step) => periodOf((data.cycles * (step + 0.5)) / 16));
   const spreads = periods.map(spread);
-  return Math.min(data.cycles - 1, Math.floor((periods[spreads.indexOf(Math.max(...spreads))] + 0.5) * heat.period));
+  return Math.min(
+    data.cycles - 1,
+    Math.floor((periods[spreads.indexOf(Math.max(...spreads))] + 0.5) * heat.period),
+  );
 }
 
 if (data.knot) {

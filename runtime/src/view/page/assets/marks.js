@@ -34,7 +34,11 @@ function arrow(pen, from, to, color, weight, side = 1) {
     screenY(from.y) + along * dy - (side * across * dx) / length,
   ];
   const edge = 0.36 * view.scale;
-  const [[ax, ay], [cx, cy], [bx, by]] = [aside(0, edge), aside(0.5, 1.9 * edge + Math.min(20, 0.08 * length)), aside(1, edge)];
+  const [[ax, ay], [cx, cy], [bx, by]] = [
+    aside(0, edge),
+    aside(0.5, 1.9 * edge + Math.min(20, 0.08 * length)),
+    aside(1, edge),
+  ];
   const toward = (x, y, distance) => {
     const share = distance / Math.hypot(cx - x, cy - y);
     return [x + (cx - x) * share, y + (cy - y) * share];
@@ -45,7 +49,11 @@ function arrow(pen, from, to, color, weight, side = 1) {
   const [wingX, wingY] = [(neck[1] - tip[1]) / 2, (tip[0] - neck[0]) / 2];
   const curve = () => (pen.moveTo(...start), pen.quadraticCurveTo(cx, cy, ...neck));
   shape(pen, curve, null, theme.paper, weight + 3);
-  shape(pen, () => polygon(pen, [tip, [neck[0] + wingX, neck[1] + wingY], [neck[0] - wingX, neck[1] - wingY]]), color);
+  shape(
+    pen,
+    () => polygon(pen, [tip, [neck[0] + wingX, neck[1] + wingY], [neck[0] - wingX, neck[1] - wingY]]),
+    color,
+  );
   shape(pen, curve, null, color, weight);
   return [(start[0] + 2 * cx + neck[0]) / 4, (start[1] + 2 * cy + neck[1]) / 4];
 }
@@ -56,7 +64,9 @@ function drawKnot(pen) {
   const weight = clamp(view.scale / 30, 2, 4);
   const isClockwise = waits.reduce((sum, wait) => sum + wait.x * wait.onY - wait.onX * wait.y, 0) <= 0;
   const outward = isClockwise ? 1 : -1;
-  const middles = waits.map((wait) => arrow(pen, wait, { x: wait.onX, y: wait.onY }, theme.danger, weight, outward));
+  const middles = waits.map((wait) =>
+    arrow(pen, wait, { x: wait.onX, y: wait.onY }, theme.danger, weight, outward),
+  );
   if (view.scale < OUTLINED) outline(pen, waits[0], theme.danger, 2);
   if (view.scale < ROUTED && waits.length > 8) return;
   middles.forEach((middle, index) => plate(pen, index + 1, ...middle, theme.danger, "#fff"));
@@ -64,7 +74,11 @@ function drawKnot(pen) {
 
 function drawCriticalPath(pen) {
   const { legs } = profile.path;
-  const steps = new Map(legs.slice(1).map((leg, index) => [[legs[index].x, legs[index].y, leg.x, leg.y].join(), [legs[index], leg]]));
+  const steps = new Map(
+    legs
+      .slice(1)
+      .map((leg, index) => [[legs[index].x, legs[index].y, leg.x, leg.y].join(), [legs[index], leg]]),
+  );
   for (const [from, to] of steps.values()) arrow(pen, from, to, theme.ink, clamp(view.scale / 50, 1.5, 2.5));
   const current = legs.findLast((leg) => leg.start <= now());
   if (current) outline(pen, current, theme.ink, 2);
@@ -76,7 +90,10 @@ function drawNames(pen) {
   for (const group of groups.toSorted((a, b) => b.count - a.count).slice(0, 40)) {
     const name = clipped(group.name, 24);
     const [x, y] = [screenX((group.left + group.right) / 2), screenY((group.bottom + group.top) / 2)];
-    const isCovered = taken.some((other) => Math.abs(other.x - x) < 4 * (other.name.length + name.length) + 14 && Math.abs(other.y - y) < 22);
+    const isCovered = taken.some(
+      (other) =>
+        Math.abs(other.x - x) < 4 * (other.name.length + name.length) + 14 && Math.abs(other.y - y) < 22,
+    );
     if (isCovered || (view.group && view.group !== group)) continue;
     taken.push({ x, y, name });
     plate(pen, name, x, y, theme.ink, theme.paper);
@@ -85,7 +102,8 @@ function drawNames(pen) {
 
 /** Coordinates along the layout's lower and left edges, or along the canvas's when those are out of sight. */
 function drawRulers(pen, visible) {
-  const step = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 5000].find((one) => one * view.scale >= 44) ?? 10000;
+  const step =
+    [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 5000].find((one) => one * view.scale >= 44) ?? 10000;
   const [left, bottom] = [screenX(bounds.x - 0.5) - 4, screenY(bounds.y - 0.5) + 2];
   const [x, y] = [Math.max(left, 36), Math.min(bottom, stage.clientHeight - 20)];
   pen.globalAlpha = 0.92;
@@ -93,7 +111,8 @@ function drawRulers(pen, visible) {
   if (y < bottom) shape(pen, () => pen.rect(0, y, stage.clientWidth, 20), theme.stage);
   pen.globalAlpha = 1;
   const style = { size: 11, color: theme.muted, weight: 500 };
-  for (let at = Math.ceil(visible.left / step) * step; at <= visible.right; at += step) write(pen, at, screenX(at), y + 10, style);
+  for (let at = Math.ceil(visible.left / step) * step; at <= visible.right; at += step)
+    write(pen, at, screenX(at), y + 10, style);
   for (let at = Math.ceil(visible.bottom / step) * step; at <= visible.top; at += step) {
     write(pen, at, x - 3, screenY(at), { ...style, align: "right" });
   }
@@ -102,12 +121,20 @@ function drawRulers(pen, visible) {
 function drawMarks(pen, visible) {
   if (film && film.area.width * film.area.height < area) outline(pen, film.area, theme.ink, 1.2, [5, 4]);
   if (view.scale < LABELLED && view.layer === "layout") drawNames(pen);
-  if (view.selected != null) outline(pen, { x: xOf(view.selected), y: yOf(view.selected) }, theme.accent, 2.5);
+  if (view.selected != null)
+    outline(pen, { x: xOf(view.selected), y: yOf(view.selected) }, theme.accent, 2.5);
   if (view.tab === "profile") drawCriticalPath(pen);
   else if (data.knot && now() >= data.cycles) drawKnot(pen);
   for (const fault of data.faults.filter(({ cycle }) => cycle <= now())) {
     outline(pen, fault, theme.danger, 3);
-    plate(pen, "fault", screenX(fault.x), screenY(fault.y) - Math.max(18, 0.44 * view.scale), theme.danger, "#fff");
+    plate(
+      pen,
+      "fault",
+      screenX(fault.x),
+      screenY(fault.y) - Math.max(18, 0.44 * view.scale),
+      theme.danger,
+      "#fff",
+    );
   }
   drawRulers(pen, visible);
 }

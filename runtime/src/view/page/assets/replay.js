@@ -10,7 +10,14 @@ const STATES = [
 const [COMPUTING, SENDING, RECEIVING, IDLE] = upTo(4);
 
 /** What a thread does. The first three agree with STATES. */
-const DOINGS = ["runs", "waits to send", "waits to receive", "waits for another thread", "waits for the core", "has ended"];
+const DOINGS = [
+  "runs",
+  "waits to send",
+  "waits to receive",
+  "waits for another thread",
+  "waits for the core",
+  "has ended",
+];
 const [BLOCKED, READY, ENDED] = [3, 4, 5];
 
 /** A value that changes at given cycles. */
@@ -38,7 +45,14 @@ function extend(tracks, key, cycle, value) {
 function eachRow(numbers, width, each) {
   for (let start = 0, cycle = 0; start < (numbers?.length ?? 0); start += width) {
     cycle += numbers[start];
-    each(cycle, numbers[start + 1], numbers[start + 2], numbers[start + 3], numbers[start + 4], numbers[start + 5]);
+    each(
+      cycle,
+      numbers[start + 1],
+      numbers[start + 2],
+      numbers[start + 3],
+      numbers[start + 4],
+      numbers[start + 5],
+    );
   }
 }
 
@@ -47,7 +61,8 @@ const [reels, moves] = [new Map(), []];
 const TRACKS = ["threads", "fills", "switches", "words", "ways", "bindings"];
 const blankReel = () => Object.fromEntries(TRACKS.map((name) => [name, new Map()]));
 const reel = (place) => reels.get(place) ?? reels.set(place, blankReel()).get(place);
-const peInFilm = (place) => peAt(film.area.x + (place % film.area.width), film.area.y + Math.floor(place / film.area.width));
+const peInFilm = (place) =>
+  peAt(film.area.x + (place % film.area.width), film.area.y + Math.floor(place / film.area.width));
 
 eachRow(film?.entries, 6, (cycle, place, sort, a, b, c) => {
   if (sort === 0) extend(reel(place).threads, a, cycle, 8 * c + b);
@@ -55,9 +70,13 @@ eachRow(film?.entries, 6, (cycle, place, sort, a, b, c) => {
   else if (sort === 2) extend(reel(place).switches, 2 * a + b, cycle, c);
   else moves.push({ cycle, pe: peInFilm(place), color: a, port: b & 7, kind: b >> 3, bits: c });
 });
-eachRow(data.history?.changes, 4, (cycle, place, word, value) => extend(reel(place).words, word, cycle, value));
+eachRow(data.history?.changes, 4, (cycle, place, word, value) =>
+  extend(reel(place).words, word, cycle, value),
+);
 eachRow(data.history?.rewrites, 4, (cycle, place, color, way) => extend(reel(place).ways, color, cycle, way));
-eachRow(data.history?.rebinds, 4, (cycle, place, slot, color) => extend(reel(place).bindings, slot, cycle, color));
+eachRow(data.history?.rebinds, 4, (cycle, place, slot, color) =>
+  extend(reel(place).bindings, slot, cycle, color),
+);
 
 const placeInFilm = (pe) => (film ? indexIn(film.area, xOf(pe), yOf(pe)) : null);
 const isFilmed = (cycle) => Boolean(film) && cycle >= film.start && cycle < film.end && cycle < data.cycles;
@@ -77,7 +96,9 @@ for (const kind of data.standings?.kinds ?? []) {
 
 const faultCycles = new Map(data.faults.map(({ x, y, cycle }) => [peAt(x, y), cycle]));
 const unlessHalted = (pe, cycle, threads) =>
-  faultCycles.get(pe) <= cycle ? threads.map((thread) => ({ ...thread, doing: BLOCKED, text: "is halted by a fault" })) : threads;
+  faultCycles.get(pe) <= cycle
+    ? threads.map((thread) => ({ ...thread, doing: BLOCKED, text: "is halted by a fault" }))
+    : threads;
 
 /** A route with its two switches. A flip moves only the input, so outputs that are alike count as one. */
 function route(way, input = way.start, output = way.start, isTornDown = false) {
@@ -92,7 +113,8 @@ function sight(pe, cycle) {
   const seen = { isKnown: true, threads: [], fills: new Map(), queues, routes };
   const [standing, place] = [standingOf(pe), placeInFilm(pe)];
   if (cycle >= data.cycles && standing) {
-    for (const [id, ...rest] of standing.switches) routes.set(data.ways[id].color, route(data.ways[id], ...rest));
+    for (const [id, ...rest] of standing.switches)
+      routes.set(data.ways[id].color, route(data.ways[id], ...rest));
     for (const queue of queues) queue.color = new Map(standing.bindings).get(queue.slot) ?? queue.color;
     return { ...seen, threads: unlessHalted(pe, cycle, standing.threads), fills: new Map(standing.fills) };
   }
@@ -111,7 +133,14 @@ function sight(pe, cycle) {
     const value = track.at(cycle) ?? ENDED;
     if (value % 8 !== ENDED) seen.threads.push({ number, doing: value % 8, line: value >> 3 });
   }
-  return { ...seen, threads: unlessHalted(pe, cycle, seen.threads.sort((a, b) => a.number - b.number)) };
+  return {
+    ...seen,
+    threads: unlessHalted(
+      pe,
+      cycle,
+      seen.threads.sort((a, b) => a.number - b.number),
+    ),
+  };
 }
 
 /** A core's state in `cycle`, if that is known exactly. */
@@ -131,5 +160,6 @@ const blockShares = (block, period) =>
 const blockLoad = (block, period) => heat.planes[3][block * heat.periods + period] / heat.steps;
 
 /** The share of one cause, and the wavelets on one link, over the whole run. */
-const totalShare = (pe, cause) => Math.min(1, (totals.spent[cause][pe] * totals.cycleUnits[cause]) / data.cycles);
+const totalShare = (pe, cause) =>
+  Math.min(1, (totals.spent[cause][pe] * totals.cycleUnits[cause]) / data.cycles);
 const totalWavelets = (pe, link) => Math.min(totals.busiest, totals.links[link][pe] * totals.linkUnit);

@@ -44,11 +44,23 @@ function update(changes = {}) {
   });
 }
 
-const seek = (cycle) => update({ time: hasHistory ? clamp(Math.round(cycle) || 0, 0, data.cycles) : data.cycles });
+const seek = (cycle) =>
+  update({ time: hasHistory ? clamp(Math.round(cycle) || 0, 0, data.cycles) : data.cycles });
 
 function readTheme() {
   const style = getComputedStyle(document.documentElement);
-  const names = ["paper", "stage", "ink", "muted", "rule", "bare", "accent", "danger", "font", ...STATES.map((state) => state.key)];
+  const names = [
+    "paper",
+    "stage",
+    "ink",
+    "muted",
+    "rule",
+    "bare",
+    "accent",
+    "danger",
+    "font",
+    ...STATES.map((state) => state.key),
+  ];
   return Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]));
 }
 

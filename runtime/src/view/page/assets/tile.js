@@ -15,16 +15,30 @@ const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)
 
 function drawBody(pen, pe, color) {
   const layer = LAYERS[view.layer];
-  const fill = color && !showsLoads() && (showsRoutes() ? mix(rgb(theme.paper), color, view.layer === "layout" ? 0.15 : 0.26) : color);
-  const outline = view.scale >= ROUTED && (color && showsRoutes() ? css(mix(rgb(theme.rule), color, 0.45)) : theme.rule);
-  shape(pen, () => pen.roundRect(-44, -44, 88, 88, 8), fill ? css(fill) : theme.bare, outline, 100 / view.scale);
+  const fill =
+    color &&
+    !showsLoads() &&
+    (showsRoutes() ? mix(rgb(theme.paper), color, view.layer === "layout" ? 0.15 : 0.26) : color);
+  const outline =
+    view.scale >= ROUTED && (color && showsRoutes() ? css(mix(rgb(theme.rule), color, 0.45)) : theme.rule);
+  shape(
+    pen,
+    () => pen.roundRect(-44, -44, 88, 88, 8),
+    fill ? css(fill) : theme.bare,
+    outline,
+    100 / view.scale,
+  );
   const ink = fill && layer.ramp ? inkOn(fill) : theme.ink;
   if (layer.ramp && color && view.scale >= ROUTED) {
     write(pen, percent(heatOf(layer, pe)), 0, 1, { size: clamp(1300 / view.scale, 14, 30), color: ink });
   }
   if (view.scale >= LABELLED && nameOf(pe) != null) {
     const size = clamp(1000 / view.scale, 6, 12);
-    write(pen, clipped(nameOf(pe), Math.floor(125 / size)), -39, -39 + size / 2, { size, color: ink, align: "left" });
+    write(pen, clipped(nameOf(pe), Math.floor(125 / size)), -39, -39 + size / 2, {
+      size,
+      color: ink,
+      align: "left",
+    });
   }
 }
 
@@ -34,8 +48,19 @@ function drawLoads(pen, pe) {
     const load = totalWavelets(pe, link) / totals.busiest;
     if (!(load > 0)) return;
     const [thin, wide] = [1 + 4 * load, 4 + 6 * load];
-    const outline = [[30, -thin], [56, -thin], [56, -wide], [70, 0], [56, wide], [56, thin], [30, thin]];
-    const turned = outline.map(([along, across]) => [dx * along + dy * (across + 14), -dy * along + dx * (across + 14)]);
+    const outline = [
+      [30, -thin],
+      [56, -thin],
+      [56, -wide],
+      [70, 0],
+      [56, wide],
+      [56, thin],
+      [30, thin],
+    ];
+    const turned = outline.map(([along, across]) => [
+      dx * along + dy * (across + 14),
+      -dy * along + dx * (across + 14),
+    ]);
     shape(pen, () => polygon(pen, turned), css(shade(LAYERS.links, load)), theme.muted, 0.6);
   });
 }
@@ -45,11 +70,40 @@ function drawCore(pen, state, radius = CORE) {
   const fill = state == null ? theme.muted : theme[STATES[state].key];
   shape(pen, () => pen.arc(0, 0, radius, 0, 2 * Math.PI), fill, state === IDLE && theme.muted, radius / 10);
   const glyph = [
-    [[-3, -5], [5.5, 0], [-3, 5]],
-    [[0, -6], [5, 0], [1.6, 0], [1.6, 5.5], [-1.6, 5.5], [-1.6, 0], [-5, 0]],
-    [[0, 6], [5, 0], [1.6, 0], [1.6, -5.5], [-1.6, -5.5], [-1.6, 0], [-5, 0]],
+    [
+      [-3, -5],
+      [5.5, 0],
+      [-3, 5],
+    ],
+    [
+      [0, -6],
+      [5, 0],
+      [1.6, 0],
+      [1.6, 5.5],
+      [-1.6, 5.5],
+      [-1.6, 0],
+      [-5, 0],
+    ],
+    [
+      [0, 6],
+      [5, 0],
+      [1.6, 0],
+      [1.6, -5.5],
+      [-1.6, -5.5],
+      [-1.6, 0],
+      [-5, 0],
+    ],
   ][state];
-  if (glyph) shape(pen, () => polygon(pen, glyph.map((point) => point.map((one) => (one * radius) / 10))), inkOn(rgb(fill)));
+  if (glyph)
+    shape(
+      pen,
+      () =>
+        polygon(
+          pen,
+          glyph.map((point) => point.map((one) => (one * radius) / 10)),
+        ),
+      inkOn(rgb(fill)),
+    );
 }
 
 function drawRoute(pen, { way, input, output, isTornDown }) {
@@ -75,9 +129,17 @@ function drawRoute(pen, { way, input, output, isTornDown }) {
       write(pen, way.color, x, y + 0.4, { size: 6, color: "#fff" });
     }
     if (way.positions.length > 1) {
-      const text = upTo(4).filter((position) => (stroke.positions >> position) & 1).join(",");
+      const text = upTo(4)
+        .filter((position) => (stroke.positions >> position) & 1)
+        .join(",");
       const [[x, y], width] = [stroke.middle, 5 + 3.6 * text.length];
-      shape(pen, () => pen.roundRect(x - width / 2, y - 4.3, width, 8.6, 4.3), theme.paper, isOpen(stroke) ? hue : theme.rule, 0.9);
+      shape(
+        pen,
+        () => pen.roundRect(x - width / 2, y - 4.3, width, 8.6, 4.3),
+        theme.paper,
+        isOpen(stroke) ? hue : theme.rule,
+        0.9,
+      );
       write(pen, text, x, y + 0.4, { size: 6, color: isOpen(stroke) ? theme.ink : theme.muted });
     }
   }
@@ -85,7 +147,11 @@ function drawRoute(pen, { way, input, output, isTornDown }) {
 
 /** Input queues fill at the lower left, output queues at the lower right, the router's buffers above those. */
 function drawGauges(pen, { queues, fills }) {
-  const buffers = data.colors.map(({ number }) => ({ slot: number, color: number, depth: data.machine.depth }));
+  const buffers = data.colors.map(({ number }) => ({
+    slot: number,
+    color: number,
+    depth: data.machine.depth,
+  }));
   const corners = [
     [queues.filter((queue) => queue.isInput), -1, 40],
     [queues.filter((queue) => !queue.isInput), 1, 40],
@@ -101,7 +167,8 @@ function drawGauges(pen, { queues, fills }) {
       if (height === 0) return;
       shape(pen, () => pen.rect(left, floor - height, 0.8 * pitch, height), hueOf(color));
       shape(pen, () => pen.rect(left, floor - 14, 0.8 * pitch, 14), null, theme.ink, 0.5);
-      if (view.scale >= 2 * LABELLED && pitch >= 5) write(pen, fills.get(slot), left + 0.4 * pitch, floor + (floor < 0 ? 3.5 : -17), { size: 4.8 });
+      if (view.scale >= 2 * LABELLED && pitch >= 5)
+        write(pen, fills.get(slot), left + 0.4 * pitch, floor + (floor < 0 ? 3.5 : -17), { size: 4.8 });
     });
   }
 }
@@ -122,18 +189,25 @@ function waveletAt({ pe, color, port, cycle }, progress) {
   const [end, routes] = [port === TO_CORE ? 6 : 0, sight(pe, cycle).routes];
   const touches = ({ points }) => Math.hypot(points[end], points[end + 1]) < CORE + 2;
   const candidates = [color, color ^ 1].map((one) => routes.get(one)).filter(Boolean);
-  const open = candidates.flatMap(({ way, input }) => way.strokes.filter((one) => (one.positions >> input) & 1));
+  const open = candidates.flatMap(({ way, input }) =>
+    way.strokes.filter((one) => (one.positions >> input) & 1),
+  );
   const stroke = [...open, ...candidates.flatMap(({ way }) => way.strokes)].find(touches);
   if (!stroke) return [end ? -16 + 8 * progress : 8 + 8 * progress, 0];
   const t = end ? 0.72 + 0.28 * progress : 0.28 * progress;
   const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t ** 3];
-  return [0, 1].map((axis) => weights.reduce((sum, weight, index) => sum + weight * stroke.points[2 * index + axis], 0));
+  return [0, 1].map((axis) =>
+    weights.reduce((sum, weight, index) => sum + weight * stroke.points[2 * index + axis], 0),
+  );
 }
 
 /** Data is round, and a control wavelet is a diamond. */
 function drawWavelet(pen, move, progress) {
   const [[x, y], radius] = [waveletAt(move, progress), clamp(450 / view.scale, 3.4, 11)];
-  const diamond = LINKS.map((_, turn) => [x + 1.4 * radius * [1, 0, -1, 0][turn], y + 1.4 * radius * [0, 1, 0, -1][turn]]);
+  const diamond = LINKS.map((_, turn) => [
+    x + 1.4 * radius * [1, 0, -1, 0][turn],
+    y + 1.4 * radius * [0, 1, 0, -1][turn],
+  ]);
   const trace = () => (isControl(move) ? polygon(pen, diamond) : pen.arc(x, y, radius, 0, 2 * Math.PI));
   shape(pen, trace, null, theme.ink, radius * 0.7);
   shape(pen, trace, isControl(move) ? "#ffd84d" : hueOf(move.color), theme.paper, radius * 0.3);

@@ -1,6 +1,7 @@
 // A PE's variables, from the words that the page holds of them.
 
-const keptWords = (kernel, most) => kernel?.variables.reduce((sum, { shape }) => sum + Math.min(shape.words, most), 0) ?? 0;
+const keptWords = (kernel, most) =>
+  kernel?.variables.reduce((sum, { shape }) => sum + Math.min(shape.words, most), 0) ?? 0;
 
 /** A copy of the words of the PE at `place` in a store, given the PE at each place. */
 function wordsIn(store, place, peAtPlace) {
@@ -37,8 +38,13 @@ function wordsAt(pe, cycle) {
 
 /** The shortest decimal that `isSame` accepts. */
 function shortest(value, isSame) {
-  if (Number.isInteger(value) && Math.abs(value) < 1e9) return Object.is(value, -0) ? "-0.0" : value.toFixed(1);
-  return String(upTo(9).map((digits) => Number(value.toPrecision(digits + 1))).find(isSame) ?? value);
+  if (Number.isInteger(value) && Math.abs(value) < 1e9)
+    return Object.is(value, -0) ? "-0.0" : value.toFixed(1);
+  return String(
+    upTo(9)
+      .map((digits) => Number(value.toPrecision(digits + 1)))
+      .find(isSame) ?? value,
+  );
 }
 
 function scalarText(type, words) {
@@ -67,13 +73,20 @@ function valueNodes(shape, start, end, found) {
   }
   const joined = (items) => items.map((item, index) => [index ? ", " : "", item]);
   if (shape.members) {
-    const member = ({ name, offset, shape }) => [name && `${name}: `, valueNodes(shape, start + offset, end, found)];
+    const member = ({ name, offset, shape }) => [
+      name && `${name}: `,
+      valueNodes(shape, start + offset, end, found),
+    ];
     return ["{", joined(shape.members.map(member)), "}"];
   }
   const size = Math.max(1, shape.element.words);
   const shown = clamp(Math.ceil((end - start) / size), 0, shape.length);
   const items = upTo(shown).map((index) => valueNodes(shape.element, start + index * size, end, found));
-  return ["[", joined(shown < shape.length ? [...items, `… ${number(shape.length - shown)} more`] : items), "]"];
+  return [
+    "[",
+    joined(shown < shape.length ? [...items, `… ${number(shape.length - shown)} more`] : items),
+    "]",
+  ];
 }
 
 /** The words shown of a variable until it is opened, and the names of those that are open. */
@@ -92,11 +105,19 @@ function variablesSection(pe) {
       if (!unfolded.delete(name)) unfolded.add(name);
       update();
     };
-    const value = found && valueNodes(shape, start, start + (unfolded.has(name) ? kept : Math.min(kept, FOLDED)), found);
+    const value =
+      found && valueNodes(shape, start, start + (unfolded.has(name) ? kept : Math.min(kept, FOLDED)), found);
     start += kept;
-    const more = kept > FOLDED && h("button.link", { onclick: toggle }, unfolded.has(name) ? "fold" : "unfold");
+    const more =
+      kept > FOLDED && h("button.link", { onclick: toggle }, unfolded.has(name) ? "fold" : "unfold");
     return h("div.variable", h("span", h("b", name), " ", h("small", type)), h("code", value, " ", more));
   });
-  const when = !found ? "not recorded here" : found.cycle >= data.cycles ? (data.cycles ? "at the end" : "at load") : `before cycle ${number(found.cycle)}`;
+  const when = !found
+    ? "not recorded here"
+    : found.cycle >= data.cycles
+      ? data.cycles
+        ? "at the end"
+        : "at load"
+      : `before cycle ${number(found.cycle)}`;
   return section("Variables", when, rows);
 }

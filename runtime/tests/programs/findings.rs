@@ -84,6 +84,28 @@ fn a_closed_switch_is_blamed_with_its_position() {
 }
 
 #[test]
+fn a_forgotten_flip_is_blamed_on_the_switch() {
+    let layout = "let c = color()
+        hstack(paint(code(tile() 'sink [inp:c]) c [R>C]) paint(code(rect(0 0 2 1) 'source [out:c]) c [C>L ; R>L]))";
+    let files = [
+        ("sink.w", "sp socket inp; sp sum = inp[]; sum += inp[];"),
+        ("source.w", "socket out; out[] <- 1.0;"),
+    ];
+    let found = only(&design(layout, &files), Code::Deadlock);
+    says(&found, &["for the switch at (1, 0) to move", "wavelets from the east (`R`) wait there"]);
+}
+
+#[test]
+fn a_cycle_that_no_order_could_mend_is_blamed_on_the_counts() {
+    let kernel = "socket s; sp v[3]; forall k in [0..2] s[] <- v[k]; forall k in [0..3] v[k] <- s[];";
+    let found = only(
+        &design("let c = color() paint(code(tile() 'k [s:c]) c [C>C])", &[("k.w", kernel)]),
+        Code::Deadlock,
+    );
+    says(&found, &["after sending 2 wavelets", "agree in number"]);
+}
+
+#[test]
 fn a_wait_inside_one_pe_names_its_fifo() {
     let found = only(
         &single("sp room[2]; sp fifo line = {.mem=room}; forall k in [0..3] line[] <- 1.0;"),

@@ -9,9 +9,9 @@ use tungsten_ir::{Code, Diagnostic, Label};
 
 use super::obstacle::OPEN_THE_SWITCH;
 use super::scene::Scene;
-use super::trail::{End, Lane, Trail};
+use super::trail::{Closed, End, Lane, Trail};
 use super::waits::{Waiter, Waiters, activity};
-use super::words::{Crowd, Groups, Underline, color_name, count, titled, titled_pair, who};
+use super::words::{Crowd, Groups, Underline, color_name, count, side, titled, titled_pair, who};
 use crate::state::Need;
 
 /// The most kinds of wait that are underlined.
@@ -21,7 +21,15 @@ const MOST_SHOWN: usize = 8;
 pub(super) fn explain(scene: &Scene, waiters: &Waiters, doomed: &[usize]) -> Diagnostic {
     let (root, is_cycle) = root(scene, waiters, doomed[0]);
     let root: Vec<&Waiter> = root.into_iter().map(|index| &waiters.0[index]).collect();
-    let (headline, help) = if is_cycle { cycle(scene, &root) } else { dead_end(scene, root[0]) };
+    // No order of transfers mends a cycle in which some partner has already made its last one.
+    let miscounted = root.iter().take(MOST_SHOWN).find(|waiter| is_cycle && partner_is_past(scene, waiter));
+    let (root, is_cycle) = miscounted.map_or((root.clone(), is_cycle), |&waiter| (vec![waiter], false));
+    let rival = if is_cycle { None } else { shut_out(scene, root[0]) };
+    let (headline, help) = match rival {
+        Some(closed) => (behind_a_switch(scene, root[0].at, closed.lane), OPEN_THE_SWITCH.into()),
+        None if is_cycle => cycle(scene, &root),
+        None => dead_end(scene, root[0]),
+    };
     let mut diagnostic = Diagnostic::error(Code::Deadlock, headline).help(help);
 
     let mut groups = Groups::default();
@@ -40,6 +48,10 @@ pub(super) fn explain(scene: &Scene, waiters: &Waiters, doomed: &[usize]) -> Dia
         if let Some(span) = scene.site(waiter.at, waiter.thread.pc) {
             diagnostic.labels.push(Label { span: span.clone(), message: wait(scene, crowd, waiter) });
         }
+    }
+    if let Some(closed) = rival {
+        scene.show_closed(closed, &mut diagnostic);
+        diagnostic.notes.push(format!("wavelets from {} wait there for their turn", side(closed.port)));
     }
     show_cause(scene, &root, &mut diagnostic);
     if is_cycle && root.len() > 2 {
@@ -64,6 +76,26 @@ pub(super) fn root(scene: &Scene, waiters: &Waiters, start: usize) -> (Vec<usize
         positions.insert(next, path.len());
         path.push(next);
     }
+}
+
+fn partner_is_past(scene: &Scene, waiter: &Waiter) -> bool {
+    match waiter.trail() {
+        Some(Trail { closed: None, end: End::Reader(lane) }) => {
+            scene.is_past(lane.at, Direction::In, lane.color)
+        }
+        Some(Trail { closed: None, end: End::Writer(lane) }) => {
+            scene.is_past(lane.at, Direction::Out, lane.color)
+        }
+        _ => false,
+    }
+}
+
+/// A switch that still listens to a sender who has ended, while what `waiter` needs waits at another input.
+fn shut_out(scene: &Scene, waiter: &Waiter) -> Option<Closed> {
+    let (Direction::In, color, Trail { closed: None, end: End::Writer(sender) }) = waiter.transfer? else {
+        return None;
+    };
+    scene.has_ended(sender.at).then(|| scene.rival(Lane { at: waiter.at, color }))?
 }
 
 /// What threads that are reported together share.
@@ -217,7 +249,7 @@ fn dead_end(scene: &Scene, waiter: &Waiter) -> (String, String) {
     let fails = |lane: Lane, way, verb: &str, doing: &str| match scene.queue_on(lane.at, way, lane.color) {
         Some(_) if scene.has_ended(lane.at) => format!("{other} has ended without {doing}"),
         Some(_) => format!("{other} does not {verb}"),
-        None => format!("{other} has no socket to {verb}"),
+        None => format!("{other} never {verb}s"),
     };
     let why = match end {
         End::Reader(lane) if direction == Direction::In => {

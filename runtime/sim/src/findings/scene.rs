@@ -1,6 +1,6 @@
 //! A paused simulator, with the look-ups that explanations need.
 
-use tungsten_compile::bytecode::{Pc, Queue};
+use tungsten_compile::bytecode::{Instr, Op, Pc, Queue};
 use tungsten_compile::program::Program;
 use tungsten_ir::Span;
 use tungsten_ir::fabric::{Bank, Color, Colors, Coord};
@@ -81,6 +81,23 @@ impl<'a> Scene<'a> {
             return false;
         };
         transfers(image).any(|one| one.direction == Direction::Out && one.queue == queue && one.ty.is_some())
+    }
+
+    /// Whether the core at `at` has one thread, which can get to no further transfer on `color`.
+    pub fn is_past(&self, at: Coord, direction: Direction, color: Color) -> bool {
+        let (threads, queue) = (self.simulator.threads(at), self.queue_on(at, direction, color));
+        let ([thread], Some(image), Some((queue, _))) = (threads.as_slice(), self.program.image(at), queue)
+        else {
+            return false;
+        };
+        let goes_back = |(pc, instr): (Pc, &Instr)| match instr.op {
+            Op::Jump { target } | Op::Branch { target, .. } | Op::Loop { target, .. } => {
+                pc >= thread.pc && target < thread.pc
+            }
+            _ => false,
+        };
+        let mut uses = transfers(image).filter(|one| one.queue == queue && one.direction == direction);
+        uses.all(|one| one.pc < thread.pc) && !image.code.iter().any(goes_back)
     }
 
     /// The transfer on `color` that the core at `at` would come to next from `pc`; without one, its last.

@@ -207,6 +207,30 @@ impl Scene<'_> {
         tally
     }
 
+    /// The first switch between the core of `to` and its sender that keeps out wavelets at another input.
+    pub fn rival(&self, to: Lane) -> Option<Closed> {
+        let (mut step, mut seen) = (self.upstream(to, Port::Core, to.color), HashSet::new());
+        while let Step::To(lane, _) = step
+            && seen.insert(lane)
+        {
+            let positions = self.simulator.switch(lane.at, lane.color)?.route.positions;
+            let waiting = positions.into_iter().find_map(|position| {
+                let (port, color) = (position.input?, arriving(position, lane.color));
+                let buffer = match port {
+                    Port::Core => Buffer::Output(self.queue_on(lane.at, Direction::Out, color)?.0),
+                    _ => Buffer::Router(color),
+                };
+                let held = self.backlog(lane.at.step(port)?, buffer)?;
+                (port == Port::Core || held.pending.contains(port.opposite())).then_some(port)
+            });
+            if let Some(port) = waiting {
+                return Some(Closed { lane, port, is_input: true });
+            }
+            step = self.step(lane);
+        }
+        None
+    }
+
     /// The nearest core whose sends, `of_values` or of any kind, can reach `lane` through any positions.
     pub fn sender(&self, lane: Lane, of_values: bool) -> Option<Lane> {
         let (mut reached, mut seen) = (vec![lane], HashSet::from([lane]));

@@ -24,6 +24,9 @@ use crate::workers::Workers;
 pub const EPOCH: u64 = 2048;
 /// When ticks reach twice this, their origin moves on by it.
 const ERA: Tick = Stamp::TICKS / 4;
+/// Partitions run an epoch in windows of this many cycles. No promise crosses a boundary, so PEs near one lag
+/// behind the rest, and in a longer window too many of them do for the cache.
+const WINDOW: Tick = 512;
 /// The fewest PEs that are worth a thread.
 const PES_PER_THREAD: usize = 2048;
 
@@ -182,7 +185,20 @@ impl Simulator {
     }
 
     /// Runs an epoch on the fast schedule, and returns when anything is next due.
-    fn run_ahead(&mut self, start: Tick, limit: Tick) -> Tick {
+    fn run_ahead(&mut self, mut start: Tick, limit: Tick) -> Tick {
+        let is_divided = self.partitions.len() > 1 || self.ranks.is_some();
+        let mut end = if is_divided { limit.min(start + WINDOW) } else { limit };
+        loop {
+            let due = self.run_window(start, end);
+            if end == limit {
+                return due;
+            }
+            (start, end) = (end, limit.min(due + WINDOW));
+        }
+    }
+
+    /// Runs rounds until nothing is left to do before `limit`, and returns when anything is next due.
+    fn run_window(&mut self, start: Tick, limit: Tick) -> Tick {
         let Simulator { partitions, workers, parcel, ranks, .. } = self;
         let ranks = ranks.as_ref();
         partitions.iter_mut().for_each(|partition| partition.net.agenda.open(limit));

@@ -38,25 +38,22 @@ impl Id for ActorId {
     }
 }
 
-const WORDS: usize = 4;
-const BLOCK: usize = 64 * WORDS;
+/// The actors in a block: one for each bit of a word.
+const BLOCK: usize = 64;
 
-/// One bit for each actor of a block.
-type Bits = [u64; WORDS];
-
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Block {
     /// Those that should run.
-    ready: Bits,
+    ready: u64,
     /// Those that wait for a promise.
-    hopeful: Bits,
+    hopeful: u64,
     /// Those that are due at all.
-    pending: Bits,
+    pending: u64,
     /// Those that run only when no other is ready.
-    deferred: Bits,
+    deferred: u64,
     /// No later than the earliest of them.
     due: Tick,
-    /// Whether something reached it since its last visit.
+    /// Whether something has reached it since its last visit.
     stirred: bool,
     /// The blocks with actors that hope for a promise from here.
     watchers: Vec<usize>,
@@ -92,31 +89,20 @@ fn ones(mut word: u64) -> impl Iterator<Item = usize> {
     })
 }
 
+/// The block of `actor`, and its bit there.
+#[inline(always)]
+fn seat(actor: ActorId) -> (usize, u64) {
+    (actor.index() / BLOCK, 1 << (actor.index() % BLOCK))
+}
+
 impl Agenda {
     /// An agenda on which all of `actors`, reserved IDs included, sleep.
     pub fn new(actors: usize) -> Agenda {
         let mut entries = vec![Entry { due: NEVER, horizon: 0, hope: Hope::NONE }; actors];
         entries[ActorId::ABSENT.index()].horizon = NEVER;
-        let none = [0; WORDS];
-        let block = Block {
-            ready: none,
-            hopeful: none,
-            pending: none,
-            deferred: none,
-            due: NEVER,
-            stirred: false,
-            watchers: Vec::new(),
-        };
-        let blocks = vec![block; actors.div_ceil(BLOCK)];
-        Agenda {
-            floor: 0,
-            limit: 0,
-            entries,
-            live: vec![0; blocks.len().div_ceil(64)],
-            blocks,
-            frontier: 0,
-            behind: BinaryHeap::new(),
-        }
+        let blocks = vec![Block { due: NEVER, ..Block::default() }; actors.div_ceil(BLOCK)];
+        let live = vec![0; blocks.len().div_ceil(64)];
+        Agenda { floor: 0, limit: 0, entries, blocks, live, frontier: 0, behind: BinaryHeap::new() }
     }
 
     /// The earliest that an action of `peer` can be felt, `delay` cycles later.
@@ -134,37 +120,41 @@ impl Agenda {
 
     /// Lets `actor` wait for the others, so that it finds more to do each time it runs.
     pub fn defer(&mut self, actor: ActorId) {
-        let index = actor.index();
-        self.blocks[index / BLOCK].deferred[index / 64 % WORDS] |= 1 << (index % 64);
+        let (index, bit) = seat(actor);
+        self.blocks[index].deferred |= bit;
     }
 
     /// Tells `actor` that something it waits for is possible from `tick`.
     #[inline]
     pub fn wake(&mut self, actor: ActorId, tick: Tick) {
-        let (index, entry) = (actor.index(), &mut self.entries[actor.index()]);
+        let ((index, bit), entry) = (seat(actor), &mut self.entries[actor.index()]);
         // Something later than its next action cannot change that action.
         if tick <= entry.due {
-            let block = &mut self.blocks[index / BLOCK];
+            let block = &mut self.blocks[index];
             entry.due = tick;
             block.due = block.due.min(tick);
-            block.ready[index / 64 % WORDS] |= 1 << (index % 64);
+            block.ready |= bit;
             if !block.stirred {
-                self.live[index / BLOCK / 64] |= 1 << (index / BLOCK % 64);
-                self.stir(index / BLOCK);
+                self.stir(index);
             }
         }
     }
 
+    /// Notes that something has reached a block.
+    fn stir(&mut self, index: usize) {
+        self.live[index / 64] |= 1 << (index % 64);
+        if !std::mem::replace(&mut self.blocks[index].stirred, true) && index < self.frontier {
+            self.behind.push(index);
+        }
+    }
+
     /// Records where `actor` stopped.
-    #[inline]
+    #[inline(always)]
     pub fn pause(&mut self, actor: ActorId, pause: Pause) {
-        let (index, entry) = (actor.index(), &mut self.entries[actor.index()]);
+        let ((index, bit), entry) = (seat(actor), &mut self.entries[actor.index()]);
         *entry = Entry { due: pause.due, horizon: entry.horizon.max(pause.horizon), hope: pause.hope };
-        let block = &mut self.blocks[index / BLOCK];
-        let put = |bits: &mut Bits, value: bool| {
-            let word = &mut bits[index / 64 % WORDS];
-            *word = *word & !(1 << (index % 64)) | u64::from(value) << (index % 64);
-        };
+        let block = &mut self.blocks[index];
+        let put = |bits: &mut u64, value: bool| *bits = *bits & !bit | if value { bit } else { 0 };
         put(&mut block.pending, pause.due < NEVER);
         put(&mut block.hopeful, pause.due < self.limit && pause.hope.peer != ActorId::UNKNOWN);
     }
@@ -176,7 +166,8 @@ impl Agenda {
         for index in self.live_blocks().collect::<Vec<_>>() {
             let woken =
                 self.select(index, self.blocks[index].pending, |entry| (stopped..limit).contains(&entry.due));
-            self.blocks[index].stirred |= woken;
+            self.blocks[index].ready |= woken;
+            self.blocks[index].stirred |= woken != 0;
         }
     }
 
@@ -195,82 +186,57 @@ impl Agenda {
         self.entries.iter().fold(NEVER, |due, entry| due.min(entry.due))
     }
 
-    /// Makes ready those of `among`, in one block, that pass `test`.
-    #[inline]
-    fn select(&mut self, block: usize, among: Bits, test: impl Fn(&Entry) -> bool) -> bool {
-        Self::mark(&self.entries, block, &mut self.blocks[block].ready, among, test)
+    /// Those of `among`, in one block, that pass `test`.
+    #[inline(always)]
+    fn select(&self, index: usize, among: u64, test: impl Fn(&Entry) -> bool) -> u64 {
+        ones(among).fold(0, |passed, bit| passed | u64::from(test(&self.entries[index * BLOCK + bit])) << bit)
     }
 
-    #[inline]
-    fn mark(
-        entries: &[Entry],
-        block: usize,
-        ready: &mut Bits,
-        among: Bits,
-        test: impl Fn(&Entry) -> bool,
-    ) -> bool {
-        for (word, (ready, among)) in ready.iter_mut().zip(among).enumerate() {
-            for bit in ones(among) {
-                *ready |= u64::from(test(&entries[block * BLOCK + word * 64 + bit])) << bit;
-            }
-        }
-        *ready != [0; WORDS]
-    }
-
-    /// Notes that something has reached a block.
-    #[inline]
-    fn stir(&mut self, index: usize) {
-        if !std::mem::replace(&mut self.blocks[index].stirred, true) && index < self.frontier {
-            self.behind.push(index);
-        }
-    }
-
-    /// The block to drain next in this round.
+    /// The block to drain next in this round, with whoever is due at the floor made ready.
     fn next_block(&mut self) -> Option<usize> {
-        if let Some(index) = self.behind.pop() {
-            return Some(index);
-        }
-        loop {
-            let word = self.frontier / 64;
-            let Some(bit) = ones(self.live.get(word)? & u64::MAX << (self.frontier % 64)).next() else {
-                self.frontier = (word + 1) * 64;
-                continue;
-            };
-            let index = word * 64 + bit;
-            self.frontier = index + 1;
-            if self.blocks[index].stirred || self.blocks[index].due <= self.floor {
-                return Some(index);
+        let index = loop {
+            if let Some(index) = self.behind.pop() {
+                break index;
             }
+            let word = self.frontier / 64;
+            let next = ones(self.live.get(word)? & u64::MAX << (self.frontier % 64))
+                .next()
+                .map(|bit| word * 64 + bit);
+            self.frontier = next.unwrap_or(word * 64 + 63) + 1;
+            if let Some(index) =
+                next.filter(|&index| self.blocks[index].stirred || self.blocks[index].due <= self.floor)
+            {
+                break index;
+            }
+        };
+        let Block { pending, due, .. } = self.blocks[index];
+        if due <= self.floor {
+            self.blocks[index].ready |= self.select(index, pending, |entry| entry.due <= self.floor);
         }
+        self.blocks[index].stirred = true;
+        Some(index)
     }
 
     /// Prepares another pass over a block, unless nobody is ready. Returns those who sit it out.
-    #[inline]
-    fn next_pass(&mut self, index: usize) -> Option<Bits> {
-        let (entries, block) = (&self.entries, &mut self.blocks[index]);
-        if block.ready.iter().zip(block.deferred).any(|(ready, deferred)| ready & !deferred != 0) {
-            return Some(block.deferred);
+    #[inline(always)]
+    fn next_pass(&mut self, index: usize) -> Option<u64> {
+        let Block { ready, deferred, hopeful, .. } = self.blocks[index];
+        if ready & !deferred != 0 {
+            return Some(deferred);
         }
-        let is_kept = |entry: &Entry| entries[entry.hope.peer.index()].horizon >= entry.hope.horizon;
-        let unready = std::array::from_fn(|word| block.hopeful[word] & !block.ready[word]);
-        Self::mark(entries, index, &mut block.ready, unready, is_kept).then_some([0; WORDS])
+        let is_kept = |entry: &Entry| self.entries[entry.hope.peer.index()].horizon >= entry.hope.horizon;
+        self.blocks[index].ready |= self.select(index, hopeful & !ready, is_kept);
+        (self.blocks[index].ready != 0).then_some(0)
     }
 
     /// Sums up a drained block, and tells those who hope for its promises if any may have changed.
     fn close(&mut self, index: usize, has_run: bool) {
-        let (mut due, mut watched) = (NEVER, index);
         let Block { pending, hopeful, .. } = self.blocks[index];
-        for (word, bits) in pending.into_iter().enumerate() {
-            for bit in ones(bits) {
-                let entry = &self.entries[index * BLOCK + word * 64 + bit];
-                due = due.min(entry.due);
-                let peers = entry.hope.peer.index() / BLOCK;
-                if peers != index && peers != watched && hopeful[word] >> bit & 1 != 0 {
-                    watched = peers;
-                    if !self.blocks[peers].watchers.contains(&index) {
-                        self.blocks[peers].watchers.push(index);
-                    }
-                }
+        let entries = &self.entries[index * BLOCK..];
+        let due = ones(pending).fold(NEVER, |due, bit| due.min(entries[bit].due));
+        for watched in ones(hopeful).map(|bit| seat(entries[bit].hope.peer).0) {
+            if watched != index && !self.blocks[watched].watchers.contains(&index) {
+                self.blocks[watched].watchers.push(index);
             }
         }
         (self.blocks[index].due, self.blocks[index].stirred) = (due, false);
@@ -278,7 +244,7 @@ impl Agenda {
             self.live[index / 64] &= !(1 << (index % 64));
         }
         while has_run && let Some(watcher) = self.blocks[index].watchers.pop() {
-            if self.blocks[watcher].due < NEVER {
+            if self.blocks[watcher].hopeful != 0 {
                 self.stir(watcher);
             }
         }
@@ -304,44 +270,27 @@ impl Agenda {
 pub trait Cast {
     fn agenda(&mut self) -> &mut Agenda;
 
-    /// Runs one actor as far as it can go.
-    fn perform(&mut self, actor: ActorId) -> Pause;
+    /// Runs one actor as far as it can go, and records its pause.
+    fn perform(&mut self, actor: ActorId);
 
     /// Sweeps over the blocks in which someone may be able to act, and leaves none that can.
     ///
     /// Before it takes in a new block it goes back to those that the last one has stirred. Progress then
     /// spreads from each new block as a small wave that stays in the cache for many steps.
     fn round(&mut self) {
-        self.agenda().frontier = 0;
         while let Some(index) = self.agenda().next_block() {
-            self.drain(index);
-        }
-        self.agenda().frontier = 0;
-    }
-
-    /// Runs the actors of one block until none can go on.
-    #[inline]
-    fn drain(&mut self, index: usize) {
-        let agenda = self.agenda();
-        let floor = agenda.floor;
-        agenda.blocks[index].stirred = true;
-        if agenda.blocks[index].due <= floor {
-            agenda.select(index, agenda.blocks[index].pending, |entry| entry.due <= floor);
-        }
-        let mut has_run = false;
-        while let Some(skipped) = self.agenda().next_pass(index) {
-            has_run = true;
-            for (word, mut seen) in skipped.into_iter().enumerate() {
+            let mut has_run = false;
+            while let Some(mut seen) = self.agenda().next_pass(index) {
+                has_run = true;
                 // Read afresh, so that an actor woken by the one before it runs in this pass.
-                while let Some(bit) = ones(self.agenda().blocks[index].ready[word] & !seen).next() {
+                while let Some(bit) = ones(self.agenda().blocks[index].ready & !seen).next() {
                     seen |= u64::MAX >> (63 - bit);
-                    self.agenda().blocks[index].ready[word] &= !(1 << bit);
-                    let actor = ActorId::new(index * BLOCK + word * 64 + bit);
-                    let pause = self.perform(actor);
-                    self.agenda().pause(actor, pause);
+                    self.agenda().blocks[index].ready &= !(1 << bit);
+                    self.perform(ActorId::new(index * BLOCK + bit));
                 }
             }
+            self.agenda().close(index, has_run);
         }
-        self.agenda().close(index, has_run);
+        self.agenda().frontier = 0;
     }
 }

@@ -16,7 +16,7 @@ use super::log::Log;
 use super::net::Net;
 use super::reconfigure::{self, Rewrite, Rewrites};
 use super::router::{NodeId, Routing};
-use super::time::{Pause, Tick, rebase};
+use super::time::{Tick, rebase};
 use super::wiring::{Stage, Topology};
 use crate::jitter::Jitter;
 use crate::state::Buffer;
@@ -186,8 +186,7 @@ impl Partition {
         self.net.agenda.floor = tick;
         self.apply_rewrites();
         for actor in self.actors.ids().skip(ActorId::RESERVED) {
-            let pause = self.perform(actor);
-            self.net.agenda.pause(actor, pause);
+            self.perform(actor);
         }
         self.rewrites.fresh.clear();
         self.net.agenda.earliest().min(self.rewrites.due())
@@ -212,26 +211,27 @@ impl Cast for Partition {
     }
 
     #[inline(always)]
-    fn perform(&mut self, actor: ActorId) -> Pause {
+    fn perform(&mut self, actor: ActorId) {
         self.log.work += 1;
         match self.actors[actor] {
-            Actor::Reserved => Pause::IDLE,
+            Actor::Reserved => {}
             Actor::Node(id) => self.routing.run(id, &mut self.net, &mut self.log),
-            Actor::Core(id) => self.run_core(id),
+            Actor::Core(id) => self.run_core(actor, id),
         }
     }
 }
 
 impl Partition {
     #[inline(never)]
-    fn run_core(&mut self, id: CoreId) -> Pause {
-        let slots = self.slots(&self.cores[id]);
+    fn run_core(&mut self, actor: ActorId, id: CoreId) {
         let (core, program) = (&mut self.cores[id], &*self.topology.program);
         let image = &program.images[core.image];
         let mut cpu = Cpu {
-            threads: &mut self.threads[core.threads as usize..][..usize::from(image.threads.max(1))],
+            threads: self.threads[core.threads as usize..]
+                .first_chunk_mut()
+                .expect("spare threads follow the last"),
             memory: Memory {
-                bytes: &mut self.memory[slots],
+                bytes: self.memory[core.memory..].first_chunk_mut().expect("spare memory follows the last"),
                 addressable: image.addressable,
                 rounding: core.rounding,
                 at: core.at,
@@ -245,6 +245,7 @@ impl Partition {
             junctions: &mut self.routing.junctions,
             rewrites: &mut self.rewrites,
         };
-        cpu.run()
+        let pause = cpu.run();
+        self.net.agenda.pause(actor, pause);
     }
 }

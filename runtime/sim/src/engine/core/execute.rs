@@ -19,7 +19,7 @@ impl Cpu<'_> {
         let mut pc = self.thread().pc.index();
         loop {
             let (mut clock, stop) = (self.core.clock, self.stop());
-            let mut count = 1;
+
             let mut step = &steps[pc];
             while let (Some(pure), true) = (step.pure, clock < stop) {
                 let here = pc;
@@ -32,10 +32,10 @@ impl Cpu<'_> {
                     self.trace_run(here, clock, step.cost);
                 }
                 clock += step.cost;
-                count += 1;
+
                 step = &steps[pc];
             }
-            self.log.work += count;
+            self.log.work += u64::from(1 + clock - self.core.clock);
             self.core.clock = clock;
             self.thread().pc = Pc::new(pc);
             if clock >= stop {

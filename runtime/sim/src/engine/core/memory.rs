@@ -4,9 +4,13 @@ use tungsten_compile::arithmetic::Rounding;
 use tungsten_compile::bytecode::{Element, Slot};
 use tungsten_ir::fabric::Coord;
 
+/// The bytes that any slot number could reach. A core sees this many, though its code names only its own,
+/// so that no access to a slot needs a check.
+pub const REACH: usize = 2 * (1 << 16) + 8;
+
 /// A PE's slots, and the little else that pure instructions depend on.
 pub struct Memory<'a> {
-    pub bytes: &'a mut [u8],
+    pub bytes: &'a mut [u8; REACH],
     /// How many words the program can address.
     pub addressable: u16,
     pub rounding: Rounding,

@@ -10,7 +10,7 @@ mod turns;
 mod vector;
 
 pub use code::Code;
-pub use memory::Memory;
+pub use memory::{Memory, REACH};
 pub use registers::Registers;
 use tungsten_compile::arithmetic::Rounding;
 use tungsten_compile::bytecode::{FifoId, Pc, Queue, Slot, ThreadId, Threads};
@@ -35,6 +35,8 @@ id! {
 
 /// The most queues that a core has in each direction.
 pub const QUEUES: usize = 8;
+/// The most threads that it has.
+pub const THREADS: usize = ThreadId::LIMIT as usize;
 
 /// One core, apart from its memory and threads.
 #[derive(Clone, Debug)]
@@ -153,7 +155,8 @@ enum Stall {
 /// A core with everything that it can touch.
 pub struct Cpu<'a> {
     pub core: &'a mut Core,
-    pub threads: &'a mut [Thread],
+    /// Its threads, and as with its memory whatever follows them.
+    pub threads: &'a mut [Thread; THREADS],
     pub memory: Memory<'a>,
     pub code: &'a Code,
     pub image: &'a Image,
@@ -168,7 +171,7 @@ impl Cpu<'_> {
     /// The thread that holds the core.
     #[inline(always)]
     fn thread(&mut self) -> &mut Thread {
-        &mut self.threads[usize::from(self.core.holder.0)]
+        &mut self.threads[usize::from(self.core.holder.0) % THREADS]
     }
 
     #[cold]

@@ -2,7 +2,7 @@
 
 use tungsten_compile::bytecode::ThreadId;
 
-use super::{Cpu, Stall, Wait};
+use super::{Cpu, Stall, THREADS, Wait};
 use crate::engine::agenda::ActorId;
 use crate::engine::time::{Bound, Chance, Hope, NEVER, Pause, Tick};
 
@@ -31,6 +31,7 @@ impl Claim {
 
 impl Cpu<'_> {
     /// Runs the core for as long as it is known what it does.
+    #[inline(always)]
     pub fn run(&mut self) -> Pause {
         let pause = loop {
             if let Err(pause) = self.choose() {
@@ -69,6 +70,9 @@ impl Cpu<'_> {
         let (clock, holder) = (self.core.clock, u32::from(self.core.holder.0));
         let mut best = Claim::NONE;
         let mut doubt = (Claim::NONE, Bound { tick: NEVER, peer: ActorId::ABSENT, delay: 0 });
+        if self.is_alone() {
+            return self.resume();
+        }
         if clock < self.core.turn_end && self.core.contending >> holder & 1 != 0 {
             match self.chance(holder) {
                 Chance::At(tick) if tick <= clock => best = Claim::new(clock, 0),
@@ -105,10 +109,28 @@ impl Cpu<'_> {
         Ok(())
     }
 
+    /// The same with no rival, where there is nothing to choose.
+    #[inline(always)]
+    fn resume(&mut self) -> Result<(), Pause> {
+        if self.core.contending == 0 {
+            return Err(Pause::IDLE);
+        }
+        let thread = self.core.contending.trailing_zeros();
+        match self.chance(thread).after(self.core.clock) {
+            Chance::Unknown(bound) => Err(Pause::asleep(bound.tick)),
+            Chance::At(due) if due >= self.net.agenda.limit => Err(Pause::until(due)),
+            Chance::At(due) => {
+                (self.core.holder, self.core.clock) = (ThreadId(thread as u8), due);
+                self.thread().wait = Wait::Nothing;
+                Ok(())
+            }
+        }
+    }
+
     /// When a thread can go on. If that is not known, the core is woken when it is.
     #[inline(always)]
     fn chance(&mut self, thread: u32) -> Chance {
-        let thread = &self.threads[thread as usize];
+        let thread = &self.threads[thread as usize % THREADS];
         let now_if = |possible| if possible { Chance::At(0) } else { Chance::NEVER };
         match thread.wait {
             Wait::Nothing => Chance::At(0),

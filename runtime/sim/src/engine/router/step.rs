@@ -27,15 +27,15 @@ pub struct Routing {
 impl Routing {
     /// Moves a node's wavelets for as long as it is known when they go.
     #[inline(always)]
-    pub fn run(&mut self, id: NodeId, net: &mut Net, log: &mut Log) -> Pause {
+    pub fn run(&mut self, id: NodeId, net: &mut Net, log: &mut Log) {
         let streams = !self.nodes[id].volatile && self.jitter.is_none() && !log.is_traced();
-        loop {
-            if let Some(pause) =
-                streams.then(|| self.stream(id, net, log)).flatten().or_else(|| self.step(id, net, log))
-            {
-                return pause;
-            }
-        }
+        while !(streams && self.stream(id, net, log) || self.step(id, net, log)) {}
+    }
+
+    /// Records the node's pause if it has one, and says whether it has.
+    #[inline(always)]
+    pub(super) fn settle(&self, id: NodeId, pause: Option<Pause>, net: &mut Net) -> bool {
+        pause.map(|pause| net.agenda.pause(self.nodes[id].actor, pause)).is_some()
     }
 
     /// The pause of a node whose buffer is empty.
@@ -51,9 +51,15 @@ impl Routing {
         Tick::from(self.delays.ramp_up - self.delays.hop)
     }
 
-    /// Moves the oldest wavelet, whatever it is. Returns the pause if it cannot leave yet.
+    /// Tries to move the oldest wavelet, whatever it is, and says whether the node has paused.
     #[inline(never)]
-    fn step(&mut self, id: NodeId, net: &mut Net, log: &mut Log) -> Option<Pause> {
+    fn step(&mut self, id: NodeId, net: &mut Net, log: &mut Log) -> bool {
+        let pause = self.move_oldest(id, net, log);
+        self.settle(id, pause, net)
+    }
+
+    #[inline(always)]
+    fn move_oldest(&mut self, id: NodeId, net: &mut Net, log: &mut Log) -> Option<Pause> {
         let node = &self.nodes[id];
         let Some(berth) = net.peek(node.input, 0) else {
             return Some(Self::starved(node.input, node.free_at, net));

@@ -21,13 +21,13 @@ struct Way {
 }
 
 impl Routing {
-    /// Does what [`Routing::run`] would for as long as nothing unusual comes up. Returns the pause, if
-    /// that is what ended it.
+    /// Does what [`Routing::run`] would for as long as nothing unusual comes up. Says whether the node has
+    /// paused.
     #[inline(always)]
-    pub(super) fn stream(&mut self, id: NodeId, net: &mut Net, log: &mut Log) -> Option<Pause> {
+    pub(super) fn stream(&mut self, id: NodeId, net: &mut Net, log: &mut Log) -> bool {
         let node = &self.nodes[id];
-        if !net.peek(node.input, 0)?.stamp.is_any(Kind::DATA) {
-            return None;
+        if !net.peek(node.input, 0).is_some_and(|head| head.stamp.is_any(Kind::DATA)) {
+            return false;
         }
         let (ports, most) = match node.role {
             Role::Painted | Role::Ramp { .. } if !node.switch.torn_down => (node.switch.current(), u32::MAX),
@@ -35,18 +35,32 @@ impl Routing {
             Role::Addressed { heading, remaining: remaining @ 2.., .. } => {
                 (Ports::NONE.with(heading), u32::from(remaining) - 1)
             }
-            _ => return None,
+            _ => return false,
         };
         match ports.bits().count_ones() {
             1 => self.stream_by::<1>(id, ports, most, net, log),
             2 => self.stream_by::<2>(id, ports, most, net, log),
             3 => self.stream_by::<3>(id, ports, most, net, log),
-            _ => None,
+            _ => false,
         }
     }
 
     #[inline(never)]
     fn stream_by<const WAYS: usize>(
+        &mut self,
+        id: NodeId,
+        ports: Ports,
+        most: u32,
+        net: &mut Net,
+        log: &mut Log,
+    ) -> bool {
+        let pause = self.move_data::<WAYS>(id, ports, most, net, log);
+        self.settle(id, pause, net)
+    }
+
+    /// Moves up to `most` data wavelets out by `ports`.
+    #[inline(always)]
+    fn move_data<const WAYS: usize>(
         &mut self,
         id: NodeId,
         ports: Ports,

@@ -13,7 +13,7 @@ use tungsten_ir::{Id, Table};
 use super::topology::{Plan, Stage, Target, Topology, ports_at};
 use crate::engine::agenda::{ActorId, Agenda};
 use crate::engine::channel::{Cell, Channel, ChannelId};
-use crate::engine::core::{Code, Core, QUEUES, Thread};
+use crate::engine::core::{Code, Core, QUEUES, REACH, THREADS, Thread};
 use crate::engine::gate::{Gate, Intake, Switch};
 use crate::engine::partition::{Actor, Partition, Tile};
 use crate::engine::router::{Inflow, Junction, Node, NodeId, Outlet, Role};
@@ -28,7 +28,7 @@ fn strip_width(topology: &Topology) -> usize {
         topology.uses(Port::Left) || topology.uses(Port::Right),
         topology.uses(Port::Up) || topology.uses(Port::Down),
     ) {
-        (true, true) => 16,
+        (true, true) => 8,
         (false, true) => 1,
         (_, false) => usize::MAX,
     }
@@ -329,7 +329,8 @@ impl Builder<'_> {
             }
         }
         // Pages that stay zero are never touched, so the host need not provide them yet.
-        partition.memory = vec![0; self.memory];
+        partition.memory = vec![0; self.memory + REACH];
+        partition.threads.extend([Thread::at(Pc::new(0)); THREADS]);
         let contents: Table<ImageId, _> = images.values().map(|image| nonzero_runs(&image.memory)).collect();
         for id in partition.cores.ids() {
             let Core { at, image, memory, .. } = partition.cores[id];

@@ -229,7 +229,7 @@ impl Generator {
             self.declare(at, &format!("xp route[1] address({}); xp seen[1];", 0x7c00 + number));
             self.declare(at, &format!("#pragma teardown on\n{{ seen[0] <- route[0]; {rewrite} }}"));
             let work = self.work(at);
-            write!(self.kernel(at).first, "{work} {rewrite}\n").unwrap();
+            writeln!(self.kernel(at).first, "{work} {rewrite}").unwrap();
             if at == root {
                 let s = self.socket(at, color);
                 let (before, after) = (self.sending(at, &s, load), self.sending(at, &s, load));

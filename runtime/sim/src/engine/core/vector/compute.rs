@@ -105,7 +105,7 @@ struct Spaces<'a> {
 impl<'a> Spaces<'a> {
     #[inline(always)]
     fn new(strip: &Strip, memory: &'a mut Memory<'_>, rings: &'a mut [u8]) -> Self {
-        Spaces { memory: memory.bytes, rings, queues: strip.queues, rounding: memory.rounding }
+        Spaces { memory: &mut memory.bytes[..], rings, queues: strip.queues, rounding: memory.rounding }
     }
 
     #[inline(always)]

@@ -202,7 +202,7 @@ impl Cpu<'_> {
                     count
                 });
                 let (source, sink, size) = (4 * source as usize, 4 * sink as usize, 4 * stretch as usize);
-                let (rings, memory) = (self.net.cells.as_flattened_mut(), &mut *self.memory.bytes);
+                let (rings, memory) = (self.net.cells.as_flattened_mut(), &mut self.memory.bytes[..]);
                 if RECEIVES && SENDS {
                     rings.copy_within(source..source + size, sink);
                 }

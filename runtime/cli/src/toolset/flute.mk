@@ -2,7 +2,7 @@
 #
 #   PAINTVARS    the variables that are the layout's parameters; the shell expands their values
 #   PAINTFLAGS   more arguments of paint, such as lib=DIR and arch=sdr
-#   SIMFLAGS     more arguments of simfabric, such as cycles=N and threads=N
+#   SIMFLAGS     more arguments of simfabric, such as cycles=N, threads=N and html=FILE
 #
 # These are pattern rules, so a Makefile's own rule for bench.img takes their place.
 

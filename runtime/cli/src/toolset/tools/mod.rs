@@ -49,7 +49,7 @@ const TOOLS: &[Tool] = &[
         run: compare::fcmp,
     },
     Tool {
-        usage: "simfabric elf=FILE [core=FILE] [cycles=N] [threads=N] [log=FILE]",
+        usage: "simfabric elf=FILE [core=FILE] [cycles=N] [threads=N] [log=FILE] [html=FILE]",
         strict: false,
         run: simulate::simfabric,
     },

@@ -112,6 +112,18 @@ fn a_hang_or_the_limit_still_gives_a_core() {
 }
 
 #[test]
+fn a_page_plays_the_run_and_leaves_the_core_as_it_is() {
+    let shell = grid();
+    shell.write("v.bin", words(&[7; 12]));
+    shell.ok("miset image=a.obj symbol=v data=v.bin; simfabric elf=a.obj core=plain.core
+        simfabric elf=a.obj core=watched.core html=a.html; cmp plain.core watched.core");
+    let page = String::from_utf8(shell.read("a.html")).unwrap();
+    assert!(page.contains(r#""outcome":"finished""#) && page.contains(r#""film":{"#));
+    shell.fails("simfabric elf=a.obj core=b.core html=absent/a.html", "cannot write `absent/a.html`");
+    shell.ok("test ! -e b.core");
+}
+
+#[test]
 fn paint_describes_the_program() {
     let shell = built("union(name(code(tile() 'k) 'a) paint(rect(1 0 W-1 H) color(5) [L>R]))", "xp v;");
     let shown = shell.ok("paint source=a.paint set W=3 set H=2 note=n entrymap=e ps=p regiondump=r listing=l; cat n e r p; head -1 l");

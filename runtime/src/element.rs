@@ -172,7 +172,7 @@ pub(crate) fn describe(shape: &Shape) -> String {
 }
 
 /// The names of a record's members, with those that anonymous members lend it.
-pub(crate) fn member_names(shape: &Shape) -> Vec<&str> {
+fn member_names(shape: &Shape) -> Vec<&str> {
     let Shape::Record { members, .. } = shape else { return Vec::new() };
     let names = members.iter().flat_map(|member| match &member.name {
         Some(name) => vec![name.as_str()],

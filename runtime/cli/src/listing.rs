@@ -12,6 +12,7 @@ use tungsten_sim::findings::count;
 
 use crate::program::ProgramArgs;
 use crate::terminal::{self, Status};
+use crate::values;
 
 /// Show what each statement became and costs, and why a loop is not a vector instruction
 #[derive(clap::Args)]
@@ -35,7 +36,7 @@ pub struct ImageArgs {
     kernel: Option<String>,
 
     /// Show only what the PE in this column and row runs
-    #[arg(long, value_name = "X,Y", value_parser = coordinates)]
+    #[arg(long, value_name = "X,Y", value_parser = values::coordinates)]
     at: Option<Coord>,
 }
 
@@ -84,9 +85,4 @@ impl ImageArgs {
         }
         Ok(chosen)
     }
-}
-
-fn coordinates(text: &str) -> Result<Coord, String> {
-    let parse = |(x, y): (&str, &str)| Some(Coord::new(x.trim().parse().ok()?, y.trim().parse().ok()?));
-    text.split_once(',').and_then(parse).ok_or_else(|| "expected a column and a row, such as `3,0`".into())
 }

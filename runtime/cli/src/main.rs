@@ -15,6 +15,7 @@ mod run;
 mod terminal;
 mod timing;
 mod toolset;
+mod values;
 mod view;
 mod watch;
 

@@ -10,7 +10,7 @@ use tungsten::{Result, data};
 
 use crate::program::ProgramArgs;
 use crate::terminal::{self, Status};
-use crate::{Command, progress, watch};
+use crate::{Command, progress, values, watch};
 
 /// Where the run for a page stops, unless `--cycles` says otherwise.
 const CYCLES: u64 = 100_000;
@@ -35,11 +35,11 @@ pub struct Args {
     color: Vec<String>,
 
     /// The PEs that a picture draws, or that a page follows cycle by cycle
-    #[arg(long, value_name = "X,Y,W,H", value_parser = watch::area)]
+    #[arg(long, value_name = "X,Y,W,H", value_parser = values::area)]
     area: Option<[u16; 4]>,
 
     /// The cycles that a page follows, without the last
-    #[arg(long, value_name = "FROM..TO", value_parser = watch::window)]
+    #[arg(long, value_name = "FROM..TO", value_parser = values::window)]
     window: Option<Range<u64>>,
 
     /// Stop a page's run at this cycle; with 0 it shows only the layout [default: 100000]

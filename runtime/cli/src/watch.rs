@@ -7,6 +7,8 @@ use clap::{ArgGroup, ValueHint};
 use tungsten::view::{Profile, Watch};
 use tungsten::{Options, Result, Sim, data};
 
+use crate::values;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Seeing the run")]
 #[command(group = ArgGroup::new("followed").multiple(true))]
@@ -24,11 +26,11 @@ pub struct WatchArgs {
     profile: bool,
 
     /// The PEs to follow cycle by cycle [default: all of up to 1024, or else 256 in the first corner]
-    #[arg(long, value_name = "X,Y,W,H", value_parser = area, requires = "followed")]
+    #[arg(long, value_name = "X,Y,W,H", value_parser = values::area, requires = "followed")]
     area: Option<[u16; 4]>,
 
     /// The cycles to follow, without the last; either end may be left out
-    #[arg(long, value_name = "FROM..TO", value_parser = window, requires = "followed")]
+    #[arg(long, value_name = "FROM..TO", value_parser = values::window, requires = "followed")]
     window: Option<Range<u64>>,
 }
 
@@ -64,22 +66,4 @@ pub fn save_page(sim: &Sim, layout: &Path, file: &Path) -> Result<()> {
     let parts = [layout.parent().and_then(Path::file_name), layout.file_name()];
     let page = sim.page(&parts.into_iter().flatten().collect::<PathBuf>().to_string_lossy());
     data::replace_file(file, |out| out.write_all(page.as_bytes()))
-}
-
-pub fn area(text: &str) -> Result<[u16; 4], &'static str> {
-    let numbers: Option<Vec<u16>> = text.split(',').map(|number| number.trim().parse().ok()).collect();
-    match numbers.as_deref() {
-        Some(&[x, y, width, height]) if width > 0 && height > 0 => Ok([x, y, width, height]),
-        Some([_, _, _, _]) => Err("the width and the height must be at least 1"),
-        _ => Err("expected a column, a row, a width and a height, such as 0,0,8,8"),
-    }
-}
-
-pub fn window(text: &str) -> Result<Range<u64>, &'static str> {
-    let cycle = |text: &str, open| if text.trim().is_empty() { Some(open) } else { text.trim().parse().ok() };
-    match text.split_once("..").and_then(|(from, to)| Some(cycle(from, 0)?..cycle(to, u64::MAX)?)) {
-        Some(cycles) if cycles.is_empty() => Err("it holds no cycle"),
-        Some(cycles) => Ok(cycles),
-        None => Err("expected a range of cycles, such as 1000..2000"),
-    }
 }

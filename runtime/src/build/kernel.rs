@@ -4,7 +4,6 @@ use std::cell::{RefCell, RefMut};
 
 use tungsten_ir::kernel::{self as ir, Direction, FilterKind, Kernel, Placement};
 
-use super::stmt::block;
 use super::{
     Aggregate, AnyInteger, Const, Field, Fifo, Filter, Index, Init, Item, Lock, Operand, Param, Primitive,
     Range, Record, Socket, Stmt, Storage, Stream, Type, Var, Walk, name, optional_name,
@@ -28,12 +27,6 @@ impl KernelBuilder {
     /// Appends `statement` to what the main thread runs.
     pub fn run(&self, statement: Stmt) {
         self.ir().body.push(statement.0);
-    }
-
-    /// Appends each of `statements` to what the main thread runs.
-    pub fn run_all(&self, statements: impl IntoIterator<Item = Stmt>) {
-        let statements = block(statements);
-        self.ir().body.extend(statements);
     }
 
     /// Sets the teardown handler.

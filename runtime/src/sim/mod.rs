@@ -37,11 +37,6 @@ pub struct Sim {
 }
 
 impl Sim {
-    /// Loads a program that is already placed and lowered. The machine is the program's own.
-    pub fn from_program(program: Arc<Program>, options: Options) -> Result<Sim> {
-        Self::start(program, options, Vec::new(), Instant::now())
-    }
-
     pub(crate) fn start(
         program: Arc<Program>,
         mut options: Options,

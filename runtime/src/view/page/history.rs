@@ -2,12 +2,12 @@
 //! and the followed PEs cycle by cycle.
 
 use serde_json::{Value, json};
-use tungsten_compile::program::{Bounds, Program};
+use tungsten_compile::program::Program;
 use tungsten_ir::Id;
 use tungsten_ir::fabric::Port;
 
 use super::layout::{Way, Ways};
-use super::pack::packed;
+use super::pack::{area, packed};
 use super::slot;
 use crate::view::lines::image_of;
 use crate::view::record::film::Film;
@@ -77,10 +77,6 @@ pub fn heat(heat: &mut Heat, program: &Program, cycles: u64) -> Value {
         "planes": planes.map(|plane| packed(plane.into_iter().map(u64::from))),
         "overall": Value::from_iter(overall),
     })
-}
-
-fn area(area: Bounds) -> Value {
-    json!({"x": area.origin.x, "y": area.origin.y, "width": area.width, "height": area.height})
 }
 
 /// Six numbers for each entry: the cycles since the last, the PE, the sort of fact, and its three fields.

@@ -8,7 +8,7 @@ use tungsten_ir::kernel::Name;
 use tungsten_ir::{Id, Table};
 use tungsten_sim::state::Buffer;
 
-use super::pack::{Distinct, packed};
+use super::pack::{Distinct, area, packed};
 use super::slot;
 use crate::element::describe as type_name;
 use crate::view::lines::Lines;
@@ -42,9 +42,8 @@ pub fn describe(program: &Program, lines: &Lines, ways: &mut Ways, data: &mut Va
     });
     let of_class: Table<ClassId, usize> = of_class.collect();
 
-    let (bounds, machine) = (program.bounds, program.machine);
-    data["bounds"] =
-        json!({"x": bounds.origin.x, "y": bounds.origin.y, "width": bounds.width, "height": bounds.height});
+    let machine = program.machine;
+    data["bounds"] = area(program.bounds);
     data["machine"] =
         json!({"name": machine.arch.to_string(), "hop": machine.delays.hop, "depth": machine.router_buffer});
     data["tiles"] = packed(program.tiles.iter().map(|&class| of_class[class] as u64));

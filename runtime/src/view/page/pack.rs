@@ -6,6 +6,7 @@ use std::hash::Hash;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
+use tungsten_compile::program::Bounds;
 
 /// Deflate's level: quick, and within a few percent of the best on this data.
 const LEVEL: u8 = 3;
@@ -22,6 +23,10 @@ pub fn packed(numbers: impl IntoIterator<Item = u64>) -> Value {
         count += 1;
     }
     json!({"count": count, "packed": BASE64_STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(&bytes, LEVEL))})
+}
+
+pub fn area(area: Bounds) -> Value {
+    json!({"x": area.origin.x, "y": area.origin.y, "width": area.width, "height": area.height})
 }
 
 /// Numbers distinct things in the order first seen.

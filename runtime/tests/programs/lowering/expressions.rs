@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
+use fastrand::Rng;
 use tungsten::{Schedule, f16};
 
-use super::{Dice, finish};
+use super::{finish, pick};
 
 /// A value of one of Tungsten's types.
 #[derive(Clone, Copy, Debug)]
@@ -104,13 +105,13 @@ impl Value {
         }
     }
 
-    fn random(dice: &mut Dice, rank: usize) -> Value {
-        let small = dice.below(41) as i128 - 20;
-        match dice.below(3) {
-            _ if rank >= 6 => Value::rounding(rank, small as f32 * dice.pick(&[0.1, 0.5, 1.0, 37.3, 1e-6])),
-            0 => Value::wrapping(rank, (dice.bits() >> 1).into()),
+    fn random(rng: &mut Rng, rank: usize) -> Value {
+        let small = rng.usize(..41) as i128 - 20;
+        match rng.usize(..3) {
+            _ if rank >= 6 => Value::rounding(rank, small as f32 * pick(rng, &[0.1, 0.5, 1.0, 37.3, 1e-6])),
+            0 => Value::wrapping(rank, (rng.u64(..) >> 1).into()),
             1 if rank == 5 => Value::wrapping(rank, small.abs()),
-            _ => Value::wrapping(rank, if rank == 5 { 1 << dice.below(63) } else { small }),
+            _ => Value::wrapping(rank, if rank == 5 { 1 << rng.usize(..63) } else { small }),
         }
     }
 
@@ -167,7 +168,7 @@ fn operate(op: &str, a: Value, b: Value) -> Option<Value> {
 }
 
 struct Generator {
-    dice: Dice,
+    rng: Rng,
     /// For each type, the values of the array named after it.
     variables: Vec<Vec<Value>>,
 }
@@ -175,9 +176,9 @@ struct Generator {
 impl Generator {
     /// A variable, an element, or a known argument that has been through a function.
     fn leaf(&mut self) -> (String, Value) {
-        let (rank, at) = (self.dice.below(TYPES.len()), self.dice.below(VARIABLES));
+        let (rank, at) = (self.rng.usize(..TYPES.len()), self.rng.usize(..VARIABLES));
         let (ty, value) = (TYPES[rank], self.variables[rank][at]);
-        let text = match self.dice.below(4) {
+        let text = match self.rng.usize(..4) {
             0 => format!("in_{ty}[order[{at}]]"),
             1 => format!("same_{ty}(in_{ty}[{at}])"),
             2 => format!("same_{ty}({})", value.literal()),
@@ -191,10 +192,10 @@ impl Generator {
             return self.leaf();
         }
         let (a, x) = self.expression(depth - 1);
-        let shallower = self.dice.below(depth);
+        let shallower = self.rng.usize(..depth);
         let (b, y) = self.expression(shallower);
-        let rank = self.dice.below(TYPES.len());
-        match (self.dice.below(12), x.integer()) {
+        let rank = self.rng.usize(..TYPES.len());
+        match (self.rng.usize(..12), x.integer()) {
             (0 | 1, _) => (format!("({})({a})", TYPES[rank]), x.cast(rank)),
             (2, Some(value)) => (format!("(-{a})"), Value::wrapping(x.rank(), -value)),
             (2, None) => (format!("(-{a})"), Value::rounding(x.rank(), -x.single())),
@@ -205,10 +206,13 @@ impl Generator {
                 (format!("({a} ? {b} : {c})"), if x.is_true() { y } else { z }.cast(y.rank().max(z.rank())))
             }
             _ => {
-                let op = self.dice.pick(&[
-                    "+", "-", "*", "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "<", ">=", "==", "!=",
-                    "&&", "||", "min", "max",
-                ]);
+                let op = pick(
+                    &mut self.rng,
+                    &[
+                        "+", "-", "*", "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "<", ">=", "==",
+                        "!=", "&&", "||", "min", "max",
+                    ],
+                );
                 match operate(op, x, y) {
                     Some(value) if op.starts_with('m') => (format!("{op}({a}, {b})"), value),
                     Some(value) => (format!("({a} {op} {b})"), value),
@@ -222,8 +226,8 @@ impl Generator {
 #[test]
 fn random_expressions_equal_rusts() {
     for seed in 0..12 {
-        let mut dice = Dice(seed);
-        let values = |rank| (0..VARIABLES).map(|_| Value::random(&mut dice, rank)).collect();
+        let mut rng = Rng::with_seed(seed);
+        let values = |rank| (0..VARIABLES).map(|_| Value::random(&mut rng, rank)).collect();
         let variables: Vec<Vec<Value>> = (0..TYPES.len()).map(values).collect();
         let mut kernel = String::from("xp order[4] = {0, 1, 2, 3};\n");
         for (ty, values) in TYPES.iter().zip(&variables) {
@@ -232,12 +236,12 @@ fn random_expressions_equal_rusts() {
             writeln!(kernel, "function same_{ty}({ty} v) -> {ty} {{ return v; }}").unwrap();
         }
 
-        let mut generator = Generator { dice, variables };
+        let mut generator = Generator { rng, variables };
         let mut expected = Vec::new();
         for n in 0..150 {
             let (text, value) = generator.expression(1 + n % 5);
             let (first, start) = generator.leaf();
-            let (ty, op) = (TYPES[start.rank()], generator.dice.pick(&["-", "*", "/", "|", ">>"]));
+            let (ty, op) = (TYPES[start.rank()], pick(&mut generator.rng, &["-", "*", "/", "|", ">>"]));
             let (statement, result) = match operate(op, start, value).filter(|_| n % 3 == 0) {
                 Some(result) => {
                     (format!("{ty} out{n} = {first}; out{n} {op}= {text};"), result.cast(start.rank()))

@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
+use fastrand::Rng;
 use tungsten::{Schedule, f16};
 
-use super::{Dice, finish};
+use super::{finish, pick};
 
 const LEN: usize = 96;
 /// The values of the kernel's array `known`, through which a number can be left to run time.
@@ -56,8 +57,8 @@ fn nearest_half(value: f64) -> f64 {
 }
 
 /// A number, written as a literal or read at run time.
-fn number(dice: &mut Dice, value: i64) -> String {
-    if RUN_TIME.contains(&value) && dice.below(4) == 0 {
+fn number(rng: &mut Rng, value: i64) -> String {
+    if RUN_TIME.contains(&value) && rng.usize(..4) == 0 {
         format!("known[{}]", value - RUN_TIME.start())
     } else {
         format!("({value})")
@@ -72,20 +73,20 @@ struct Element {
 }
 
 impl Element {
-    fn random(dice: &mut Dice, ranges: &[(i64, i64)]) -> Element {
-        let slopes: Vec<i64> = ranges.iter().map(|_| dice.pick(&[1, 1, 1, 0, -1, 2, -3])).collect();
+    fn random(rng: &mut Rng, ranges: &[(i64, i64)]) -> Element {
+        let slopes: Vec<i64> = ranges.iter().map(|_| pick(rng, &[1, 1, 1, 0, -1, 2, -3])).collect();
         let ends = ranges
             .iter()
             .zip(&slopes)
             .map(|(&(start, end), slope)| [start * slope, (end - 1).max(start) * slope]);
         let (least, most) = ends.fold((0, 0), |(least, most), [a, b]| (least + a.min(b), most + a.max(b)));
-        let offset = dice.below((LEN as i64 - (most - least)).min(8) as usize) as i64 - least;
+        let offset = rng.usize(..(LEN as i64 - (most - least)).min(8) as usize) as i64 - least;
         let terms: String = slopes
             .iter()
             .zip('i'..)
-            .map(|(&slope, name)| format!(" + {} * {name}", number(dice, slope)))
+            .map(|(&slope, name)| format!(" + {} * {name}", number(rng, slope)))
             .collect();
-        Element { text: format!("v[{}{terms}]", number(dice, offset)), offset, slopes }
+        Element { text: format!("v[{}{terms}]", number(rng, offset)), offset, slopes }
     }
 
     fn at(&self, counters: &[i64]) -> usize {
@@ -95,22 +96,22 @@ impl Element {
 }
 
 /// Adds a random nest to `kernel`, and runs it on `memory`.
-fn add_nest(dice: &mut Dice, ty: Type, kernel: &mut String, memory: &mut [f64]) {
-    let depth = 1 + dice.below(3);
+fn add_nest(rng: &mut Rng, ty: Type, kernel: &mut String, memory: &mut [f64]) {
+    let depth = 1 + rng.usize(..3);
     let mut rounds: Vec<Vec<i64>> = vec![Vec::new()];
     let mut ranges = Vec::new();
     for name in ('i'..).take(depth) {
-        let start = dice.pick(&[0, 0, 1, -2]);
-        let end = start + dice.below([30, 12, 7][depth - 1]) as i64 - i64::from(dice.below(16) == 0);
-        write!(kernel, "∀{name} in [{}, {}) ", number(dice, start), number(dice, end)).unwrap();
+        let start = pick(rng, &[0, 0, 1, -2]);
+        let end = start + rng.usize(..[30, 12, 7][depth - 1]) as i64 - i64::from(rng.usize(..16) == 0);
+        write!(kernel, "∀{name} in [{}, {}) ", number(rng, start), number(rng, end)).unwrap();
         rounds = rounds
             .iter()
             .flat_map(|outer| (start..end).map(move |counter| [outer, &[counter][..]].concat()))
             .collect();
         ranges.push((start, end));
     }
-    let [to, a, b, c] = [(); 4].map(|()| Element::random(dice, &ranges));
-    let (op, form) = (dice.pick(&["+", "-", "*"]), dice.below(9));
+    let [to, a, b, c] = [(); 4].map(|()| Element::random(rng, &ranges));
+    let (op, form) = (pick(rng, &["+", "-", "*"]), rng.usize(..9));
     let value = match form {
         0 => format!("= {}", a.text),
         1 => format!("= -{}", a.text),
@@ -144,10 +145,11 @@ fn vector_instructions_equal_plain_loops() {
     const NESTS: usize = 60;
     let (mut loops, mut vectors) = (0, 0);
     for seed in 0..24 {
-        let (mut dice, ty) = (Dice(seed), [Type::Xp, Type::U32, Type::Hp, Type::Sp][seed as usize % 4]);
+        let (mut rng, ty) =
+            (Rng::with_seed(seed), [Type::Xp, Type::U32, Type::Hp, Type::Sp][seed as usize % 4]);
         let unit = if ty.is_float() { 0.1 } else { 37.0 };
         let fresh: Vec<f64> =
-            (0..LEN).map(|_| ty.apply("*", dice.below(23) as f64, ty.apply("+", unit, 0.0))).collect();
+            (0..LEN).map(|_| ty.apply("*", rng.usize(..23) as f64, ty.apply("+", unit, 0.0))).collect();
         let list = |values: Vec<String>| values.join(", ");
         let mut kernel = format!(
             "xp known[16] = {{{}}};\n{name} fresh[{LEN}] = {{{}}};\n{name} v[{LEN}], results[{NESTS}][{LEN}], scale = 3;\n",
@@ -158,7 +160,7 @@ fn vector_instructions_equal_plain_loops() {
         let mut expected = Vec::new();
         for nest in 0..NESTS {
             let (mut memory, mut text) = (fresh.clone(), String::new());
-            add_nest(&mut dice, ty, &mut text, &mut memory);
+            add_nest(&mut rng, ty, &mut text, &mut memory);
             writeln!(
                 kernel,
                 "∀n in [0, {LEN}) v[n] = fresh[n];\n{text}∀n in [0, {LEN}) results[{nest}][n] = v[n];"

@@ -25,7 +25,7 @@ tungsten! {
         socket gate;
 
         forall round in [0..ROUNDS] {
-            gate[] <- (u32) round;
+            gate[] <- (u32)round;
             gate[] <- control(ADVANCE);
         }
     }

@@ -15,7 +15,7 @@ tungsten! {
         function envelope(xp column, xp length) -> u32 {
             u32 const ROW_ONE = 1 << 8;
             u32 const SOUTHWARD = 0x40;
-            return (u32) column << 20 | ROW_ONE | SOUTHWARD | (u32) length;
+            return (u32)column << 20 | ROW_ONE | SOUTHWARD | (u32)length;
         }
     }
 

@@ -19,3 +19,9 @@ inline function group_size(xp along) -> u32 {
 inline function group_rank(xp along) -> u32 {
     return along == ROW ? (u32)pe_x : along == COLUMN ? (u32)pe_y : (u32)pe_y * GROUP_WIDTH + (u32)pe_x;
 }
+
+// The wavelet that leads up to 31 others over a bank. Its column and rows are the fabric's, not the group's.
+inline function message_header(xp column, xp row, xp from_row, xp wavelets) -> u32 {
+    u32 heading = row < from_row ? 0x80 : row > from_row ? 0x40 : 0;
+    return (u32)column << 20 | (u32)row << 8 | heading | (u32)wavelets;
+}

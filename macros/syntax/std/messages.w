@@ -21,10 +21,9 @@ inline function send_message<T>(T v[], xp n, xp x, xp y, xp at) {
     assert(x >= 0 && x < GROUP_WIDTH && y >= 0 && y < GROUP_HEIGHT, "the group has no PE ({}, {})", x, y);
     assert(n >= 0, "a message cannot have {} elements", n);
     xp const most = MESSAGE_WAVELETS * 2 / sizeof(T);
-    xp const row = fabric_y[0] - pe_y + y;
-    xp const route = row << 8 | (y < pe_y ? 0x80 : y > pe_y ? 0x40 : 0);
     union message_word header, envelope;
-    header.half[1] = (fabric_x[0] - pe_x + x) << 4 | row >> 8;
+    header.whole = message_header(GROUP_LEFT + x, GROUP_BOTTOM + y, fabric_y[0], 0);
+    xp const route = header.half[0];
     xp sent = 0, last = 0;
     while (!last) {
         xp const count = min(n - sent, most);

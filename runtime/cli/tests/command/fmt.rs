@@ -30,3 +30,11 @@ fn a_broken_file_is_left_alone_and_stops_no_other() {
     assert_eq!(scratch.read("bad.w").unwrap(), "x  = ;");
     assert_eq!(scratch.read("good.w").unwrap(), "forall i x <- 1;\n");
 }
+
+#[test]
+fn the_projects_own_programs_are_formatted() {
+    let folders = "book examples macros/syntax/std runtime/src runtime/cli/src";
+    let mut command = Scratch::with(&[]).command(&format!("fmt --check {folders}"));
+    let ran = command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).output().unwrap();
+    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()));
+}

@@ -2,7 +2,7 @@
 
 import std.group;
 
-xp param BX, BY;  // the block of processors that this PE stands for
+xp param BX, BY; // the block of processors that this PE stands for
 xp param CELLS;
 
 xp const W = GROUP_WIDTH, H = GROUP_HEIGHT;

@@ -16,7 +16,7 @@ if (CASE == 5) ∀i half[i] = p[i] + q[i];
 if (CASE == 6) ∀i half[i] += p[i] * q[i];
 if (CASE == 7) ∀i out[i] = (a[i] + b[i]) + c[i];
 if (CASE == 8) {
-  ∀i out[i] = a[i] + b[i];
-  ∀i out[i] = out[i] + c[i];
+    ∀i out[i] = a[i] + b[i];
+    ∀i out[i] = out[i] + c[i];
 }
 stamp();

@@ -8,7 +8,7 @@ let i in [0, COUNT);
 start_timer();
 stamp();
 parallel {
-  ∀i there[] <- sent[i];
-  ∀i returned[i] <- back[];
+    ∀i there[] <- sent[i];
+    ∀i returned[i] <- back[];
 }
 stamp();

@@ -6,10 +6,10 @@ wv const RESET = {0x9249, 0x0980};
 xp finished;
 
 ∀round in [0, ROUNDS) {
-  line[] <- (sp)round;
-  line[] <- control(ADVANCE);
-  sp token = line[];
-  finished = round + 1;
-  line[] <- (sp)(ROUNDS - 1 - round);
-  line[] <- control(RESET);
+    line[] <- (sp)round;
+    line[] <- control(ADVANCE);
+    sp token = line[];
+    finished = round + 1;
+    line[] <- (sp)(ROUNDS - 1 - round);
+    line[] <- control(RESET);
 }

@@ -10,28 +10,28 @@ xp stamps[stamp=2][word=1];
 union halves { u32 whole; xp part[2]; };
 
 function envelope(xp x, xp y, xp from_y, xp wavelets) -> u32 {
-  xp heading = 0;
-  if (y > from_y) heading = 64;
-  if (y < from_y) heading = 128;
-  union halves bits;
-  bits.part[0] = wavelets | heading | (y << 8);
-  bits.part[1] = (y >> 8) | (x << 4);
-  return bits.whole;
+    xp heading = 0;
+    if (y > from_y) heading = 64;
+    if (y < from_y) heading = 128;
+    union halves bits;
+    bits.part[0] = wavelets | heading | (y << 8);
+    bits.part[1] = (y >> 8) | (x << 4);
+    return bits.whole;
 }
 
 main {
-  ∀i in [0, COUNT) bins[i] = (3 * i) & 7;
-  xp y = own_row[0];
-  timer_control[0] = 4;
-  stamps[0][0] = timer[0];
-  ∀i in [0, COUNT) {
-    xp bin = bins[i];
-    u32 address = envelope((bin & 3) + 1, bin >> 2, y, 1);
-    union halves letter;
-    letter.part[0] = weights[i];
-    letter.part[1] = 0;
-    mail[] <- address;
-    mail[] <- letter.whole;
-  }
-  stamps[1][0] = timer[0];
+    ∀i in [0, COUNT) bins[i] = (3 * i) & 7;
+    xp y = own_row[0];
+    timer_control[0] = 4;
+    stamps[0][0] = timer[0];
+    ∀i in [0, COUNT) {
+        xp bin = bins[i];
+        u32 address = envelope((bin & 3) + 1, bin >> 2, y, 1);
+        union halves letter;
+        letter.part[0] = weights[i];
+        letter.part[1] = 0;
+        mail[] <- address;
+        mail[] <- letter.whole;
+    }
+    stamps[1][0] = timer[0];
 }

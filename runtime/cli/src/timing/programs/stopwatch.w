@@ -5,11 +5,11 @@ xp stamps[stamp=4][word=3];
 xp taken;
 
 function start_timer() {
-  timer_control[0] = timer_control[0] | 4;
+    timer_control[0] = timer_control[0] | 4;
 }
 
 function stamp() {
-  xp at = taken & 3;
-  ∀w in [0, 3) stamps[at][w] = timer[w];
-  taken += 1;
+    xp at = taken & 3;
+    ∀w in [0, 3) stamps[at][w] = timer[w];
+    taken += 1;
 }

@@ -32,13 +32,3 @@ fn table(figures: &[Figure]) -> String {
     }
     text
 }
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_book_holds_the_current_table() {
-        let page = include_str!("../../../../book/src/reference/timing.md");
-        let table = super::table(&super::figures::measure().unwrap());
-        assert!(page.replace('\r', "").contains(&table), "the page should hold:\n{table}");
-    }
-}

@@ -8,5 +8,5 @@ mod new;
 mod run;
 mod scratch;
 mod toolset;
-mod tutorial;
+mod transcripts;
 mod view;

@@ -1,6 +1,6 @@
-//! Replays the transcripts that the book's tutorial includes. `RECORD=1` rewrites them and their pictures.
+//! Replays the transcripts that the book includes. `RECORD=1` rewrites them and their pictures.
 //!
-//! A chapter's folder holds its programs and a `transcript.txt` of scenes, each between two mdBook anchors.
+//! A page's folder holds its programs and a `transcript.txt` of scenes, each between two mdBook anchors.
 //! A scene starts from a fresh copy of the folder. It may edit files, with hunks of a diff that each start
 //! with `--- FILE`, and then runs commands, each a line `$ tungsten ...` above what it prints.
 
@@ -15,10 +15,25 @@ use tempfile::TempDir;
 const PROMPT: &str = "$ tungsten ";
 
 #[test]
-fn every_transcript_and_picture_is_current() {
-    let tutorial = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../book/src/tutorial");
+fn the_tutorial_is_current() {
+    replay_part("tutorial");
+}
+
+#[test]
+fn the_library_is_current() {
+    replay_part("library");
+}
+
+#[test]
+fn the_reference_is_current() {
+    replay_part("reference");
+}
+
+/// Compares every transcript and picture in one part of the book.
+fn replay_part(part: &str) {
+    let part = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../book/src").join(part);
     let mut files = Vec::new();
-    for chapter in fs::read_dir(tutorial).unwrap().map(|entry| entry.unwrap().path()) {
+    for chapter in fs::read_dir(part).unwrap().map(|entry| entry.unwrap().path()) {
         let transcript = chapter.join("transcript.txt");
         if !transcript.exists() {
             continue;
@@ -48,7 +63,7 @@ fn every_transcript_and_picture_is_current() {
             writeln!(stale, "{}\n-{old}\n+{new}", path.display()).unwrap();
         }
     }
-    assert!(stale.is_empty(), "{stale}\nrun again with RECORD=1, and check the chapters against the changes");
+    assert!(stale.is_empty(), "{stale}\nrun again with RECORD=1, and check the pages against the changes");
 }
 
 fn names(folder: &Path) -> impl Iterator<Item = String> {

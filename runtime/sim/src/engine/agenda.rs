@@ -115,7 +115,7 @@ impl Agenda {
     /// The earliest that `actor` can do anything: when it is due, or once somebody else has acted.
     #[inline]
     pub fn next_action(&self, actor: ActorId) -> Tick {
-        self.entries[actor.index()].due.min(self.floor + 1)
+        self.due(actor).min(self.floor + 1)
     }
 
     /// Lets `actor` wait for the others, so that it finds more to do each time it runs.
@@ -138,6 +138,24 @@ impl Agenda {
                 self.stir(index);
             }
         }
+    }
+
+    /// Makes `actor` due by `tick`, but leaves it to be woken later or found by the floor.
+    #[inline]
+    pub fn remind(&mut self, actor: ActorId, tick: Tick) {
+        let ((index, bit), entry) = (seat(actor), &mut self.entries[actor.index()]);
+        if tick < entry.due {
+            let block = &mut self.blocks[index];
+            entry.due = tick;
+            block.due = block.due.min(tick);
+            block.pending |= bit;
+            self.live[index / 64] |= 1 << (index % 64);
+        }
+    }
+
+    #[inline]
+    pub fn due(&self, actor: ActorId) -> Tick {
+        self.entries[actor.index()].due
     }
 
     /// Notes that something has reached a block.

@@ -137,7 +137,8 @@ pub struct Channel {
     pub newest: Kind,
     pub alike: u32,
     pub producer_waits: bool,
-    pub consumer_waits: bool,
+    /// How many wavelets the consumer wants to find when it is woken; 0 if it does not wait.
+    pub awaited: u8,
     /// Whether the core has read the low half of the oldest wavelet.
     pub half_taken: bool,
 }

@@ -8,6 +8,7 @@
 pub mod agenda;
 pub mod channel;
 pub mod core;
+pub mod end;
 pub mod exchange;
 pub mod gate;
 pub mod log;

@@ -84,10 +84,10 @@ impl Net {
         self.room_after(id, self.channels[id].capacity)
     }
 
-    /// Asks for the consumer to be woken by the next wavelet.
+    /// Asks for the consumer to be woken once there are `count` wavelets, or the floor reaches the first.
     #[inline(always)]
-    pub fn await_wavelet(&mut self, id: ChannelId) {
-        self.channels[id].consumer_waits = true;
+    pub fn await_wavelets(&mut self, id: ChannelId, count: u8) {
+        self.channels[id].awaited = count;
     }
 
     /// Asks for `producer` to be woken by freed room, or by a change of the gate.
@@ -133,9 +133,16 @@ impl Net {
         channel.pushed += u64::from(count);
         channel.alike = if channel.newest == kind { channel.alike.saturating_add(count) } else { count };
         channel.newest = kind;
-        if channel.consumer_waits {
-            channel.consumer_waits = false;
-            self.agenda.wake(channel.consumer, ready);
+        if channel.awaited > 0 {
+            if channel.len() >= channel.awaited.into() || ready >= self.agenda.limit {
+                // It may have been reminded of an earlier one.
+                let is_batch = std::mem::take(&mut channel.awaited) > 1;
+                let consumer = channel.consumer;
+                self.agenda
+                    .wake(consumer, if is_batch { ready.min(self.agenda.due(consumer)) } else { ready });
+            } else {
+                self.agenda.remind(channel.consumer, ready);
+            }
         }
     }
 

@@ -103,11 +103,13 @@ impl Thread {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wait {
     Nothing,
-    /// One or two halves; it resumes `late` cycles after they come.
+    /// One or two halves; it resumes `late` cycles after they come. The host saves work by
+    /// waking it only for `batch` wavelets.
     Input {
         queue: Queue,
         halves: u8,
         late: u8,
+        batch: u8,
     },
     Output(Queue),
     /// A whole wavelet and the pipeline.

@@ -20,10 +20,10 @@ impl Cpu<'_> {
 
     /// The same, and asks to be woken if that is not known.
     #[inline(always)]
-    pub(super) fn awaited(&mut self, queue: Queue, halves: u8) -> Chance {
+    pub(super) fn awaited(&mut self, queue: Queue, halves: u8, batch: u8) -> Chance {
         let chance = self.readable(queue, halves);
         if let Chance::Unknown(_) = chance {
-            self.net.await_wavelet(self.core.input(queue));
+            self.net.await_wavelets(self.core.input(queue), batch);
         }
         chance
     }
@@ -31,7 +31,7 @@ impl Cpu<'_> {
     #[inline(always)]
     pub(super) fn require_input(&self, queue: Queue, halves: u8, late: u8) -> Result<(), Stall> {
         let is_here = self.readable(queue, halves).is_by(self.core.clock);
-        if is_here { Ok(()) } else { Err(Stall::Wait(Wait::Input { queue, halves, late })) }
+        if is_here { Ok(()) } else { Err(Stall::Wait(Wait::Input { queue, halves, late, batch: 1 })) }
     }
 
     #[inline(always)]

@@ -134,9 +134,9 @@ impl Cpu<'_> {
         let now_if = |possible| if possible { Chance::At(0) } else { Chance::NEVER };
         match thread.wait {
             Wait::Nothing => Chance::At(0),
-            Wait::Input { queue, halves, late } => {
+            Wait::Input { queue, halves, late, batch } => {
                 let since = thread.since;
-                match self.awaited(queue, halves) {
+                match self.awaited(queue, halves, batch) {
                     Chance::At(tick) if tick > since => Chance::At(tick + Tick::from(late)),
                     chance => chance,
                 }
@@ -150,7 +150,7 @@ impl Cpu<'_> {
                 chance
             }
             Wait::Message(_) | Wait::Teardown | Wait::Pipeline if self.core.pipeline_held => Chance::NEVER,
-            Wait::Message(queue) => self.awaited(queue, 2),
+            Wait::Message(queue) => self.awaited(queue, 2, 1),
             Wait::Teardown => self.next_teardown(),
             Wait::Pipeline | Wait::Join(_) => Chance::At(0),
             Wait::FifoValue(fifo) => now_if(self.fifo_len(fifo) > 0),

@@ -40,9 +40,11 @@ impl Routing {
 
     /// The pause of a node whose buffer is empty.
     #[inline(always)]
-    pub(super) fn starved(input: ChannelId, free_at: Tick, net: &mut Net) -> Pause {
-        net.await_wavelet(input);
-        Pause::asleep(net.next_arrival(input).earliest().max(free_at))
+    pub(super) fn starved(node: &Node, free_at: Tick, net: &mut Net) -> Pause {
+        // One that could not decide anything ahead of the floor is left for the floor to find.
+        let is_bound = node.volatile || matches!(node.role, Role::Addressed { remaining: 0, .. });
+        net.await_wavelets(node.input, if is_bound { u8::MAX } else { 1 });
+        Pause::asleep(net.next_arrival(node.input).earliest().max(free_at))
     }
 
     /// How much longer than a hop a wavelet from the core stays in its router.
@@ -62,7 +64,7 @@ impl Routing {
     fn move_oldest(&mut self, id: NodeId, net: &mut Net, log: &mut Log) -> Option<Pause> {
         let node = &self.nodes[id];
         let Some(berth) = net.peek(node.input, 0) else {
-            return Some(Self::starved(node.input, node.free_at, net));
+            return Some(Self::starved(node, node.free_at, net));
         };
         let (head, start) = (berth.wavelet(), berth.tick().max(node.free_at));
         if node.switch.torn_down {
@@ -100,7 +102,7 @@ impl Routing {
             None => {
                 self.retire(id, head, start, net, log);
                 let node = &self.nodes[id];
-                (net.channels[node.input].len() == 0).then(|| Self::starved(node.input, node.free_at, net))
+                (net.channels[node.input].len() == 0).then(|| Self::starved(node, node.free_at, net))
             }
         }
     }
@@ -147,7 +149,10 @@ impl Routing {
         if let Some(hope) = junction.and_then(|junction| self.contest(node, junction, port, tick, net)) {
             return Err(Pause { hope, ..Pause::until(tick) });
         }
-        if volatile && self.yields_to_sibling(id, tick, net) {
+        if volatile
+            && matches!(node.role, Role::Ramp { siblings: 1.. })
+            && self.yields_to_sibling(id, tick, net)
+        {
             return Err(Pause::until(tick + 1));
         }
         Ok(tick)

@@ -5,6 +5,7 @@ use tungsten_ir::fabric::{Port, Ports};
 
 use super::{NodeId, Outlet, Role, Routing};
 use crate::engine::channel::ChannelId;
+use crate::engine::end::End;
 use crate::engine::log::Log;
 use crate::engine::net::Net;
 use crate::engine::time::{Chance, Pause, Tick};
@@ -93,7 +94,13 @@ impl Routing {
         let climb = if is_ramp { self.climb() } else { 0 };
         let mut passed = 0;
         let pause = loop {
-            let Some(head) = net.peek(input, 0) else { break Some(Self::starved(input, free_at, net)) };
+            if served.is_empty() && contested.bits() & ports.bits() == 0 {
+                let count = rush(net, input, &mut ways, most - passed, climb, &mut free_at);
+                (passed, served_at) = (passed + count, if count > 0 { free_at - 1 } else { served_at });
+            }
+            let Some(head) = net.peek(input, 0) else {
+                break Some(Self::starved(&self.nodes[id], free_at, net));
+            };
             if passed == most || !head.stamp.is_any(Kind::DATA) {
                 break None;
             }
@@ -161,4 +168,54 @@ impl Routing {
         self.junctions[junction].links[port as usize].grant(node.color, tick, self.delays.link_turn);
         Ok(tick)
     }
+}
+
+/// Moves up to `most` wavelets of one kind that every way is known to have room for, and returns how many.
+#[inline(always)]
+fn rush<const WAYS: usize>(
+    net: &mut Net,
+    input: ChannelId,
+    ways: &mut [Way; WAYS],
+    most: u32,
+    climb: Tick,
+    free_at: &mut Tick,
+) -> u32 {
+    let channel = &net.channels[input];
+    let mut known = channel.len().min(most);
+    if known < 2 || !channel.holds_only(Kind::DATA) {
+        return 0;
+    }
+    let (kind, from, first) = (channel.newest, End::emptying(channel, Kind::DATA), *free_at);
+    let mut ends = [End::default(); WAYS];
+    for (end, way) in ends.iter_mut().zip(&*ways) {
+        let channel = &net.channels[way.channel];
+        (*end, known) = (End::filling(channel, kind), known.min(channel.capacity - channel.len()));
+    }
+    let (cells, limit, mut moved) = (&mut net.cells[..], net.agenda.limit, 0);
+    let earliest = from.awaited(cells, 0).tick().max(first);
+    while moved < known {
+        let start = from.awaited(cells, moved).tick().max(*free_at);
+        let ticks: [Tick; WAYS] =
+            std::array::from_fn(|way| ends[way].awaited(cells, moved).tick().max(start).max(ways[way].from));
+        let last = ticks.into_iter().fold(start, Tick::max);
+        if last >= limit {
+            break;
+        }
+        let data = cells[from.data(moved).0 as usize];
+        for way in 0..WAYS {
+            cells[ends[way].data(moved).0 as usize] = data;
+            ends[way].stamp_move(cells, moved, ticks[way] + climb);
+            ways[way].from = ticks[way] + 1;
+        }
+        from.stamp_move(cells, moved, last);
+        (*free_at, moved) = (last + 1, moved + 1);
+    }
+    if moved > 0 {
+        for (way, end) in ways.iter_mut().zip(ends) {
+            way.sent += moved;
+            net.pushed_alike(way.channel, moved, kind, earliest + end.delay());
+        }
+        net.popped(input, moved, earliest + from.delay());
+    }
+    moved
 }

@@ -245,7 +245,7 @@ impl Builder<'_> {
             newest: Kind::Raw,
             alike: 0,
             producer_waits: false,
-            consumer_waits: false,
+            awaited: 0,
             half_taken: false,
         })
     }

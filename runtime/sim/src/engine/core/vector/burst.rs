@@ -2,11 +2,12 @@
 
 use tungsten_ir::Id;
 
-use super::pace::{End, Tempo, pace};
+use super::pace::{Tempo, pace};
 use super::window::{Lane, Strip};
 use super::{OPERANDS, Plan};
 use crate::engine::channel::ChannelId;
 use crate::engine::core::{Cpu, Wait};
+use crate::engine::end::End;
 use crate::engine::time::NEVER;
 use crate::wavelet::Kind;
 
@@ -111,7 +112,7 @@ impl Cpu<'_> {
             match fills(end) {
                 true if !self.net.room(id).is_by(clock) => return (count, Some(Wait::Output(queue))),
                 false if !self.net.readable(id, halves).is_by(clock) => {
-                    return (count, Some(Wait::Input { queue, halves, late: 0 }));
+                    return (count, Some(Wait::Input { queue, halves, late: 0, batch: 1 }));
                 }
                 _ => {}
             }

@@ -10,11 +10,11 @@ use tungsten_compile::bytecode::{Queue, Slot, Vector, VectorOp};
 use tungsten_ir::kernel::BinaryOp::{self, *};
 use tungsten_ir::kernel::Scalar::{self, *};
 
-use super::pace::End;
 use super::{Access, Plan, length};
 use crate::engine::core::code::specialize;
 use crate::engine::core::memory::{read, write};
 use crate::engine::core::{Cpu, Wait};
+use crate::engine::end::End;
 use crate::engine::prefetch::prefetch;
 use crate::wavelet::Kind;
 
@@ -241,7 +241,15 @@ impl Cpu<'_> {
         match () {
             () if clock >= stop || is_alone && count < known => Flow::Unusual,
             () if RECEIVES && !self.net.readable(input, halves).is_by(clock) => {
-                Flow::Waits(Wait::Input { queue: conduit.input, halves, late: 0 })
+                // If this is all that the core does, the rest of the row will come without its help.
+                let channel = &self.net.channels[input];
+                let gathers = is_alone && !SENDS && channel.gate.is_none();
+                let batch = if gathers {
+                    ((left >> in_pairs) - count).min(channel.capacity).clamp(1, u8::MAX.into())
+                } else {
+                    1
+                };
+                Flow::Waits(Wait::Input { queue: conduit.input, halves, late: 0, batch: batch as u8 })
             }
             () if SENDS && !self.net.room(output).is_by(clock) => Flow::Waits(Wait::Output(conduit.output)),
             () => Flow::Unusual,

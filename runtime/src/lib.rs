@@ -9,9 +9,9 @@ pub mod debug;
 mod design;
 pub mod element;
 mod error;
-mod lone;
 #[doc(hidden)]
 pub mod generated;
+mod lone;
 #[cfg(feature = "macros")]
 mod macros;
 mod options;

@@ -42,7 +42,7 @@ impl<T, D> fmt::Debug for Symbol<T, D> {
 
 /// A [`Symbol`], whose types rustc checks, or a string, whose types are checked when it is used.
 ///
-/// A string is `region.variable`, `kernel.variable`, or `variable` alone when one kernel declares it.
+/// A string is `region.variable`, `kernel.variable`, or just `variable` if that is unambiguous.
 /// It may go on to the member of a struct or a union: `region.variable.member`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not name a variable of `{T}` values with these dimensions",

@@ -24,7 +24,7 @@ pub struct ProgramArgs {
     #[arg(long, default_value_t)]
     pub arch: Arch,
 
-    /// Silence a diagnostic; `out-of-bounds` gives the hardware's flat addressing
+    /// Silence a diagnostic; with `out-of-bounds`, an index past an array reaches its neighbours in memory
     #[arg(long, value_name = "CODE")]
     pub allow: Vec<Code>,
 

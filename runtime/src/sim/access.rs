@@ -9,8 +9,8 @@ use tungsten_ir::fabric::Coord;
 use tungsten_ir::machine::registers;
 use tungsten_sim::Simulator;
 
-use super::variable::{Place, refusal};
-use super::{Axis, Sim, Variable};
+use super::place::Place;
+use super::{Axis, Sim, Variable, refusal};
 use crate::element::{Misfit, describe};
 use crate::{AsLocalSymbol, AsSymbol, Element, Result, timer};
 

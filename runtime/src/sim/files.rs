@@ -5,8 +5,7 @@ use std::path::Path;
 use tungsten_compile::image::Shape;
 use tungsten_ir::kernel::Scalar;
 
-use super::variable::refusal;
-use super::{Axis, Sim, Variable};
+use super::{Axis, Sim, Variable, refusal};
 use crate::Result;
 use crate::data::{Data, Wanted};
 

@@ -3,6 +3,8 @@
 mod access;
 mod files;
 mod footprint;
+mod names;
+mod place;
 mod ports;
 mod variable;
 
@@ -11,13 +13,14 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use place::Axis;
 pub use ports::AsPort;
 use tungsten_compile::bytecode::Op;
 use tungsten_compile::program::Program;
 use tungsten_ir::{Code, Diagnostic};
 use tungsten_sim::state::{Happening, Stop};
 use tungsten_sim::{Progress, Simulator, findings, ranks};
-pub use variable::{Axis, Variable};
+pub use variable::Variable;
 
 use crate::{Options, Outcome, Printed, Report, Result, view};
 
@@ -198,4 +201,8 @@ impl fmt::Debug for Sim {
             .field("cycles", &self.cycles())
             .finish_non_exhaustive()
     }
+}
+
+fn refusal(message: String) -> Diagnostic {
+    Diagnostic::error(Code::HostAccess, message)
 }

@@ -12,8 +12,7 @@ use tungsten_sim::findings::{count, listed, transfers};
 use tungsten_sim::state::HostPort;
 use tungsten_sim::{Kind, Wavelet};
 
-use super::variable::refusal;
-use super::{Axis, Sim};
+use super::{Axis, Sim, refusal};
 use crate::data::Data;
 use crate::element::{Misfit, bits_of};
 use crate::{Element, Result};

@@ -1,133 +1,13 @@
-//! From a symbol's name to the PEs that hold it and its place in their memories.
-
-use std::collections::BTreeSet;
-use std::ops::Range;
+//! From a symbol's name to the PEs that hold it.
 
 use tungsten_compile::image::{Image, Shape};
 use tungsten_compile::program::{ClassId, ImageId, Program, RegionId, TileClass};
-use tungsten_ir::diagnostic::closest;
 use tungsten_ir::fabric::Coord;
-use tungsten_ir::{Code, Diagnostic, Span, Table};
-use tungsten_sim::findings::listed;
+use tungsten_ir::{Diagnostic, Span, Table};
 
-use crate::element::{self, describe};
-
-/// One dimension of a symbol or of an array of data.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Axis {
-    /// `y`, `x`, or the name that the kernel gave it.
-    pub name: String,
-    /// Its length.
-    pub len: usize,
-}
-
-impl Axis {
-    /// A shape as messages show it: `[y=2, x=1, n=8]`.
-    pub fn list(axes: &[Axis]) -> String {
-        let axes: Vec<String> = axes.iter().map(|axis| format!("{}={}", axis.name, axis.len)).collect();
-        format!("[{}]", axes.join(", "))
-    }
-}
-
-/// Where a variable, or a member of one, lies in one kernel's memory.
-#[derive(Clone, Debug)]
-pub(super) struct Place {
-    /// The byte address of the first element.
-    pub start: usize,
-    pub axes: Vec<Axis>,
-    /// The bytes between neighbours along each axis.
-    pub strides: Vec<usize>,
-    pub element: Shape,
-    pub declared: Span,
-}
-
-impl Place {
-    fn find(image: &Image, path: &[&str]) -> Option<Result<Place, Diagnostic>> {
-        let (variable, members) = path.split_first()?;
-        let symbol = image.symbols.iter().find(|symbol| symbol.name.text == *variable)?;
-        let whole = Place {
-            start: 2 * usize::from(symbol.address.0),
-            axes: Vec::new(),
-            strides: Vec::new(),
-            element: symbol.shape.clone(),
-            declared: symbol.name.span.clone(),
-        };
-        Some(members.iter().try_fold(whole.unwrapped(), |place, name| place.member(name)))
-    }
-
-    /// Moves the element's array dimensions to the axes.
-    fn unwrapped(mut self) -> Place {
-        while let Shape::Array { dimension, len, element } = self.element {
-            self.axes.push(Axis { name: dimension, len: len as usize });
-            self.strides.push(element::size(&element));
-            self.element = *element;
-        }
-        self
-    }
-
-    fn member(self, name: &str) -> Result<Place, Diagnostic> {
-        let Some((offset, shape)) = element::member(&self.element, name) else {
-            let error = refusal(format!("`{}` has no member `{name}`", describe(&self.element)));
-            return Err(error.label(&self.declared, ""));
-        };
-        Ok(Place { start: self.start + offset, element: shape.clone(), ..self }.unwrapped())
-    }
-
-    /// The number of elements.
-    pub fn len(&self) -> usize {
-        self.axes.iter().map(|axis| axis.len).product()
-    }
-
-    /// The bytes of all its elements.
-    pub fn size(&self) -> usize {
-        self.len() * element::size(&self.element)
-    }
-
-    /// The bytes from its first to its last.
-    pub fn extent(&self) -> Range<usize> {
-        let steps =
-            self.axes.iter().zip(&self.strides).map(|(axis, stride)| axis.len.saturating_sub(1) * stride);
-        self.start..self.start + steps.sum::<usize>() + element::size(&self.element)
-    }
-
-    /// Whether its elements lie side by side.
-    pub fn is_dense(&self) -> bool {
-        self.axes.first().is_none_or(|outer| outer.len * self.strides[0] == self.size())
-    }
-
-    /// The byte address of each of its words, in order.
-    pub fn words(&self) -> impl Iterator<Item = usize> {
-        (0..self.len()).flat_map(|mut index| {
-            let mut start = self.start;
-            for (axis, stride) in self.axes.iter().zip(&self.strides).rev() {
-                start += index % axis.len * stride;
-                index /= axis.len;
-            }
-            (start..start + element::size(&self.element)).step_by(2)
-        })
-    }
-
-    fn type_name(&self) -> String {
-        let lengths: String = self.axes.iter().map(|axis| format!("[{}]", axis.len)).collect();
-        describe(&self.element) + &lengths
-    }
-
-    /// The variable `name` of the PE at `at`.
-    pub fn on(program: &Program, name: &str, at: Coord) -> Result<Place, Diagnostic> {
-        let (Some(class), Some(image)) = (program.class(at), program.image(at)) else {
-            return Err(refusal(format!("no kernel runs at {at}")));
-        };
-        let parts: Vec<&str> = name.split('.').collect();
-        let in_region = class.regions.iter().any(|&region| program.regions[region].name.text == parts[0]);
-        let scoped = (in_region || image.kernel.text == parts[0]).then(|| Place::find(image, &parts[1..]));
-        scoped.flatten().or_else(|| Place::find(image, &parts)).unwrap_or_else(|| {
-            Variable::find(program, name)?;
-            let kernel = &image.kernel.text;
-            Err(refusal(format!("the PE at {at}, which runs `{kernel}`, does not hold `{name}`"))
-                .note("a single PE is named by its column and its row in the whole layout"))
-        })
-    }
-}
+use super::names::{ambiguous, names, unknown};
+use super::place::{Axis, Place};
+use super::refusal;
 
 /// The PEs that the first part of a symbol's name selects.
 #[derive(Clone, Copy)]
@@ -295,25 +175,6 @@ fn occupied(program: &Program, holders: &Table<ClassId, Option<usize>>) -> (Vec<
     (rows, columns.into_iter().zip(bounds.origin.x..).filter_map(|(held, x)| held.then_some(x)).collect())
 }
 
-/// The full name of every variable: by region, or by kernel on PEs that are in no named region.
-fn names(program: &Program) -> BTreeSet<String> {
-    let mut scopes = BTreeSet::new();
-    for class in program.classes.values() {
-        let Some(code) = &class.code else { continue };
-        let regions = class.regions.iter().map(|&region| &program.regions[region].name.text);
-        let kernel = class.regions.is_empty().then_some(&program.images[code.image].kernel.text);
-        scopes.extend(regions.chain(kernel).map(|scope| (scope, code.image)));
-    }
-    let names = scopes.into_iter().flat_map(|(scope, image)| {
-        program.images[image].symbols.iter().map(move |symbol| format!("{scope}.{}", symbol.name.text))
-    });
-    names.collect()
-}
-
-pub(crate) fn refusal(message: String) -> Diagnostic {
-    Diagnostic::error(Code::HostAccess, message)
-}
-
 fn same_type(name: &str, first: &Place, other: &Place) -> Result<(), Diagnostic> {
     let lengths = |place: &Place| place.axes.iter().map(|axis| axis.len).collect::<Vec<_>>();
     if first.element == other.element && lengths(first) == lengths(other) {
@@ -323,35 +184,4 @@ fn same_type(name: &str, first: &Place, other: &Place) -> Result<(), Diagnostic>
     Err(refusal(format!("`{name}` is not one array: it is `{one}` on some PEs and `{two}` on others"))
         .label(&first.declared, "")
         .help("give each size a region name of its own, or read and write single PEs"))
-}
-
-fn ambiguous(program: &Program, name: &str, first: &Place, second: &Place) -> Diagnostic {
-    let variable = name.split('.').next().unwrap_or(name);
-    let meant = names(program).into_iter().filter(|full| full.rsplit('.').next() == Some(variable));
-    refusal(format!("more than one kernel declares `{variable}`"))
-        .label(&first.declared, "")
-        .label(&second.declared, "")
-        .help(format!("name its region too: {}", listed(meant.map(|full| format!("`{full}`")), "or")))
-}
-
-fn unknown(program: &Program, name: &str) -> Diagnostic {
-    let names = names(program);
-    let error = refusal(format!("the program has no variable `{name}`"));
-    let (scope, variable) = name.rsplit_once('.').unwrap_or(("", name));
-    let parts = || names.iter().filter_map(|full| full.rsplit_once('.'));
-    let quoted = |full: (&str, &str)| format!("`{}.{}`", full.0, full.1);
-    let siblings = || parts().filter(|(other, _)| scope.is_empty() || *other == scope);
-    if let Some(near) = closest(variable, siblings().map(|(_, variable)| variable)) {
-        let meant = siblings().filter(|(_, variable)| *variable == near);
-        return error.help(format!("did you mean {}?", listed(meant.map(quoted), "or")));
-    }
-    let elsewhere: Vec<_> = parts().filter(|(_, other)| *other == variable).map(quoted).collect();
-    match () {
-        () if !elsewhere.is_empty() => error.help(format!("did you mean {}?", listed(elsewhere, "or"))),
-        () if siblings().next().is_some() => {
-            error.help(format!("it has {}", listed(siblings().map(quoted), "and")))
-        }
-        () if names.is_empty() => error.note("no kernel declares a variable outside a block"),
-        () => error.help(format!("it has {}", listed(parts().map(quoted), "and"))),
-    }
 }

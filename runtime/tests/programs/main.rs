@@ -1,13 +1,13 @@
 //! Whole programs, loaded from text and run.
 
-mod collectives;
 mod checker;
+mod collectives;
 mod data;
 mod findings;
 mod host;
 mod language;
-mod mutations;
 mod lowering;
+mod mutations;
 mod plural;
 mod seeing;
 mod support;

@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long = "lib", value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     libraries: Vec<PathBuf>,
 
-    /// Silence a diagnostic; `out-of-bounds` gives the hardware's flat addressing
+    /// Silence a diagnostic; with `out-of-bounds`, an index past an array reaches its neighbours in memory
     #[arg(long, value_name = "CODE")]
     allow: Vec<Code>,
 

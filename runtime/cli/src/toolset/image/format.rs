@@ -30,9 +30,23 @@ pub struct Contents<Part> {
 
 #[derive(Debug, PartialEq)]
 pub struct Memory<Part> {
-    /// A checksum of the addresses that give the words their meaning.
-    pub layout: u32,
-    pub words: Part,
+    pub kernels: Vec<Kernel>,
+    /// For each PE with a kernel: a `u32` index in `kernels`, then the words of those globals.
+    pub values: Part,
+}
+
+/// The globals that some PEs have. Parameters can give one kernel several such lists.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Kernel {
+    pub name: String,
+    pub globals: Vec<Global>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Global {
+    pub name: String,
+    /// The lengths of its dimensions, then the words of an element.
+    pub shape: Vec<u32>,
 }
 
 /// `len` bytes, and how to produce them.
@@ -78,19 +92,23 @@ pub fn write(
     file: &mut dyn Write,
 ) -> io::Result<()> {
     let parameters = recipe.parameters.iter().map(|(name, value)| (name.clone(), value.to_string().into()));
+    let kernel = |Kernel { name, globals }: &Kernel| {
+        let globals = globals.iter().map(|global| json!({"name": global.name, "shape": global.shape}));
+        json!({"name": name, "globals": Value::from_iter(globals)})
+    };
     let header = json!({
         "arch": recipe.arch.to_string(),
         "parameters": Map::from_iter(parameters),
         "sources": Value::from_iter(recipe.sources.iter().map(|source| json!({"name": source.name, "text": source.text}))),
         "lookups": Value::from_iter(recipe.lookups.iter().map(|one| json!({"by": one.by, "path": one.path, "found": one.found}))),
-        "memory": memory.as_ref().map(|memory| json!({"layout": memory.layout, "bytes": memory.words.len})),
+        "memory": memory.as_ref().map(|memory| json!({"kernels": Value::from_iter(memory.kernels.iter().map(kernel)), "bytes": memory.values.len})),
         "variables": Value::from_iter(variables.iter().map(|(name, part)| json!({"name": name, "bytes": part.len}))),
     });
     let header = header.to_string();
     let opening = [MAGIC, &VERSION.to_le_bytes(), &(header.len() as u64).to_le_bytes(), header.as_bytes()];
     let mut summing = Summing(file, crc32fast::Hasher::new());
     opening.iter().try_for_each(|bytes| summing.write_all(bytes))?;
-    for part in memory.iter().map(|memory| &memory.words).chain(variables.iter().map(|(_, part)| part)) {
+    for part in memory.iter().map(|memory| &memory.values).chain(variables.iter().map(|(_, part)| part)) {
         (part.write)(&mut summing)?;
     }
     let Summing(file, checksum) = summing;
@@ -152,11 +170,19 @@ fn contents(header: &Value, mut room: Range<u64>) -> Option<Contents<Range<u64>>
         lookups: lookups.collect::<Option<_>>()?,
         sources,
     };
+    let global = |global: &Value| {
+        let shape = global.get("shape")?.as_array()?.iter().map(|len| len.as_u64()?.try_into().ok());
+        Some(Global { name: text(global, "name")?, shape: shape.collect::<Option<_>>()? })
+    };
+    let kernel = |kernel: &Value| {
+        let globals = kernel.get("globals")?.as_array()?.iter().map(global);
+        Some(Kernel { name: text(kernel, "name")?, globals: globals.collect::<Option<_>>()? })
+    };
     let memory = match header.get("memory")? {
         Value::Null => None,
         memory => Some(Memory {
-            layout: number(memory, "layout")?.try_into().ok()?,
-            words: part(number(memory, "bytes")?)?,
+            kernels: memory.get("kernels")?.as_array()?.iter().map(kernel).collect::<Option<_>>()?,
+            values: part(number(memory, "bytes")?)?,
         }),
     };
     let variables =
@@ -184,8 +210,12 @@ mod tests {
         }
     }
 
+    fn kernels() -> Vec<Kernel> {
+        vec![Kernel { name: "k".into(), globals: vec![Global { name: "ρ".into(), shape: vec![3, 1] }] }]
+    }
+
     fn sample() -> Vec<u8> {
-        let memory = Some(Memory { layout: 7, words: b"core"[..].into() });
+        let memory = Some(Memory { kernels: kernels(), values: b"core"[..].into() });
         let mut file = Vec::new();
         write(
             &Contents { recipe: recipe(), memory, variables: vec![("ρ".into(), b"42"[..].into())] },
@@ -200,7 +230,8 @@ mod tests {
         let file = sample();
         let contents = read(Cursor::new(&file)).unwrap();
         assert_eq!(contents.recipe, recipe());
-        let parts = [&contents.memory.unwrap().words, &contents.variables[0].1]
+        assert_eq!(contents.memory.as_ref().unwrap().kernels, kernels());
+        let parts = [&contents.memory.unwrap().values, &contents.variables[0].1]
             .map(|part| bytes(Cursor::new(&file), part).unwrap());
         assert_eq!(parts, [&b"core"[..], b"42"]);
     }
@@ -228,7 +259,7 @@ mod tests {
             edits.into_iter().for_each(|(at, byte)| *at.get_mut(&mut file) = byte);
             file.extend(crc32fast::hash(&file).to_le_bytes());
             if let Ok(Contents { recipe, memory, variables }) = read(Cursor::new(&file)) {
-                let mut parts = memory.map(|memory| memory.words).into_iter().chain(variables.into_iter().map(|(_, part)| part));
+                let mut parts = memory.map(|memory| memory.values).into_iter().chain(variables.into_iter().map(|(_, part)| part));
                 prop_assert!(parts.all(|part| bytes(Cursor::new(&file), &part).is_ok()));
                 prop_assert!(recipe.lookups.iter().all(|lookup| lookup.found < recipe.sources.len()));
             }

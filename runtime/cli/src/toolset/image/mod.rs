@@ -1,18 +1,17 @@
 //! Images and cores: a program's sources, and what the host or a run has put in its memory.
 
 mod format;
+mod globals;
 mod recipe;
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use recipe::Recipe;
 use tungsten::data::{Data, replace_file};
-use tungsten::ir::machine::registers;
-use tungsten::{Code, Coord, Error, Options, Result, Sim};
-use tungsten_compile::Program;
+use tungsten::{Code, Error, Options, Result, Sim};
 
 use self::format::{Contents, Memory, Payload};
 use super::{cannot, failure};
@@ -61,7 +60,7 @@ impl Image {
             recipe: recipe.clone(),
             memory: memory
                 .as_ref()
-                .map(|memory| Memory { layout: memory.layout, words: part(&memory.words) }),
+                .map(|memory| Memory { kernels: memory.kernels.clone(), values: part(&memory.values) }),
             variables: kept.chain(changed.map(|(name, bytes)| (name.to_owned(), bytes.into()))).collect(),
         };
         replace_file(path, |file| format::write(&contents, file))
@@ -71,81 +70,25 @@ impl Image {
     pub fn load(self, options: Options) -> Result<(Sim, Recipe)> {
         let Image { path, file, contents: Contents { recipe, memory, variables } } = self;
         let mut sim = recipe.design()?.load_with(options.arch(recipe.arch).allow(Code::OutOfBounds))?;
-        let stale =
-            || refused(&path, "was written by a version of tungsten that lays out memory differently");
         let unreadable = |cause| cannot("read", &path, &cause);
-        if let Some(Memory { layout, words }) = memory {
-            if layout != fingerprint(sim.program()) || size(sim.program()) != words.end - words.start {
-                return Err(stale());
-            }
-            format::part(&file, &words).and_then(|words| restore(&mut sim, words)).map_err(unreadable)?;
+        if let Some(Memory { kernels, values }) = memory {
+            let values = format::part(&file, &values).map_err(unreadable)?;
+            globals::restore(&mut sim, &kernels, values).map_err(unreadable)?;
         }
         for (name, range) in variables {
             let (ty, axes) = sim.variable(&name)?.as_numbers();
             let bytes = format::bytes(&file, &range).map_err(unreadable)?;
-            sim.write_data(&name, &Data::new(ty, axes, bytes).ok_or_else(stale)?)?;
+            let misfit = || refused(&path, &format!("holds a value of another size than `{name}`"));
+            sim.write_data(&name, &Data::new(ty, axes, bytes).ok_or_else(misfit)?)?;
         }
         Ok((sim, recipe))
     }
 }
 
-/// Writes the core of `sim`: every word that its kernels' variables can hold.
+/// Writes the core of `sim`: its sources, and every global of every PE.
 pub fn save_core(path: &Path, recipe: Recipe, sim: &Sim) -> Result<()> {
-    let words = Payload { len: size(sim.program()), write: Box::new(|out| dump(sim, out)) };
-    let contents = Contents {
-        recipe,
-        memory: Some(Memory { layout: fingerprint(sim.program()), words }),
-        variables: Vec::new(),
-    };
+    let contents = Contents { recipe, memory: Some(globals::save(sim)), variables: Vec::new() };
     replace_file(path, |file| format::write(&contents, file))
-}
-
-fn dump(sim: &Sim, out: &mut dyn Write) -> io::Result<()> {
-    stored(sim.program()).try_for_each(|(at, size, mut registers)| {
-        out.write_all(&sim.simulator().memory(at)[..size])?;
-        registers
-            .try_for_each(|register| out.write_all(&sim.simulator().register(at, register).to_le_bytes()))
-    })
-}
-
-fn restore(sim: &mut Sim, mut words: impl Read) -> io::Result<()> {
-    let program = sim.program().clone();
-    for (at, size, registers) in stored(&program) {
-        words.read_exact(&mut sim.simulator_mut().memory_mut(at)[..size])?;
-        for register in registers {
-            let mut word = [0; 2];
-            words.read_exact(&mut word)?;
-            sim.simulator_mut().set_register(at, register, u16::from_le_bytes(word));
-        }
-    }
-    Ok(())
-}
-
-/// The bytes that [`dump`] writes.
-fn size(program: &Program) -> u64 {
-    stored(program).map(|(_, memory, registers)| (memory + 2 * registers.count()) as u64).sum()
-}
-
-/// For each PE with a kernel: the bytes of its memory, and the registers that its variables name.
-fn stored(program: &Program) -> impl Iterator<Item = (Coord, usize, impl Iterator<Item = u16>)> {
-    program.bounds.coords().filter_map(|at| {
-        let image = program.image(at)?;
-        let named = image.symbols.iter().filter(|symbol| symbol.address.0 >= registers::FIRST);
-        let registers =
-            named.flat_map(|symbol| (symbol.address.0..=u16::MAX).take(symbol.shape.words() as usize));
-        Some((at, 2 * usize::from(image.addressable), registers))
-    })
-}
-
-/// A checksum of where every variable lies.
-fn fingerprint(program: &Program) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
-    for symbol in program.images.values().flat_map(|image| &image.symbols) {
-        hasher.update(
-            format!("{} {} {};", symbol.name.text, symbol.address.0, symbol.shape.words()).as_bytes(),
-        );
-    }
-    hasher.finalize()
 }
 
 fn refused(path: &Path, flaw: &str) -> Error {

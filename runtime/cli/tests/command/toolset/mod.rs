@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod make;
+mod stored;
 mod tools;
 
 use std::fs;

@@ -12,6 +12,8 @@ use tungsten_sim::findings::count;
 use super::fields::{Field, Fields, marks_a_gap};
 use super::{Data, Value, Wanted, mistake, size};
 
+const PLAIN_NUMBERS: &str = "save the file with decimal points and without thousands separators";
+
 /// A file being read.
 struct Reader<'a> {
     path: &'a Path,
@@ -24,6 +26,8 @@ struct Reader<'a> {
     /// A number like `1,234`, unless another has shown that commas are decimal marks.
     doubtful: Option<&'a str>,
     has_decimal_commas: bool,
+    /// The first number with a point, which beside decimal commas may separate thousands.
+    pointed: Option<&'a str>,
     rows: usize,
     /// The length of every row, while they agree.
     columns: Option<usize>,
@@ -40,6 +44,7 @@ pub(super) fn read(path: &Path, file: &[u8], wanted: Wanted<'_>) -> Result<Vec<u
         first_empty: None,
         doubtful: None,
         has_decimal_commas: false,
+        pointed: None,
         rows: 0,
         columns: None,
     };
@@ -107,6 +112,7 @@ impl<'a> Reader<'a> {
     #[inline]
     fn number(&mut self, word: &'a str) -> Result<(), Diagnostic> {
         let Wanted { name, ty, .. } = self.wanted;
+        self.pointed = self.pointed.or_else(|| word.contains('.').then_some(word));
         let value = match Value::parse(word, ty) {
             Some(value) => value,
             None => self.unusual(word)?,
@@ -141,13 +147,21 @@ impl<'a> Reader<'a> {
 
     fn ambiguous(&self, word: &str) -> Diagnostic {
         self.at(word, format!("the comma in `{word}` may be a decimal mark or a thousands separator"))
-            .help("save the file with decimal points and without thousands separators")
+            .help(PLAIN_NUMBERS)
     }
 
     fn finish(self) -> Result<Vec<u8>, Diagnostic> {
         let wanted = self.wanted;
         if let Some(doubtful) = self.doubtful.filter(|_| !self.has_decimal_commas) {
             return Err(self.ambiguous(doubtful));
+        }
+        if let Some(word) = self.pointed.filter(|_| self.has_decimal_commas) {
+            let message =
+                format!("the point in `{}` may be a decimal mark or a thousands separator", shortened(word));
+            return Err(self
+                .at(word, message)
+                .note("other numbers in the file have decimal commas")
+                .help(PLAIN_NUMBERS));
         }
         match (wanted.len(), self.first_empty, self.columns) {
             (Some(len), ..) if len != self.len() => Err(self.miscounted(len)),

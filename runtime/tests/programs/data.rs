@@ -72,6 +72,8 @@ fn text_that_does_not_fit_names_the_place_and_the_cause() {
         ("real", "1O 2 3 4 5 6", "line 1: `1O` is not a number"),
         ("real", "1 2 3\nN/A 5 6", "line 2: `N/A` is not a number"),
         ("real", "1;2;3\n4;5;6,000", "decimal mark or a thousands separator"),
+        ("real", "1,5;2;-3\n4.000;5;6,25", "line 2: the point in `4.000` may be"),
+        ("real", "1.250;2;3\n4;5;6,25", "line 1: the point in `1.250` may be"),
         ("real", "1,,3\n4,5,6", "a value is missing here"),
         ("real", ",2,3\n4,5,6", "a value is missing here"),
         ("real", "#DIV/0!,2,3\n4,5,6", "line 1: `#DIV/0!` is not a number"),

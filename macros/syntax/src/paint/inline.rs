@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use tungsten_ir::diagnostic::closest;
+use tungsten_ir::diagnostic::{closest, count};
 use tungsten_ir::layout::{
     Binding, Bound, ColorOp, Layout, Name, Node, Number, NumberId, NumberOp, Operator, Param, ParamId,
 };
@@ -170,10 +170,9 @@ impl<'a> Inliner<'a> {
         if let Some(first) = self.including.iter().position(|source| Arc::ptr_eq(source, &text.source)) {
             let cycle: Vec<&str> =
                 self.including[first..].iter().map(|source| source.name.as_str()).collect();
-            let error =
-                Diagnostic::error(Code::SourceFile, format!("`{}` includes itself", text.source.name))
-                    .label(&path.span, "")
-                    .note(format!("{} -> {}", cycle.join(" -> "), text.source.name));
+            let error = Diagnostic::error(Code::Limit, format!("`{}` includes itself", text.source.name))
+                .label(&path.span, "")
+                .note(format!("{} -> {}", cycle.join(" -> "), text.source.name));
             return Err(self.report(error));
         }
         Ok(self.text(&text))
@@ -385,7 +384,7 @@ impl<'a> Inliner<'a> {
             return Err(self.wrong_count(&usage, &operands, span));
         }
         if self.scopes.iter().flat_map(|scope| &scope.call).any(|(active, _)| Rc::ptr_eq(active, define)) {
-            let error = Diagnostic::error(Code::Unsupported, format!("`{name}` calls itself"))
+            let error = Diagnostic::error(Code::Limit, format!("`{name}` calls itself"))
                 .label(span, "")
                 .note("every `define` is inlined, and `setif` builds both of its sides")
                 .help("repeat a region with `hstackrep`, `vstackrep`, `rep` or `arrayplace`");
@@ -407,9 +406,7 @@ impl<'a> Inliner<'a> {
 
     /// Reports a call that does not have the arguments of `usage`.
     pub fn wrong_count(&mut self, usage: &str, operands: &[Operand], span: &Span) -> Reported {
-        let count = operands.len();
-        let message =
-            format!("expected `{usage}`, found {count} argument{}", if count == 1 { "" } else { "s" });
+        let message = format!("expected `{usage}`, found {}", count(operands.len() as u64, "argument"));
         let mut error = Diagnostic::error(Code::Type, message).label(span, "");
         if operands.first().is_some_and(|first| first.span.start < span.start) {
             error = error.note("the name before the `:` is the first argument");

@@ -74,7 +74,7 @@ fn position(tokens: &[Token]) -> Result<(Position, Trim, Option<Span>), Diagnost
     };
     if inputs.iter().count() > 1 {
         let help = "give each input a position of its own, as in `[L>C ; R>C]`, or a color of its own";
-        return Err(error("a color takes input from one direction at a time", &whole).help(help));
+        return Err(error("a position has only one input", &whole).help(help));
     }
     let position = Position { input: inputs.iter().next(), swaps: arrow == 'X', outputs };
     Ok((position, Trim { input: trimmed_input, outputs: trimmed_outputs }, star.map(|(_, span)| span)))

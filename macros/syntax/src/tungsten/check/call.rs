@@ -217,5 +217,5 @@ impl<'a> Checker<'a> {
 }
 
 fn wrong_count(name: &Name, wanted: usize, given: usize) -> tungsten_ir::Diagnostic {
-    type_error(&name.span, format!("`{}` takes {}, not {given}", name.text, count(wanted, "argument")))
+    type_error(&name.span, format!("`{}` takes {}, not {given}", name.text, count(wanted as u64, "argument")))
 }

@@ -50,7 +50,7 @@ impl<'a> Checker<'a> {
         socket: Option<SocketId>,
     ) -> Option<Handler> {
         let arguments = all(handler.formals.iter().map(|formal| self.handler_argument(formal)));
-        let body = self.inside(Enclosing::Handler, |this| this.statements(&handler.body));
+        let body = self.inside(Enclosing::Handler, |this| this.sequence(&handler.body));
         let (arguments, types): (Vec<VarId>, Vec<Scalar>) = arguments?.into_iter().unzip();
         if handler.name.text == Handler::WAVELET {
             let spans = handler.formals.iter().map(|formal| &formal.declarators[0].name.span);

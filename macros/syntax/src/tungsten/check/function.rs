@@ -24,6 +24,8 @@ pub struct Signature {
 #[derive(Default)]
 pub struct Returns {
     declared: Option<Scalar>,
+    /// Whether the declared type has had an error, so that no value could fit it.
+    is_refused: bool,
     /// The type in which the typed values so far meet, and that for the literals.
     typed: Option<Scalar>,
     literal: Option<Scalar>,
@@ -77,9 +79,10 @@ impl<'a> Checker<'a> {
     ) -> bool {
         let (name, inline, errors) = (&function.name, function.inline, self.errors);
         let declared = function.returns.as_ref().and_then(|ty| self.result_type(ty, name));
-        self.frame.returns = Some(Returns { declared, ..Returns::default() });
+        let is_refused = function.returns.is_some() && declared.is_none();
+        self.frame.returns = Some(Returns { declared, is_refused, ..Returns::default() });
         let (formals, mut body) = self.scoped(|this| {
-            (all(function.formals.iter().map(|formal| this.formal(formal))), this.statements(&function.body))
+            (all(function.formals.iter().map(|formal| this.formal(formal))), this.sequence(&function.body))
         });
         let has_errors = self.errors > errors;
         let returns = self
@@ -94,7 +97,7 @@ impl<'a> Checker<'a> {
         let height = Some(self.frame.deepest.saturating_sub(self.depth) + 1);
         self.signatures[id] =
             Signature { height, handler_exit: self.frame.handler_exit.take(), has_errors, is_called: false };
-        let Some(formals) = formals else { return false };
+        let Some(formals) = formals.filter(|_| !is_refused) else { return false };
         let name = self.kernel.functions[id].name.clone();
         self.kernel.functions[id] = Function { name, formals, returns, inline, body };
         true
@@ -198,6 +201,7 @@ impl<'a> Checker<'a> {
             };
         };
         let value = match (value, returns.declared) {
+            _ if returns.is_refused => return None,
             (None, _) => {
                 returns.bare.get_or_insert_with(|| span.clone());
                 return Some(StmtKind::Return(None));

@@ -148,6 +148,10 @@ impl<'a> Checker<'a> {
     /// The aggregate that is copied over one of type `ty`.
     pub(super) fn aggregate_source(&mut self, source: &'a ast::Expr, ty: &Type) -> Option<Place> {
         let wanted = self.describe(ty);
+        if let ast::ExprKind::Call(..) = source.kind {
+            // A function that tries to return one has been reported already.
+            self.expr(source)?;
+        }
         if !matches!(
             source.unparenthesized().kind,
             ast::ExprKind::Name(_) | ast::ExprKind::Index(..) | ast::ExprKind::Member(..)

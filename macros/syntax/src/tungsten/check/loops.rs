@@ -162,6 +162,22 @@ impl<'a> Checker<'a> {
         self.finish_loop(it, *range?, until, *body)
     }
 
+    /// A `forever` over one transfer becomes a loop over `[0, ∞)` where statements follow it. That runs in the
+    /// background, so they are reached.
+    pub(super) fn detach_endless_transfers(&mut self, block: &mut Block) {
+        for Stmt { kind, span } in block.iter_mut().rev().skip(1) {
+            if let StmtKind::While(None, body) = kind
+                && is_one_transfer(body)
+            {
+                let name = Name { text: "round".into(), span: span.clone() };
+                let (index, start) =
+                    (self.kernel.indices.push(LoopIndex { name }), Number::Int(0).uncut(Scalar::Xp, span));
+                let (range, body) = (Range { index, start, end: None }, (**body).clone());
+                *kind = StmtKind::For(Box::new(For { range, parallel: false, until: None, body }));
+            }
+        }
+    }
+
     fn finish_loop(
         &mut self,
         it: &ast::For,
@@ -265,4 +281,16 @@ fn nothing_to_sum(index: &Name, target: &Place) -> Diagnostic {
     type_error(&index.span, format!("the sum cannot run over `{}`", index.text))
         .label(&target.span, "the result goes here")
         .note("a sum runs over the innermost loops, which cannot pick its target or have an `until`")
+}
+
+fn is_one_transfer(stmt: &Stmt) -> bool {
+    let waits = |endpoint| !matches!(endpoint, Endpoint::Walk(_));
+    match &stmt.kind {
+        StmtKind::Block(block) => matches!(block.as_slice(), [only] if is_one_transfer(only)),
+        StmtKind::Send(to, _) if waits(*to) => true,
+        StmtKind::Send(..) | StmtKind::Assign(..) | StmtKind::Update(..) | StmtKind::Discard(_) => {
+            receives(stmt, waits)
+        }
+        _ => false,
+    }
 }

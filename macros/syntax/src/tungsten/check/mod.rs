@@ -28,7 +28,7 @@ mod types;
 use std::collections::{HashMap, HashSet};
 use std::mem;
 
-use tungsten_ir::diagnostic::closest;
+use tungsten_ir::diagnostic::{closest, count};
 use tungsten_ir::kernel::*;
 use tungsten_ir::{Code, Diagnostic, Span, Table};
 
@@ -163,6 +163,7 @@ impl<'a> Checker<'a> {
             }
         }
         checker.main_is_called();
+        checker.detach_endless_transfers(&mut body);
         checker.kernel.body = checker.returnable(body);
         checker.kernel.teardown =
             checker.kernel.teardown.take().and_then(|handler| checker.returnable(vec![handler]).pop());
@@ -240,11 +241,6 @@ fn offer(error: Diagnostic, written: &str, choices: &[&str]) -> Diagnostic {
         None if choices.is_empty() || choices.len() > 12 => error,
         None => error.help(format!("the choices are `{}`", choices.join("`, `"))),
     }
-}
-
-/// `1 argument`, `2 arguments`.
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Like collecting into an `Option`, but goes on after a failure so that every error is reported.

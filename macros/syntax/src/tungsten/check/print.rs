@@ -95,8 +95,11 @@ impl<'a> Checker<'a> {
             }
         }
         if texts.len() != values {
-            let message =
-                format!("this text has {} for {}", count(texts.len(), "place"), count(values, "value"));
+            let message = format!(
+                "this text has {} for {}",
+                count(texts.len() as u64, "place"),
+                count(values as u64, "value")
+            );
             return self.fail(type_error(span, message).help(USAGE));
         }
         texts.push(text);

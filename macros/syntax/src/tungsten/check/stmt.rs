@@ -52,7 +52,7 @@ impl<'a> Checker<'a> {
                 ast::ExprKind::Call(name, arguments) => self.call_statement(name, arguments, expr),
                 _ => self.discard(expr),
             },
-            Ast::Block(block) => Some(StmtKind::Block(self.scoped(|this| this.statements(block)))),
+            Ast::Block(block) => Some(StmtKind::Block(self.scoped(|this| this.sequence(block)))),
             Ast::Parallel(arms) => Some(self.scoped(|this| this.parallel(arms, &stmt.span))),
             Ast::If(condition, then, otherwise) => self.conditional(condition, then, otherwise.as_deref()),
             Ast::While(condition, body) => self.while_loop(condition.as_deref(), body),
@@ -88,7 +88,14 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub(super) fn statements(&mut self, statements: &'a [ast::Stmt]) -> Block {
+    /// Statements that run one after another.
+    pub(super) fn sequence(&mut self, statements: &'a [ast::Stmt]) -> Block {
+        let mut block = self.statements(statements);
+        self.detach_endless_transfers(&mut block);
+        block
+    }
+
+    fn statements(&mut self, statements: &'a [ast::Stmt]) -> Block {
         let mut block = Block::new();
         statements.iter().for_each(|stmt| self.statement(stmt, &mut block));
         block

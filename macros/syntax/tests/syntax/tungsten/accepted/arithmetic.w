@@ -18,7 +18,7 @@ w = 1 << x;
 w = N * 100000;
 x = (xp)(N * N) + (MASK == 0x8000);
 
-// Float beats integer, wider beats narrower, unsigned wins a tie.
+// Operands of different types meet in a common one.
 s = x + u + w + h + s;
 x = 1 + x * 3 << 1 < 4 == !u | -x ^ x % 2 && s;
 x = x ? 0 : u1;

@@ -122,7 +122,9 @@ import shapes;
 struct point p = {.y = 1, .y = 2};
 // unsupported: a struct as a result
 import shapes;
-function origin() -> struct point { }
+function origin() -> struct point { struct point p; return p; }
+struct point here;
+here = origin();
 // unsupported: an array of sockets
 socket links[4];
 // ignored-hint: another compiler's hint

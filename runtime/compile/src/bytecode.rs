@@ -7,8 +7,8 @@
 //! Threads share the core in turns. Apart from that there is the *pipeline*, a lock that keeps handlers
 //! from interrupting each other or the main thread. The main thread holds it at load.
 
-use tungsten_ir::id;
 use tungsten_ir::kernel::{BinaryOp, Scalar, UnaryOp, Until};
+use tungsten_ir::{Code, id};
 
 id! {
     /// The place of an [`Instr`].
@@ -314,6 +314,8 @@ impl Descriptor {
 pub struct Message {
     /// Its parts, in order.
     pub pieces: Vec<Piece>,
+    /// The code of the fault, where the compiler added the assertion and the program did not ask for it.
+    pub code: Option<Code>,
 }
 
 /// A part of a [`Message`].

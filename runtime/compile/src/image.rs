@@ -39,7 +39,7 @@ pub struct Image {
     pub addressable: u16,
     /// Registers that initialisers preset, by address.
     pub presets: Vec<(u16, u16)>,
-    /// Whether the kernel may write a route, switch or queue register. Without this, doing so is a fault.
+    /// Whether the kernel may write or preset a route, switch or queue register. Without this, doing so is a fault.
     pub reconfigures: bool,
     /// The input queues in use, in order of their numbers.
     pub inputs: Vec<InputQueue>,

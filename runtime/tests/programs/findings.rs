@@ -202,3 +202,38 @@ fn relay(east_color: &str) -> Outcome {
 fn only_waits_that_lead_back_to_a_port_are_waits_for_the_host() {
     assert_eq!([relay("on"), relay("other")], [Outcome::Waiting, Outcome::Deadlock]);
 }
+
+#[test]
+fn a_stray_message_is_traced_to_its_own_header() {
+    let layout = "let b = bank(0) mp(vstack(hstack(code(tile() 'k [post:color(b)]) tile()) rect(0 0 2 1)) b)";
+    let kernel = "u32 socket post; post[] <- 0; u32 back = post[]; post[] <- 0x100100;";
+    let found = only(&design(layout, &[("k.w", kernel)]), Code::MpMisdelivered);
+    says(&found, &["a message for (1, 1) is delivered to", "(1, 0)"]);
+    assert!(found.labels[0].span.text().contains("0x100100"), "{found}");
+}
+
+#[test]
+fn a_trimmed_rule_is_shown_as_trimmed() {
+    let layout = "let c = color() paint(code(rect(0 0 2 1) 'k [inp:c]) c [L|L>C])";
+    says(
+        &only(&design(layout, &[("k.w", "socket inp; sp v = inp[];")]), Code::Deadlock),
+        &["trimmed to [>C]"],
+    );
+}
+
+#[test]
+fn each_mistake_in_placing_a_kernel_is_reported_once() {
+    let sender = "socket spare; out[] <- open(); spare[] <- 1; if (1) { out[] <- close(); spare[] <- 2; }";
+    let found = diagnostics(&pair(sender, ""));
+    assert_eq!(codes(&found), [Code::UnknownHandler, Code::Unbound, Code::UnknownHandler]);
+}
+
+#[test]
+fn initialisers_preset_routes_and_queues() {
+    let layout = "hstack(code(tile() 'west [out:color(3)]) code(tile() 'east [inp:color(6)]))";
+    let west = "socket out; u16 route address(0x7c03) = 0x82; out[] <- 2.5;";
+    let east =
+        "socket inp; u16 route address(0x7c03) = 0x10, queue address(0x7bc0) = 3; sp got; got <- inp[];";
+    let sim = finished(&design(layout, &[("west.w", west), ("east.w", east)]));
+    assert_eq!(crate::support::values::<f32>(&sim, "got"), [2.5]);
+}

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use tungsten_ir::diagnostic::count;
 use tungsten_ir::kernel::{Expr, Kernel, Name, Placement, Storage, VarId};
 use tungsten_ir::layout::Number;
 use tungsten_ir::machine::{Machine, registers};
@@ -198,7 +199,7 @@ impl Space {
         );
         let (shown, rest) = holders.split_at(holders.len().min(HOLDERS_SHOWN));
         for (name, words) in shown {
-            error = error.label(&name.span, format!("{words} word{}", if *words == 1 { "" } else { "s" }));
+            error = error.label(&name.span, count((*words).into(), "word"));
         }
         if !rest.is_empty() {
             error = error.note(format!("{} smaller variables hold {} words", rest.len(), sum(rest)));

@@ -1,5 +1,6 @@
 //! Loops and sums, as vector instructions where they can be and as scalar code otherwise.
 
+use tungsten_ir::Code;
 use tungsten_ir::kernel::{BinaryOp, Expr, ExprKind, For, Range, Scalar, Stmt, StmtKind, Sum, Until};
 use tungsten_ir::layout::Number;
 
@@ -105,7 +106,7 @@ impl Lowering<'_> {
                     Piece::Text("the bound of a loop must fit in `xp`, but is ".into()),
                     Piece::Value(bound.ty, self.slot(value, bound.ty)),
                 ];
-                let message = self.messages.push(Message { pieces });
+                let message = self.messages.push(Message { pieces, code: Some(Code::Type) });
                 self.emit_at(Op::Trap(Trap::Assertion(message)), 0, &bound.span);
                 self.code.bind(fits);
                 Ok(self.convert(Scalar::Xp, bound.ty, value, None))

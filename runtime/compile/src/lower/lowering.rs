@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use tungsten_ir::kernel::{self, BinaryOp, IndexId, Scalar, SocketId, Until, VarId};
+use tungsten_ir::machine::registers::Register;
 use tungsten_ir::{Code, Diagnostic, Id, Span, Table};
 
 use super::assembler::{Assembler, Label};
 use super::dispatch::Listener;
 use super::frames::{FramePlan, Frames, Mark};
-use super::place::{Location, Owner, Reach};
+use super::place::{Location, Owner, Reach, steers};
 use super::queues::{Gates, Queues, Usage};
 use super::threads::Roster;
 use super::{LoopNote, Lowered, Unit};
@@ -22,6 +23,8 @@ use crate::image::{Image, Site};
 const MAX_SIZE: usize = 1 << 19;
 /// The deepest nesting of statements, expressions and calls.
 const MAX_DEPTH: u32 = 400;
+/// The most errors that a pass goes on after.
+const MAX_ERRORS: usize = 20;
 
 /// Where a scalar is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,11 +125,13 @@ pub(super) struct Lowering<'k> {
     pub messages: Table<MessageId, Message>,
     pub teardown: Option<(ThreadId, Label)>,
     pub notes: Vec<LoopNote>,
+    /// The errors of statements that were skipped to look for more. With any, the code is unusable.
+    errors: Vec<Diagnostic>,
 }
 
 impl<'k> Lowering<'k> {
     /// Lowers the whole kernel.
-    pub fn run(unit: &'k Unit<'k>, frames: FramePlan, queues: Queues) -> Lowered<Lowering<'k>> {
+    pub fn run(unit: &'k Unit<'k>, frames: FramePlan, queues: Queues) -> Result<Self, Vec<Diagnostic>> {
         let kernel = unit.kernel;
         let dispatches = kernel.body.iter().any(|stmt| unit.facts.effects(&unit.constants, stmt).dispatches);
         let has_handlers = dispatches || kernel.teardown.is_some();
@@ -174,22 +179,55 @@ impl<'k> Lowering<'k> {
             messages: Table::default(),
             teardown: None,
             notes: Vec::new(),
+            errors: Vec::new(),
         };
-        pass.bind_globals();
-        pass.teardown_handler()?;
-        let end = pass.code.label();
-        pass.context.returns = Some((end, None));
-        pass.statements(&kernel.body)?;
-        pass.code.bind(end);
-        pass.park();
-        pass.emit_listeners();
-        Ok(pass)
+        if let Err(error) = pass.kernel() {
+            pass.report(*error);
+        }
+        if pass.errors.is_empty() { Ok(pass) } else { Err(pass.errors) }
+    }
+
+    fn kernel(&mut self) -> Lowered {
+        self.bind_globals();
+        self.teardown_handler()?;
+        let end = self.code.label();
+        self.context.returns = Some((end, None));
+        self.statements(&self.unit.kernel.body)?;
+        self.code.bind(end);
+        self.park();
+        self.emit_listeners();
+        Ok(())
+    }
+
+    /// Keeps an error, unless it repeats one: a socket that is not bound is one mistake, however often used.
+    fn report(&mut self, error: Diagnostic) {
+        if self.errors.iter().all(|earlier| earlier.message != error.message) {
+            self.errors.push(error);
+        }
+    }
+
+    /// Runs `lower`, and goes on after an error that says nothing about the statements that follow.
+    pub fn recovering(&mut self, lower: impl FnOnce(&mut Self) -> Lowered) -> Lowered {
+        let depth = self.depth;
+        match lower(self) {
+            Err(error)
+                if matches!(error.code, Code::UnknownHandler | Code::Unbound | Code::Type)
+                    && self.errors.len() < MAX_ERRORS =>
+            {
+                self.depth = depth;
+                self.report(*error);
+                Ok(())
+            }
+            result => result,
+        }
     }
 
     pub fn finish(mut self) -> Lowered<Image> {
-        let Unit { kernel, constants, globals, tasks, .. } = self.unit;
+        let Unit { kernel, constants, globals, tasks, machine, .. } = self.unit;
         let (mut memory, addressable) = self.frames.memory(kernel)?;
         let presets = globals.initialise(kernel, constants, &mut memory)?;
+        let preset_steers =
+            presets.iter().any(|&(address, _)| Register::at(machine.arch, address).is_some_and(steers));
         let assembled = self.code.finish();
         let entry = |&(thread, label): &(ThreadId, Label)| (thread, assembled.labels[label]);
         let mut seen = HashSet::new();
@@ -208,7 +246,7 @@ impl<'k> Lowering<'k> {
             memory,
             addressable,
             presets,
-            reconfigures: self.reach.reconfigures(),
+            reconfigures: preset_steers || self.reach.reconfigures(),
             inputs: self.queues.inputs,
             outputs: self.queues.outputs,
             symbols: globals.symbols.iter().map(|(_, symbol)| symbol.clone()).collect(),

@@ -103,14 +103,15 @@ pub fn lower(
     let globals = Globals::new(kernel, &constants, machine).map_err(|error| vec![*error])?;
     let unit =
         Unit { kernel, bindings, tasks, machine, costs: Costs::of(machine.arch), constants, facts, globals };
-    Ok((unit.image().map_err(|error| vec![*error])?, Vec::new()))
+    Ok((unit.image()?, Vec::new()))
 }
 
 impl Unit<'_> {
-    fn image(&self) -> Lowered<Image> {
+    fn image(&self) -> Result<Image, Vec<Diagnostic>> {
         let survey = Lowering::run(self, FramePlan::default(), Queues::default())?;
-        let frames = survey.frames.plan(self.kernel, self.globals.space.clone())?;
-        let queues = Queues::new(self, &survey.usage, &survey.gates)?;
-        Lowering::run(self, frames, queues)?.finish()
+        let alone = |error: Box<Diagnostic>| vec![*error];
+        let frames = survey.frames.plan(self.kernel, self.globals.space.clone()).map_err(alone)?;
+        let queues = Queues::new(self, &survey.usage, &survey.gates).map_err(alone)?;
+        Lowering::run(self, frames, queues)?.finish().map_err(alone)
     }
 }

@@ -38,7 +38,7 @@ impl Lowering<'_> {
             self.declare(*var, init.as_ref(), rest)?;
         } else {
             let mark = self.mark();
-            self.effect(stmt)?;
+            self.recovering(|pass| pass.effect(stmt))?;
             self.frames.release(mark);
         }
         self.span = outer;
@@ -257,6 +257,6 @@ impl Lowering<'_> {
             }
         };
         let pieces = pieces.iter().map(lower).collect::<Lowered<_>>()?;
-        Ok(self.messages.push(Message { pieces }))
+        Ok(self.messages.push(Message { pieces, code: None }))
     }
 }

@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 
 use tungsten_compile::bytecode::{Queue, Trap};
-use tungsten_ir::fabric::{Color, Port};
+use tungsten_ir::fabric::Port;
 use tungsten_ir::kernel::Direction;
 use tungsten_ir::{Code, Diagnostic, Level};
 
@@ -34,7 +34,9 @@ pub(super) fn explain(scene: &Scene) -> Vec<Diagnostic> {
             Happening::Fault(ref fault) => self::fault(scene, event, fault),
             Happening::Strayed(stray) => Diagnostic { level: Level::Warning, ..strayed(scene, event, stray) },
             Happening::WidthMismatch { queue, sent, read } => width(scene, event, queue, sent, read),
-            Happening::Misdelivered(color, header) => misdelivered(scene, event, color, header),
+            Happening::Misdelivered(color, header) => {
+                misdelivered(scene, Lane { at: event.at, color }, header)
+            }
             Happening::Print(_) => return None,
         };
         crowd.note_in(scene.program, &mut diagnostic);
@@ -72,10 +74,13 @@ fn fault(scene: &Scene, event: &Event, fault: &Fault) -> Diagnostic {
         Fault::OutOfBounds(stray) => strayed(scene, event, *stray)
             .help("the hardware does not check; allow `out-of-bounds` to address memory as it does"),
         Fault::DivideByZero => error(Code::DivideByZero, format!("{pe} divides an integer by zero")),
-        Fault::Trap(Trap::Assertion(_), text) if text.is_empty() => {
-            error(Code::Assertion, "assertion failed".into())
+        Fault::Trap(Trap::Assertion(message), text) => {
+            match scene.program.image(event.at).and_then(|image| image.messages[*message].code) {
+                Some(code) => error(code, text.clone()),
+                None if text.is_empty() => error(Code::Assertion, "assertion failed".into()),
+                None => error(Code::Assertion, format!("assertion failed: {text}")),
+            }
         }
-        Fault::Trap(Trap::Assertion(_), text) => error(Code::Assertion, format!("assertion failed: {text}")),
         Fault::Trap(Trap::HalfWavelet, _) => {
             let site = event.pc.and_then(|pc| scene.site(event.at, pc));
             half_wavelet(scene.program, event.at, site)
@@ -94,7 +99,11 @@ fn fault(scene: &Scene, event: &Event, fault: &Fault) -> Diagnostic {
         Fault::LongHeader(color, Header(header)) => {
             let mut error =
                 error(Code::Unsupported, format!("the message header {header:#010x} has bit 5 set"));
-            scene.show_message_sender(Lane { at: event.at, color: *color }, &mut error);
+            scene.show_message_sender(
+                Lane { at: event.at, color: *color },
+                Some(Header(*header)),
+                &mut error,
+            );
             error.help("bits 4:0 hold the length, so send more than 31 wavelets as several messages")
         }
     }
@@ -148,18 +157,19 @@ fn width(scene: &Scene, event: &Event, queue: Queue, sent: Kind, read: Reading) 
     diagnostic.help("give both ends one type, with a cast or a typed socket; a `wv` moves 32 bits untouched")
 }
 
-fn misdelivered(scene: &Scene, event: &Event, color: Color, header: Header) -> Diagnostic {
+/// The error for a message that leaves the router of `lane` for the wrong core.
+pub(super) fn misdelivered(scene: &Scene, lane: Lane, header: Header) -> Diagnostic {
     let (program, to) = (scene.program, header.destination());
-    let (bit, way) = if to.y < event.at.y { ("7 (0x80)", "smaller") } else { ("6 (0x40)", "larger") };
-    let headline = format!("a message for {to} is delivered to {}", who(program, event.at));
+    let (bit, way) = if to.y < lane.at.y { ("7 (0x80)", "smaller") } else { ("6 (0x40)", "larger") };
+    let headline = format!("a message for {to} is delivered to {}", who(program, lane.at));
     let mut diagnostic = Diagnostic::error(Code::MpMisdelivered, headline)
         .note(format!(
             "its header, {:#010x}, has neither direction bit, so it stays in its sender's row",
             header.0
         ))
         .help(format!("set bit {bit} of the header when the row is {way} than the sender's"));
-    scene.show_message_sender(Lane { at: event.at, color }, &mut diagnostic);
+    scene.show_message_sender(lane, Some(header), &mut diagnostic);
     diagnostic
-        .underline(route_span(program, event.at, color), "only the direction bits turn a message".into());
+        .underline(route_span(program, lane.at, lane.color), "only the direction bits turn a message".into());
     diagnostic
 }

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::mem::discriminant;
 
-use tungsten_compile::bytecode::Pc;
+use tungsten_compile::bytecode::{Instr, Op, Pc};
 use tungsten_ir::fabric::{Coord, Port};
 use tungsten_ir::kernel::Direction;
 use tungsten_ir::{Code, Diagnostic, Id};
 
+use super::events::misdelivered;
 use super::obstacle::OPEN_THE_SWITCH;
 use super::scene::{Scene, Tally};
 use super::trail::{End, Lane, Step, Tracker, Trail};
@@ -22,6 +23,8 @@ pub(super) struct Pile<'a> {
     /// One of the buffers, to find the sender from.
     sample: &'a Backlog,
     code: Code,
+    /// The message at its head, if that is at the wrong PE, and the router that holds it.
+    stray: Option<(Lane, Header)>,
 }
 
 impl Pile<'_> {
@@ -60,9 +63,13 @@ pub(super) fn piles<'a>(scene: &'a Scene, tracker: &mut Tracker) -> Vec<Pile<'a>
             Trail { end: End::Refused(_, port), .. } if port != Port::Core => Code::DanglingRoute,
             _ => Code::Unreceived,
         };
-        let pile = Pile { trail, tally: Tally::default(), sample: backlog, code };
+        let pile = Pile { trail, tally: Tally::default(), sample: backlog, code, stray: None };
         let key = (pile.lane().at, pile.lane().color.0, pile.is_stranded());
-        piles.entry(key).or_insert(pile).tally.add(backlog);
+        let pile = piles.entry(key).or_insert(pile);
+        pile.tally.add(backlog);
+        if let Some(header) = scene.stray_header(backlog) {
+            (pile.code, pile.stray) = (Code::MpMisdelivered, Some((lane, header)));
+        }
     }
     piles.into_values().collect()
 }
@@ -79,12 +86,17 @@ pub(super) fn explain<'a>(scene: &Scene, piles: impl Iterator<Item = Pile<'a>>) 
             Trail { end, .. } => (Some(discriminant(&end)), route_span(scene.program, at, color), None),
         };
         let is_gap = pile.code == Code::MpGap;
-        groups.add(scene.program, (cause, (!is_gap).then_some(color)), at, || pile);
+        groups.add(scene.program, (cause, pile.code, (!is_gap).then_some(color)), at, || pile);
     }
     groups.into_vec().iter().map(|(crowd, pile)| diagnostic(scene, crowd, pile)).collect()
 }
 
 fn diagnostic(scene: &Scene, crowd: &Crowd, pile: &Pile) -> Diagnostic {
+    if let Some((lane, header)) = pile.stray {
+        let mut diagnostic = misdelivered(scene, lane, header);
+        crowd.note_in(scene.program, &mut diagnostic);
+        return diagnostic;
+    }
     let (program, Trail { closed, end }, lane) = (scene.program, pile.trail, pile.lane());
     let (pe, color, left) =
         (titled(program, lane.at), color_name(program, lane.color), pile.tally.describe());
@@ -132,7 +144,9 @@ fn show_sender(scene: &Scene, pile: &Pile, diagnostic: &mut Diagnostic) {
     let sender = match pile.sample.buffer {
         Buffer::Host(..) => return diagnostic.notes.push("the host fed them".into()),
         Buffer::Output(_) => Some(lane),
-        _ if scene.bank(lane.at, color).is_some() => return scene.show_message_sender(lane, diagnostic),
+        _ if scene.bank(lane.at, color).is_some() => {
+            return scene.show_message_sender(lane, None, diagnostic);
+        }
         Buffer::Router(_) | Buffer::Input(_) => scene.sender(lane, pile.tally.values > 0),
     };
     if let Some(sender) = sender {
@@ -150,23 +164,46 @@ impl Scene<'_> {
         diagnostic.underline(site, format!("{pe} has sent {} on {color}", count(queue.wavelets, "wavelet")));
     }
 
-    /// Underlines the first header of a core whose message may have reached `lane`: the nearest sender
-    /// in that row, and otherwise in the layout.
-    pub fn show_message_sender(&self, Lane { at, color }: Lane, diagnostic: &mut Diagnostic) {
-        let Some(color) = self.bank(at, color).map(|bank| bank.color(Port::Core)) else { return };
-        let has_sent =
-            |at: &Coord| self.queue_on(*at, Direction::Out, color).is_some_and(|(_, q)| q.wavelets > 0);
-        let senders = self.program.bounds.coords().filter(has_sent);
-        if let Some(at) = senders.min_by_key(|other| (other.y.abs_diff(at.y), other.x.abs_diff(at.x))) {
-            self.show_send(Lane { at, color }, Some(Pc::new(0)), diagnostic);
-        }
+    /// Underlines where a message that reached `lane` may have been sent: by the nearest sender in that row,
+    /// and otherwise in the layout. That is its send of `header` as a constant, or else its first.
+    pub fn show_message_sender(&self, lane: Lane, header: Option<Header>, diagnostic: &mut Diagnostic) {
+        let Some(color) = self.bank(lane.at, lane.color).map(|bank| bank.color(Port::Core)) else { return };
+        let sender = |at: Coord| {
+            let (queue, _) =
+                self.queue_on(at, Direction::Out, color).filter(|(_, state)| state.wavelets > 0)?;
+            Some((at, self.program.image(at)?, queue))
+        };
+        let senders = self.program.bounds.coords().filter_map(sender);
+        let distance = |other: Coord| (other.y.abs_diff(lane.at.y), other.x.abs_diff(lane.at.x));
+        let Some((at, image, queue)) = senders.min_by_key(|(at, ..)| distance(*at)) else { return };
+        let sends_header = |instr: &Instr| match (instr.op, header) {
+            (Op::Send { queue: to, from, .. }, Some(Header(word))) if to == queue => {
+                image.memory[from.0.into()..].starts_with(&[word as u16, (word >> 16) as u16])
+            }
+            _ => false,
+        };
+        let pc = image.code.iter().find(|(_, instr)| sends_header(instr)).map_or(Pc::new(0), |(pc, _)| pc);
+        self.show_send(Lane { at, color }, Some(pc), diagnostic);
+    }
+
+    /// The header that waits at the head of a router's buffer for a core that it is not meant for, and that
+    /// has no queue to take it.
+    fn stray_header(&self, backlog: &Backlog) -> Option<Header> {
+        let Buffer::Router(color) = backlog.buffer else { return None };
+        let core = self.bank(backlog.at, color)?.color(Port::Core);
+        let header = Header(backlog.wavelets.first()?.data);
+        let is_stray = backlog.pending.contains(Port::Core)
+            && header.destination() != backlog.at
+            && self.queue_on(backlog.at, Direction::In, core).is_none();
+        is_stray.then_some(header)
     }
 }
 
 fn gap(scene: &Scene, crowd: &Crowd, lane: Lane, port: Port) -> Diagnostic {
     let program = scene.program;
     let head = scene.backlog(lane.at, Buffer::Router(lane.color)).and_then(|held| held.wavelets.first());
-    let to = Header(head.map_or(0, |wavelet| wavelet.data)).destination();
+    let header = Header(head.map_or(0, |wavelet| wavelet.data));
+    let to = header.destination();
     let next = lane.at.step(port).filter(|&next| program.class(next).is_some());
     let wrong_way = port == Port::Up && to.y < lane.at.y || port == Port::Down && to.y > lane.at.y;
     let (why, help) = match next {
@@ -187,7 +224,7 @@ fn gap(scene: &Scene, crowd: &Crowd, lane: Lane, port: Port) -> Diagnostic {
     let headline = format!("a message for {to} stops at {}, because {why}", lane.at);
     let mut diagnostic = Diagnostic::error(Code::MpGap, headline).help(help);
     scene.show_end(End::Gap(lane, port), &mut diagnostic);
-    scene.show_message_sender(lane, &mut diagnostic);
+    scene.show_message_sender(lane, Some(header), &mut diagnostic);
     crowd.note_in(program, &mut diagnostic);
     diagnostic
 }
@@ -196,7 +233,8 @@ fn gap(scene: &Scene, crowd: &Crowd, lane: Lane, port: Port) -> Diagnostic {
 /// ended and that no stuck sender already points to.
 pub(super) fn adds_to_a_deadlock(scene: &Scene, pile: &Pile, blamed: &HashSet<Lane>) -> bool {
     match pile.trail {
+        _ if pile.is_stranded() => true,
         Trail { closed: None, end: End::Reader(lane) } => scene.has_ended(lane.at) && !blamed.contains(&lane),
-        _ => pile.is_stranded(),
+        _ => false,
     }
 }

@@ -1,7 +1,7 @@
 //! Says what stands at the end of a trail, for a deadlock and for leftovers alike.
 
 use tungsten_ir::Diagnostic;
-use tungsten_ir::fabric::{Coord, Port};
+use tungsten_ir::fabric::{Coord, Port, Route};
 use tungsten_ir::kernel::Direction;
 
 use super::scene::Scene;
@@ -12,11 +12,22 @@ impl Scene<'_> {
     /// Underlines the rule of `lane`, as the PE got it.
     pub fn show_route(&self, lane: Lane, remark: &str, diagnostic: &mut Diagnostic) {
         let (pe, color) = (who(self.program, lane.at), color_name(self.program, lane.color));
+        let span = route_span(self.program, lane.at, lane.color);
+        let is_trimmed = |route: &Route| {
+            span.is_some_and(|span| span.text().contains('|'))
+                && route
+                    .positions
+                    .iter()
+                    .any(|position| position.input.is_none() || position.outputs.is_empty())
+        };
         let message = match self.simulator.switch(lane.at, lane.color) {
+            Some(switch) if is_trimmed(&switch.route) => {
+                format!("at the region's edge, {pe} has {color} trimmed to {}{remark}", switch.route)
+            }
             Some(switch) => format!("{pe} routes {color} as {}{remark}", switch.route),
             None => format!("{pe} routes {color} by address{remark}"),
         };
-        match route_span(self.program, lane.at, lane.color) {
+        match span {
             None if self.simulator.switch(lane.at, lane.color).is_some() => diagnostic.notes.push(message),
             span => diagnostic.underline(span, message),
         }

@@ -5,11 +5,11 @@ use std::fmt;
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// Nothing moves, and every thread has ended or waits for input inside an endless construct.
+    /// At rest with no work left: any thread that remains idles in an endless loop or dispatch.
     Finished,
-    /// Nothing moves, and some thread waits for what can never come.
+    /// At rest, with a thread that can never go on.
     Deadlock,
-    /// Nothing moves, and whatever waits could go on if the host fed a port.
+    /// At rest until the host feeds a port.
     Waiting,
     /// A PE halted.
     Fault,

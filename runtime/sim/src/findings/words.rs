@@ -4,13 +4,9 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use tungsten_compile::program::Program;
+pub use tungsten_ir::diagnostic::count;
 use tungsten_ir::fabric::{Color, Coord, Port};
 use tungsten_ir::{Diagnostic, Span};
-
-/// `1 value`, `2 values`.
-pub fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
 
 /// `a`, `a and b`, `a, b and c`. A long list is cut short.
 pub fn listed(items: impl IntoIterator<Item = String>, conjunction: &str) -> String {

@@ -177,8 +177,9 @@ impl Check<'_> {
         if let Some(ledger) = &mut self.ledger {
             **ledger = ledger::draw_up(&real.simulator, doubt.is_none());
         }
-        let Trial { findings: findings::Findings { outcome, mistakes: mut found, .. }, simulator } = real;
+        let Trial { findings: findings::Findings { outcome, mistakes, .. }, simulator } = real;
         drop(simulator);
+        let mut found = trial::without_echoes(mistakes);
 
         if let Some(disorder) = disorder {
             let routes_change = program.images.values().any(|image| image.reconfigures);

@@ -172,3 +172,18 @@ pub(crate) fn relies_on_buffering(deadlock: Diagnostic) -> Diagnostic {
         ..deadlock
     }
 }
+
+/// A message that goes astray leaves its receiver waiting and its values unread. Those effects become notes
+/// on the error that causes them.
+pub(crate) fn without_echoes(mistakes: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let is_cause = |mistake: &Diagnostic| matches!(mistake.code, Code::MpGap | Code::MpMisdelivered);
+    if !mistakes.iter().any(is_cause) {
+        return mistakes;
+    }
+    let (effects, mut rest): (Vec<_>, Vec<_>) =
+        mistakes.into_iter().partition(|mistake| matches!(mistake.code, Code::Deadlock | Code::Unreceived));
+    if let Some(cause) = rest.iter_mut().find(|mistake| is_cause(mistake)) {
+        cause.notes.extend(effects.iter().map(|effect| format!("in the end, {}", effect.message)));
+    }
+    rest
+}

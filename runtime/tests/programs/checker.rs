@@ -246,3 +246,41 @@ fn the_ledger_lists_each_stream() {
     let (_, ledger) = crossing().set("N", 6).check_with_ledger(Options::default());
     insta::assert_snapshot!(ledger);
 }
+
+#[test]
+fn a_count_is_followed_through_a_message_built_by_hand() {
+    let handler = "sp v; dispatch(inp) { take(xp tag, u32 n) { forall k in [0..n] v <- inp[]; } }";
+    let sending = |count: u32| {
+        let sender = format!("out[] <- control(0x10007); out[] <- {count}:u32; out[] <- 1.0; out[] <- 2.0;");
+        pair(&sender, handler)
+    };
+    proved(&sending(2));
+    expect(&sending(3), Verdict::Rejected, &[Code::Deadlock]);
+}
+
+#[test]
+fn a_count_is_followed_through_a_queue_that_is_bound_again() {
+    let layout = "let c = color(3)
+        hstack(paint(code(tile() 'west [out:c]) c [C>R]) paint(code(tile() 'east [inp:color(6)]) c [L>C]))";
+    let west = "socket out; out[] <- 1:u32; out[] <- 2.5;";
+    let east =
+        "socket inp; u16 queue address(0x7bc0) = 3; u32 n = inp[]; sp v; forall k in [0..n] v <- inp[];";
+    undecided(&design(layout, &[("west.w", west), ("east.w", east)]), "rewrites routes or queues");
+}
+
+#[test]
+fn a_message_that_goes_astray_is_one_error() {
+    let posting = |header: u32, with_mp: &str| {
+        let layout = format!(
+            "let b = bank(0)
+            union(mp({with_mp} b) code(tile() 'from [post:color(b)]) code(tile(2 1) 'to [post:color(b)]))"
+        );
+        let sender = format!("u32 socket post; post[] <- {header};");
+        design(&layout, &[("from.w", &sender), ("to.w", "u32 socket post; u32 header = post[];")])
+    };
+    proved(&posting(0x0020_0140, "rect(0 0 3 2)"));
+    expect(&posting(0x0020_0100, "rect(0 0 3 2)"), Verdict::Rejected, &[Code::MpMisdelivered]);
+    let found =
+        expect(&posting(0x0020_0140, "union(tile() rect(2 0 1 2))"), Verdict::Rejected, &[Code::MpGap]);
+    assert!(found[0].notes.iter().any(|note| note.contains("`to` waits for values")), "{}", found[0]);
+}

@@ -18,6 +18,10 @@ pub(super) struct Graph {
     costly: Vec<Node>,
     colors: HashMap<Color, Node>,
     arguments: HashMap<(String, usize), Node>,
+    /// The colors on which a `control(...)` word may start a handler.
+    hand_built: HashSet<Color>,
+    /// Arguments that arrive as data wavelets, each with a color that they arrive on.
+    data_arguments: Vec<(Node, Color)>,
 }
 
 impl Graph {
@@ -45,6 +49,16 @@ impl Graph {
         *self.arguments.entry((handler.to_owned(), position)).or_insert_with(|| self.needs.push(Vec::new()))
     }
 
+    /// Notes that messages on `color` may be put together from a control word and plain sends.
+    pub fn builds_messages(&mut self, color: Color) {
+        self.hand_built.extend([color, color.partner()]);
+    }
+
+    /// Where messages on `color` are built by hand, any value sent there may become `argument`.
+    pub fn arrives_as_data(&mut self, argument: Node, color: Color) {
+        self.data_arguments.push((argument, color));
+    }
+
     /// Keeps `node` too, if that takes nothing costly.
     pub fn wish(&mut self, node: Node) {
         self.wishes.push(node);
@@ -55,7 +69,13 @@ impl Graph {
         self.costly.push(node);
     }
 
-    pub fn solve(self) -> Kept {
+    pub fn solve(mut self) -> Kept {
+        for (argument, color) in std::mem::take(&mut self.data_arguments) {
+            if self.hand_built.contains(&color) {
+                let values = self.color(color);
+                self.needs(argument, values);
+            }
+        }
         let mut reasons: Table<Node, Option<usize>> = self.needs.ids().map(|_| None).collect();
         self.keep(
             self.roots.iter().enumerate().map(|(root, (node, _))| (*node, root)).collect(),

@@ -14,8 +14,11 @@ use cut::Cutter;
 use graph::{Graph, Kept};
 use needs::Mark;
 use tungsten_compile::Program;
+use tungsten_compile::image::Image;
 use tungsten_ir::fabric::Port;
 use tungsten_ir::kernel::{Kernel, Name};
+use tungsten_ir::machine::Arch;
+use tungsten_ir::machine::registers::{self, Register};
 use tungsten_ir::{Diagnostic, Span};
 
 use crate::footprint::{self, Arithmetic, Conflict, Footprint, Shared};
@@ -126,6 +129,27 @@ fn add_routes(graph: &mut Graph, program: &Program) {
             graph.needs(own, partner);
         }
     }
+    // A queue that is bound again may carry its values on any color.
+    if program.images.values().any(|image| rebinds_queues(image, program.machine.arch)) {
+        let any = graph.node();
+        for color in tungsten_ir::fabric::Color::all() {
+            let values = graph.color(color);
+            graph.needs(values, any);
+            graph.needs(any, values);
+        }
+    }
+}
+
+fn rebinds_queues(image: &Image, arch: Arch) -> bool {
+    let mut addresses = image
+        .symbols
+        .iter()
+        .filter(|symbol| symbol.address.0 >= registers::FIRST)
+        .flat_map(|symbol| (symbol.address.0..=u16::MAX).take(symbol.shape.words() as usize));
+    let is_queue = |address| {
+        matches!(Register::at(arch, address), Some(Register::InputQueue(_) | Register::OutputQueue(_)))
+    };
+    image.reconfigures && addresses.any(is_queue)
 }
 
 /// The conflict as a disorder, if communication depends on who wins it.

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
+use tungsten_ir::fabric::Colors;
 use tungsten_ir::kernel::{
     Argument, BinaryOp, Call, Direction, Dispatch, Endpoint, Expr, ExprKind, Formal, Handler, Kernel, Place,
-    SocketId, Stmt, StmtKind, Storage, VarId, WalkId,
+    SocketId, Stmt, StmtKind, Storage, Type, VarId, WalkId,
 };
 use tungsten_ir::{Span, Table};
 
@@ -151,6 +152,10 @@ impl<'a> Builder<'a> {
         }
     }
 
+    fn colors(&self, socket: SocketId, direction: Direction) -> Colors {
+        self.placed.colors(&self.kernel.sockets[self.sockets[socket]].name, direction)
+    }
+
     fn is_filtered_by_value(&self, socket: SocketId) -> bool {
         self.placed.has_range_filter(&self.kernel.sockets[self.sockets[socket]].name)
     }
@@ -160,8 +165,7 @@ impl<'a> Builder<'a> {
         self.graph.root(mark.present, Some(span));
         match endpoint {
             Endpoint::Socket(socket) => {
-                let colors = self.placed.colors(&self.kernel.sockets[self.sockets[socket]].name, direction);
-                colors.iter().map(|color| self.graph.color(color)).collect()
+                self.colors(socket, direction).iter().map(|color| self.graph.color(color)).collect()
             }
             Endpoint::Fifo(fifo) => vec![self.vars[self.kernel.fifos[fifo].memory].value],
             Endpoint::Walk(walk) => {
@@ -244,9 +248,13 @@ impl<'a> Builder<'a> {
                     self.graph.needs(argument, operand.exact);
                 }
             }
-            StmtKind::Control(..) | StmtKind::SetLength(..) | StmtKind::Bind(..) => {
-                self.graph.root(mark.exact, Some(span))
+            StmtKind::Control(socket, _) => {
+                self.graph.root(mark.exact, Some(span));
+                self.colors(*socket, Direction::Out)
+                    .iter()
+                    .for_each(|color| self.graph.builds_messages(color));
             }
+            StmtKind::SetLength(..) | StmtKind::Bind(..) => self.graph.root(mark.exact, Some(span)),
             StmtKind::Signal(_) | StmtKind::Wait(_) => self.graph.root(mark.present, Some(span)),
             StmtKind::Assert(..) => self.graph.wish(mark.exact),
             StmtKind::Reset(walk) => _ = self.walk(*walk, mark, span),
@@ -302,6 +310,12 @@ impl<'a> Builder<'a> {
                     vec![self.graph.argument(&handler.name.text, position)]
                 };
                 sources.into_iter().for_each(|source| self.graph.needs(value, source));
+                let fits_control =
+                    matches!(self.kernel.vars[argument].ty, Type::Scalar(ty) if ty.words() == 1);
+                if position > 0 || !fits_control {
+                    let colors = self.colors(dispatch.socket, Direction::In);
+                    colors.iter().for_each(|color| self.graph.arrives_as_data(value, color));
+                }
             }
             let exits = Exits { on_break: mark.present, on_continue: runs, ..self.exits };
             self.within(exits, handler.body.iter().map(Part::Stmt), runs);

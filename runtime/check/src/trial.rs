@@ -41,11 +41,11 @@ impl Trial {
         let window = (*steps / program.bounds.area().max(1) as u64 / 16).clamp(16, 1 << 14);
         let stop = loop {
             match simulator.run(Some(simulator.cycles() + window), &mut |_| ControlFlow::Continue(())) {
-                Stop::Limit if findings::work(&simulator) < *steps => {}
+                Stop::Limit if simulator.work() < *steps => {}
                 stop => break stop,
             }
         };
-        *steps = steps.saturating_sub(findings::work(&simulator));
+        *steps = steps.saturating_sub(simulator.work());
         let parking: HashSet<&Span> = slice.unknowns.iter().map(|unknown| &unknown.read).collect();
         let findings = findings::examine_with(&simulator, stop, &|site| parking.contains(site));
         Trial { simulator, findings }

@@ -68,6 +68,11 @@ impl Simulator {
         self.partitions.iter().map(hops).chain(elsewhere).sum()
     }
 
+    /// The simulator's own steps in this process since load, as [`Progress::work`](crate::Progress::work) counts them.
+    pub fn work(&self) -> u64 {
+        self.partitions.iter().map(|partition| partition.log.work).sum()
+    }
+
     /// Everything worth telling since load, by cycle and PE.
     pub fn events(&self) -> &[Event] {
         &self.events

@@ -1,7 +1,7 @@
 //! A cycle-level simulator of a wafer-scale mesh.
 
-pub mod findings;
 mod engine;
+pub mod findings;
 mod host;
 mod inspect;
 mod jitter;

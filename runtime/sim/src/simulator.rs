@@ -233,7 +233,7 @@ impl Simulator {
     fn gather_logs(&mut self) -> (bool, u64) {
         let first = self.events.len();
         self.partitions.iter_mut().for_each(|partition| self.events.append(&mut partition.log.events));
-        let mut work = self.partitions.iter().map(|partition| partition.log.work).sum();
+        let mut work = self.work();
         if let Some(ranks) = &self.ranks {
             let logs = ranks.gather((self.events.split_off(first), work));
             work = logs.iter().map(|(_, work)| work).sum();

@@ -132,8 +132,3 @@ fn at_rest(scene: &Scene, is_parking: &dyn Fn(&Span) -> bool) -> Findings {
     });
     Findings { outcome, mistakes, parked }
 }
-
-/// The simulator's own steps since load.
-pub fn work(simulator: &Simulator) -> u64 {
-    simulator.partitions.iter().map(|partition| partition.log.work).sum()
-}

@@ -4,9 +4,9 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use tungsten_compile::program::Program;
-use tungsten_ir::fabric::Color;
+use tungsten_ir::fabric::{Color, Coord};
 use tungsten_sim::state::{Need, Stop};
+use tungsten_sim::trace::{Deed, Tracer};
 use tungsten_sim::{Options, Schedule, Simulator, Wavelet};
 
 use crate::{compile, generate, run};
@@ -30,9 +30,16 @@ fn observe(simulator: &mut Simulator, stop: Stop) -> Vec<String> {
     lines
 }
 
+/// Hears nothing, but under it every vector goes element by element and every router wavelet by wavelet.
+struct Deaf;
+
+impl Tracer for Deaf {
+    fn record(&mut self, _: u64, _: Coord, _: Deed) {}
+}
+
 /// Runs with pauses and feeds that depend only on `seed`. Also says whether the program finished.
-fn history(program: &Arc<Program>, options: Options, seed: u64) -> (Vec<String>, bool) {
-    let mut simulator = Simulator::new(Arc::clone(program), options);
+fn history(mut simulator: Simulator, seed: u64) -> (Vec<String>, bool) {
+    let program = Arc::clone(simulator.program());
     simulator.shorten_eras();
     let (mut rng, mut lines) = (Rng::with_seed(seed), Vec::new());
     for pause in [Some(rng.u64(..60)), Some(rng.u64(..300)), None, Some(rng.u64(..40)), None] {
@@ -71,11 +78,15 @@ fn fast_equals_lockstep_on_generated_programs() {
             Err(errors) => panic!("seed {seed} does not compile:\n{errors}"),
         };
         let options = Options { jitter: seed.is_multiple_of(5).then_some(seed), ..Options::default() };
-        let (expected, has_finished) =
-            history(&program, Options { schedule: Schedule::Lockstep, ..options }, seed);
+        let lockstep = Options { schedule: Schedule::Lockstep, ..options };
+        let oracle = match seed % 3 {
+            0 => Simulator::new(Arc::clone(&program), lockstep),
+            _ => Simulator::traced(Arc::clone(&program), lockstep, Box::new(Deaf)),
+        };
+        let (expected, has_finished) = history(oracle, seed);
         for threads in [1, 2 + seed as usize % 4] {
-            let (found, _) =
-                history(&program, Options { threads: NonZeroUsize::new(threads), ..options }, seed);
+            let options = Options { threads: NonZeroUsize::new(threads), ..options };
+            let (found, _) = history(Simulator::new(Arc::clone(&program), options), seed);
             if let Some((fast, lockstep)) =
                 found.iter().zip(&expected).find(|(fast, lockstep)| fast != lockstep)
             {

@@ -1,6 +1,6 @@
 //! Bytecode made ready to run: each instruction is paired with code for exactly its operator and type.
 
-use tungsten_compile::bytecode::{Op, Pc, VectorId};
+use tungsten_compile::bytecode::{Op, Pc, Queue, VectorId};
 use tungsten_compile::image::Image;
 use tungsten_ir::Table;
 use tungsten_ir::machine::Machine;
@@ -36,6 +36,10 @@ pub struct Step {
 pub struct Code {
     pub steps: Table<Pc, Step>,
     pub(super) vectors: Table<VectorId, Plan>,
+
+    /// The queues in use.
+    pub inputs: Vec<Queue>,
+    pub outputs: Vec<Queue>,
     /// The length of a thread's turn.
     pub turn: Tick,
     pub flat_addressing: bool,
@@ -47,6 +51,8 @@ impl Code {
         Code {
             steps: image.code.values().map(|instr| step(instr.op, instr.cost)).collect(),
             vectors: image.vectors.values().map(Plan::new).collect(),
+            inputs: image.inputs.iter().map(|input| input.queue).collect(),
+            outputs: image.outputs.iter().map(|output| output.queue).collect(),
             turn: machine.delays.core_turn.into(),
             flat_addressing,
         }

@@ -4,6 +4,9 @@ use tungsten_compile::bytecode::ThreadId;
 
 use super::{Cpu, Stall, THREADS, Wait};
 use crate::engine::agenda::ActorId;
+use crate::engine::channel::Channel;
+use crate::engine::net::Net;
+use crate::engine::prefetch::prefetch;
 use crate::engine::time::{Bound, Chance, Hope, NEVER, Pause, Tick};
 
 /// A claim on the core, ordered by cycle and then by place in the round. Place 0 continues a turn.
@@ -33,6 +36,9 @@ impl Cpu<'_> {
     /// Runs the core for as long as it is known what it does.
     #[inline(always)]
     pub fn run(&mut self) -> Pause {
+        if !self.is_alone() {
+            self.prefetch_queues();
+        }
         let pause = loop {
             if let Err(pause) = self.choose() {
                 break pause;
@@ -50,6 +56,24 @@ impl Cpu<'_> {
         };
         self.log.latest = self.log.latest.max(self.core.clock);
         pause
+    }
+
+    /// Threads that take turns touch every queue, so their cache misses may as well overlap.
+    #[inline(always)]
+    fn prefetch_queues(&self) {
+        let Net { channels, cells, .. } = &*self.net;
+        let fetch = |channel: &Channel, next: u64| {
+            prefetch(cells, channel.stamp(next));
+            prefetch(cells, channel.data(next));
+        };
+        for &queue in &self.code.outputs {
+            let channel = &channels[self.core.output(queue)];
+            fetch(channel, channel.pushed);
+        }
+        for &queue in &self.code.inputs {
+            let channel = &channels[self.core.input(queue)];
+            fetch(channel, channel.taken);
+        }
     }
 
     /// The cycle at which the holder must give way, or stop for the epoch.

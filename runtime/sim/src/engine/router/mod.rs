@@ -1,5 +1,6 @@
 //! Routers, as nodes that each empty one buffer.
 
+mod contest;
 mod link;
 mod step;
 mod stream;

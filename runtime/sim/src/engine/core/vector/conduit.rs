@@ -13,7 +13,7 @@ use tungsten_ir::kernel::Scalar::{self, *};
 use super::{Access, Plan, length};
 use crate::engine::core::code::specialize;
 use crate::engine::core::memory::{read, write};
-use crate::engine::core::{Cpu, Wait};
+use crate::engine::core::{Cpu, Stall, Wait};
 use crate::engine::end::End;
 use crate::engine::prefetch::prefetch;
 use crate::wavelet::Kind;
@@ -21,9 +21,11 @@ use crate::wavelet::Kind;
 /// Combines each element of the second slice into the first.
 type Fold = fn(&mut [u8], &[u8]);
 
+type Runner = fn(&mut Cpu<'_>, &Conduit) -> Flow;
+
 /// A vector instruction of this shape.
 pub struct Conduit {
-    run: fn(&mut Cpu<'_>, &Conduit) -> Flow,
+    run: Runner,
     input: Queue,
     output: Queue,
     /// The slots of the loop's length, and of that of a loop around it.
@@ -32,18 +34,16 @@ pub struct Conduit {
     /// The slots of the array's address and strides, innermost first.
     array: Option<(Slot, [Slot; Vector::MAX_LOOPS])>,
     fold: Option<Fold>,
-    /// 1 if two elements share a wavelet, else 0.
-    in_pairs: u32,
-    accepts: u8,
+
     sends: Kind,
 }
 
 /// How far a conduit got.
-pub enum Flow {
+pub(super) enum Flow {
     Finished,
     /// It has finished a row, and may be able to go on.
     Turned,
-    Waits(Wait),
+    Stalled(Stall),
     /// What comes next needs the general machinery.
     Unusual,
 }
@@ -59,18 +59,18 @@ impl Conduit {
             VectorOp::Binary(op) => Some(fold(op, formula.ty)?),
             _ => return None,
         };
+        let in_pairs = plan.group == 2;
         let commutes = !matches!(formula.op, VectorOp::Binary(Subtract | Min | Max));
         let (mut conduit, mut operands) = (
             Conduit {
-                run: |cpu, conduit| cpu.conduct::<true, true>(conduit),
+                run: runner::<true, true>(in_pairs),
                 input: Queue(0),
                 output: plan.numbers[0],
                 length: plan.lengths[0],
                 rows: (plan.depth == 2).then_some(plan.lengths[1]),
                 array: None,
                 fold,
-                in_pairs: plan.group - 1,
-                accepts: if plan.group == 2 { Kind::PAIRS } else { Kind::WORDS },
+
                 sends: plan.sends,
             },
             plan.operands,
@@ -84,12 +84,12 @@ impl Conduit {
         match operands[..plan.arity] {
             [Access::Queue(_), Access::Memory { base, strides }] => {
                 conduit.array = Some((base, strides));
-                conduit.run = |cpu, conduit| cpu.conduct::<false, true>(conduit);
+                conduit.run = runner::<false, true>(in_pairs);
             }
             [Access::Memory { base, strides }, Access::Queue(input)]
             | [Access::Memory { base, strides }, Access::Destination, Access::Queue(input)] => {
                 (conduit.input, conduit.array) = (input, Some((base, strides)));
-                conduit.run = |cpu, conduit| cpu.conduct::<true, false>(conduit);
+                conduit.run = runner::<true, false>(in_pairs);
             }
             [Access::Queue(_), Access::Queue(input)] => conduit.input = input,
             [Access::Queue(_), Access::Queue(input), Access::Memory { base, strides }] => {
@@ -101,13 +101,21 @@ impl Conduit {
     }
 
     #[inline(always)]
-    pub fn run(&self, cpu: &mut Cpu<'_>) -> Flow {
+    pub(super) fn run(&self, cpu: &mut Cpu<'_>) -> Flow {
         loop {
             match (self.run)(cpu, self) {
                 Flow::Turned => {}
                 flow => return flow,
             }
         }
+    }
+}
+
+/// The code for a conduit; `in_pairs` says whether two elements share a wavelet.
+fn runner<const RECEIVES: bool, const SENDS: bool>(in_pairs: bool) -> Runner {
+    match in_pairs {
+        true => |cpu, conduit| cpu.conduct::<RECEIVES, SENDS, true>(conduit),
+        false => |cpu, conduit| cpu.conduct::<RECEIVES, SENDS, false>(conduit),
     }
 }
 
@@ -133,89 +141,49 @@ fn fold_with<F: Fn() -> (BinaryOp, Scalar)>(operator: F, into: &mut [u8], from: 
     }
 }
 
+/// What is left of the row that a conduit is in.
+#[derive(Clone, Copy)]
+struct Row {
+    elements: u32,
+    is_last: bool,
+    /// In bytes: where the next wavelet's elements lie in memory, and how far on the one after.
+    at: usize,
+    pitch: usize,
+}
+
 impl Cpu<'_> {
     /// Moves the next run of wavelets that are all in time.
-    fn conduct<const RECEIVES: bool, const SENDS: bool>(&mut self, conduit: &Conduit) -> Flow {
-        let (in_pairs, done) = (conduit.in_pairs, self.thread().done);
-        let len = length(self.memory.bytes, conduit.length);
-        let rows = conduit.rows.map_or(1, |rows| length(self.memory.bytes, rows));
-        let (row, column) = if done < len || len == 0 { (0, done) } else { (done / len, done % len) };
-        let left = len - column;
-        let mut count = left >> in_pairs;
-        if count == 0 || row >= rows || done & in_pairs != 0 {
-            return Flow::Unusual;
-        }
-        // In bytes, from one wavelet's elements to the next's. Only a move may skip any.
-        let (mut at, mut pitch) = (0, 4);
-        if let Some((base, strides)) = conduit.array {
-            let (mut first, stride) = (self.memory.word(base), usize::from(self.memory.word(strides[0])));
-            if row > 0 {
-                first = first.wrapping_add(self.memory.word(strides[1]).wrapping_mul(row as u16));
-            }
-            (at, pitch) = (2 * (usize::from(first) + column as usize * stride), (2 * stride) << in_pairs);
-            let is_irregular = pitch != 4 && (in_pairs != 0 || conduit.fold.is_some());
-            if is_irregular
-                || at + pitch * (count as usize - 1) + 4 > 2 * usize::from(self.memory.addressable)
-            {
-                return Flow::Unusual;
-            }
-        }
+    fn conduct<const RECEIVES: bool, const SENDS: bool, const IN_PAIRS: bool>(
+        &mut self,
+        conduit: &Conduit,
+    ) -> Flow {
+        let (in_pairs, done) = (u32::from(IN_PAIRS), self.thread().done);
+        let Some(row) = self.row(conduit, done, in_pairs) else { return Flow::Unusual };
         let (input, output) = (self.core.input(conduit.input), self.core.output(conduit.output));
-        let (mut from, mut to) = (End::default(), End::default());
+        let (mut from, mut to, mut known) = (End::default(), End::default(), row.elements >> in_pairs);
         if RECEIVES {
-            let channel = &self.net.channels[input];
-            if channel.half_taken || !channel.holds_only(conduit.accepts) {
+            let (channel, accepts) =
+                (&self.net.channels[input], if IN_PAIRS { Kind::PAIRS } else { Kind::WORDS });
+            if channel.half_taken || !channel.holds_only(accepts) {
                 return Flow::Unusual;
             }
-            (from, count) = (End::emptying(channel, conduit.accepts), count.min(channel.len()));
+            (from, known) = (End::emptying(channel, accepts), known.min(channel.len()));
         }
         if SENDS {
             let channel = &self.net.channels[output];
-            (to, count) = (End::filling(channel, conduit.sends), count.min(channel.capacity - channel.len()));
+            (to, known) = (End::filling(channel, conduit.sends), known.min(channel.capacity - channel.len()));
         }
 
-        let (is_alone, stop) = (self.is_alone(), self.stop());
-        let cells = &self.net.cells;
+        let (is_alone, stop, cells) = (self.is_alone(), self.stop(), &self.net.cells);
         let awaited = |ahead| {
             let tick = |is_used, end: End| if is_used { end.awaited(cells, ahead).tick() } else { 0 };
             tick(RECEIVES, from).max(tick(SENDS, to))
         };
-        let start = if is_alone && count > 0 { self.core.clock.max(awaited(0)) } else { self.core.clock };
-        let known = count;
-        count = count.min(stop.saturating_sub(start));
-        if count > 0 && awaited(count - 1) >= start + count {
-            let mut late = count - 1;
-            count = 0;
-            while count < late {
-                let middle = (count + late) / 2;
-                if awaited(middle) > start + middle { late = middle } else { count = middle + 1 }
-            }
-        }
-
+        let start = if is_alone && known > 0 { self.core.clock.max(awaited(0)) } else { self.core.clock };
+        let count = in_time(known.min(stop.saturating_sub(start)), |ahead| awaited(ahead) <= start + ahead);
+        let left = row.elements - (count << in_pairs);
         if count > 0 {
-            let mut moved = 0;
-            while moved < count {
-                let ((source, sources), (sink, sinks)) = (from.data(moved), to.data(moved));
-                let stretch = (count - moved).min(if RECEIVES { sources } else { count }).min(if SENDS {
-                    sinks
-                } else {
-                    count
-                });
-                let (source, sink, size) = (4 * source as usize, 4 * sink as usize, 4 * stretch as usize);
-                let (rings, memory) = (self.net.cells.as_flattened_mut(), &mut self.memory.bytes[..]);
-                if RECEIVES && SENDS {
-                    rings.copy_within(source..source + size, sink);
-                }
-                let ring = &mut rings[if SENDS { sink } else { source }..][..size];
-                match conduit.fold {
-                    Some(fold) if SENDS => fold(ring, &memory[at..][..size]),
-                    Some(fold) => fold(&mut memory[at..][..size], ring),
-                    None if RECEIVES && SENDS => {}
-                    None => carry::<SENDS>(ring, &mut memory[at..], pitch),
-                }
-                at += pitch * stretch as usize;
-                moved += stretch;
-            }
+            self.move_values::<RECEIVES, SENDS>(conduit, row, from, to, count);
             if RECEIVES {
                 from.stamp_run(&mut self.net.cells, count, start);
                 self.net.popped(input, count, start + from.delay());
@@ -226,35 +194,106 @@ impl Cpu<'_> {
             }
             self.core.clock = start + count;
             self.log.work += u64::from(count / 8);
-            if count << in_pairs == left {
-                let is_last = row + 1 == rows;
-                self.thread().done = if is_last { 0 } else { done + left };
-                return if is_last { Flow::Finished } else { Flow::Turned };
+            self.thread().done = if left == 0 && row.is_last { 0 } else { done + (count << in_pairs) };
+            if left == 0 {
+                return if row.is_last { Flow::Finished } else { Flow::Turned };
             }
-            self.thread().done = done + (count << in_pairs);
-            // By the time that the thread goes on, its next elements will have reached the cache.
-            prefetch(self.memory.bytes, at + 60);
-            prefetch(self.memory.bytes, at + 124);
         }
 
         let (clock, halves) = (self.core.clock, 2 >> in_pairs);
-        match () {
-            () if clock >= stop || is_alone && count < known => Flow::Unusual,
+        Flow::Stalled(match () {
+            () if clock >= stop => Stall::Yield,
+            () if is_alone && count < known => return Flow::Unusual,
             () if RECEIVES && !self.net.readable(input, halves).is_by(clock) => {
                 // If this is all that the core does, the rest of the row will come without its help.
                 let channel = &self.net.channels[input];
                 let gathers = is_alone && !SENDS && channel.gate.is_none();
                 let batch = if gathers {
-                    ((left >> in_pairs) - count).min(channel.capacity).clamp(1, u8::MAX.into())
+                    (left >> in_pairs).min(channel.capacity).clamp(1, u8::MAX.into())
                 } else {
                     1
                 };
-                Flow::Waits(Wait::Input { queue: conduit.input, halves, late: 0, batch: batch as u8 })
+                Stall::Wait(Wait::Input { queue: conduit.input, halves, late: 0, batch: batch as u8 })
             }
-            () if SENDS && !self.net.room(output).is_by(clock) => Flow::Waits(Wait::Output(conduit.output)),
-            () => Flow::Unusual,
-        }
+            () if SENDS && !self.net.room(output).is_by(clock) => Stall::Wait(Wait::Output(conduit.output)),
+            () => return Flow::Unusual,
+        })
     }
+
+    /// The rest of the row after `done` elements, if it starts with a whole wavelet and lies in plain memory.
+    #[inline(always)]
+    fn row(&self, conduit: &Conduit, done: u32, in_pairs: u32) -> Option<Row> {
+        let len = length(self.memory.bytes, conduit.length);
+        let rows = conduit.rows.map_or(1, |rows| length(self.memory.bytes, rows));
+        let (index, column) = if done < len || len == 0 { (0, done) } else { (done / len, done % len) };
+        let row = Row { elements: len - column, is_last: index + 1 == rows, at: 0, pitch: 4 };
+        let wavelets = (row.elements >> in_pairs) as usize;
+        if wavelets == 0 || index >= rows || done & in_pairs != 0 {
+            return None;
+        }
+        let Some((base, strides)) = conduit.array else { return Some(row) };
+        let (mut first, stride) = (self.memory.word(base), usize::from(self.memory.word(strides[0])));
+        if index > 0 {
+            first = first.wrapping_add(self.memory.word(strides[1]).wrapping_mul(index as u16));
+        }
+        let (at, pitch) = (2 * (usize::from(first) + column as usize * stride), (2 * stride) << in_pairs);
+        // Only a move of whole words may skip any.
+        let is_regular = pitch == 4 || in_pairs == 0 && conduit.fold.is_none();
+        let is_plain = at + pitch * (wavelets - 1) + 4 <= 2 * usize::from(self.memory.addressable);
+        (is_regular && is_plain).then_some(Row { at, pitch, ..row })
+    }
+
+    /// Carries the values of `count` wavelets, in stretches that do not wrap round a ring.
+    #[inline(always)]
+    fn move_values<const RECEIVES: bool, const SENDS: bool>(
+        &mut self,
+        conduit: &Conduit,
+        row: Row,
+        from: End,
+        to: End,
+        count: u32,
+    ) {
+        let (rings, memory) = (self.net.cells.as_flattened_mut(), &mut self.memory.bytes[..]);
+        let (mut at, mut moved) = (row.at, 0);
+        while moved < count {
+            let ((source, sources), (sink, sinks)) = (from.data(moved), to.data(moved));
+            let stretch = (count - moved).min(if RECEIVES { sources } else { count }).min(if SENDS {
+                sinks
+            } else {
+                count
+            });
+            let (source, sink, size) = (4 * source as usize, 4 * sink as usize, 4 * stretch as usize);
+            if RECEIVES && SENDS {
+                rings.copy_within(source..source + size, sink);
+            }
+            let ring = &mut rings[if SENDS { sink } else { source }..][..size];
+            match conduit.fold {
+                Some(fold) if SENDS => fold(ring, &memory[at..][..size]),
+                Some(fold) => fold(&mut memory[at..][..size], ring),
+                None if RECEIVES && SENDS => {}
+                None => carry::<SENDS>(ring, &mut memory[at..], row.pitch),
+            }
+            at += row.pitch * stretch as usize;
+            moved += stretch;
+        }
+        // By the time that the thread goes on, its next elements will have reached the cache.
+        prefetch(memory, at + 60);
+        prefetch(memory, at + 124);
+    }
+}
+
+/// How many of `count` wavelets come before the first that is late. Usually none is.
+#[inline(always)]
+fn in_time(count: u32, is_in_time: impl Fn(u32) -> bool) -> u32 {
+    if count == 0 || is_in_time(count - 1) {
+        return count;
+    }
+    let (mut early, mut late) = (0, count - 1);
+    while early < late {
+        let middle = (early + late) / 2;
+        if is_in_time(middle) { early = middle + 1 } else { late = middle }
+    }
+    early
 }
 
 /// Copies wavelets between a ring and memory, where they lie `pitch` bytes apart.

@@ -160,7 +160,7 @@ impl Cpu<'_> {
     pub(super) fn vector<const TRACED: bool>(&mut self, plan: &Plan) -> Result<(), Stall> {
         match plan.conduit.as_ref().filter(|_| !TRACED).map(|conduit| conduit.run(self)) {
             Some(Flow::Finished) => Ok(()),
-            Some(Flow::Waits(wait)) => Err(Stall::Wait(wait)),
+            Some(Flow::Stalled(stall)) => Err(stall),
             _ => self.any_vector(plan),
         }
     }

@@ -81,7 +81,7 @@ pub struct Agenda {
     behind: BinaryHeap<usize>,
 }
 
-fn ones(mut word: u64) -> impl Iterator<Item = usize> {
+fn ones(mut word: u64) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
         word &= word - 1;
@@ -288,6 +288,9 @@ impl Agenda {
 pub trait Cast {
     fn agenda(&mut self) -> &mut Agenda;
 
+    /// Fetches what these actors, which are about to run, will touch.
+    fn prepare(&self, actors: impl Iterator<Item = ActorId> + Clone);
+
     /// Runs one actor as far as it can go, and records its pause.
     fn perform(&mut self, actor: ActorId);
 
@@ -297,6 +300,8 @@ pub trait Cast {
     /// spreads from each new block as a small wave that stays in the cache for many steps.
     fn round(&mut self) {
         while let Some(index) = self.agenda().next_block() {
+            let Block { ready, deferred, .. } = self.agenda().blocks[index];
+            self.prepare(ones(ready & !deferred).map(|bit| ActorId::new(index * BLOCK + bit)));
             let mut has_run = false;
             while let Some(mut seen) = self.agenda().next_pass(index) {
                 has_run = true;

@@ -14,8 +14,9 @@ use super::core::{Code, Core, CoreId, Cpu, Memory, Thread};
 use super::exchange::Mirrors;
 use super::log::Log;
 use super::net::Net;
+use super::prefetch::prefetch;
 use super::reconfigure::{self, Rewrite, Rewrites};
-use super::router::{NodeId, Routing};
+use super::router::{NodeId, Outlet, Routing};
 use super::time::{Tick, rebase};
 use super::wiring::{Stage, Topology};
 use crate::jitter::Jitter;
@@ -208,6 +209,40 @@ impl Cast for Partition {
     #[inline(always)]
     fn agenda(&mut self) -> &mut Agenda {
         &mut self.net.agenda
+    }
+
+    /// Nodes that keep to the floor do little in a visit and have left the cache by the next. Each pass here
+    /// follows one more pointer, for all of them at once, so that the misses overlap.
+    #[inline(always)]
+    fn prepare(&self, actors: impl Iterator<Item = ActorId> + Clone) {
+        let (Routing { nodes, junctions, .. }, Net { channels, cells, gates, .. }) =
+            (&self.routing, &self.net);
+        let ids =
+            actors.filter_map(|actor| if let Actor::Node(id) = self.actors[actor] { Some(id) } else { None });
+        ids.clone().for_each(|id| prefetch(nodes.as_slice(), id.index()));
+        let contested = ids.filter_map(|id| Some((&nodes[id], nodes[id].junction?)));
+        for (node, junction) in contested.clone() {
+            prefetch(channels.as_slice(), node.input.index());
+            prefetch(junctions.as_slice(), junction.index());
+        }
+        for (node, _) in contested.clone() {
+            let channel = &channels[node.input];
+            prefetch(cells, channel.stamp(channel.taken));
+            for port in node.likely_ports().iter() {
+                if let Outlet::Channel(next, _) = node.outlets[port as usize] {
+                    prefetch(channels.as_slice(), next.index());
+                }
+            }
+        }
+        for (node, _) in contested {
+            for port in node.likely_ports().iter() {
+                if let Outlet::Channel(next, _) = node.outlets[port as usize] {
+                    let next = &channels[next];
+                    prefetch(cells, next.stamp(next.pushed));
+                    next.gate.inspect(|gate| prefetch(gates.as_slice(), gate.index()));
+                }
+            }
+        }
     }
 
     #[inline(always)]

@@ -93,6 +93,16 @@ impl Node {
         Ports::from_bits(wanted.bits() & !self.served.bits())
     }
 
+    /// Where the next wavelet will probably go, without looking at it.
+    #[inline(always)]
+    pub fn likely_ports(&self) -> Ports {
+        if let Role::Addressed { heading, .. } = self.role {
+            Ports::NONE.with(heading)
+        } else {
+            self.switch.current()
+        }
+    }
+
     /// `head` as the next router gets it.
     #[inline(always)]
     fn forwarded(&self, head: Wavelet) -> Wavelet {

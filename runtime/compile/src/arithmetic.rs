@@ -116,20 +116,22 @@ pub fn unary(op: UnaryOp, ty: Scalar, a: u64) -> u64 {
     }
 }
 
-/// Whether the comparison `a op b` holds.
+/// Whether the comparison `a op b` holds between two numbers.
+#[inline(always)]
+pub(crate) fn holds<T: PartialOrd>(op: BinaryOp, a: T, b: T) -> bool {
+    match op {
+        BinaryOp::Equal => a == b,
+        BinaryOp::Less => a < b,
+        BinaryOp::LessEqual => a <= b,
+        BinaryOp::Greater => a > b,
+        BinaryOp::GreaterEqual => a >= b,
+        _ => a != b,
+    }
+}
+
+/// The same between the bits of two values.
 #[inline(always)]
 pub fn compare(op: BinaryOp, ty: Scalar, a: u64, b: u64) -> bool {
-    #[inline(always)]
-    fn holds<T: PartialOrd>(op: BinaryOp, a: T, b: T) -> bool {
-        match op {
-            BinaryOp::Equal => a == b,
-            BinaryOp::Less => a < b,
-            BinaryOp::LessEqual => a <= b,
-            BinaryOp::Greater => a > b,
-            BinaryOp::GreaterEqual => a >= b,
-            _ => a != b,
-        }
-    }
     match ty {
         Scalar::Hp | Scalar::Sp => holds(op, single(ty, a), single(ty, b)),
         Scalar::Xp => holds(op, a as i16, b as i16),

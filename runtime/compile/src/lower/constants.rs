@@ -271,13 +271,5 @@ fn binary(op: BinaryOp, ty: Scalar, a: Number, b: Number) -> Option<Number> {
 }
 
 fn compare<T: PartialOrd>(op: BinaryOp, a: T, b: T) -> Number {
-    let holds = match op {
-        BinaryOp::Equal => a == b,
-        BinaryOp::Less => a < b,
-        BinaryOp::LessEqual => a <= b,
-        BinaryOp::Greater => a > b,
-        BinaryOp::GreaterEqual => a >= b,
-        _ => a != b,
-    };
-    Number::Int(holds.into())
+    Number::Int(arithmetic::holds(op, a, b).into())
 }

@@ -194,7 +194,7 @@ impl Topology {
             }
         }
         // The host may feed anything.
-        let fed: Colors = input_ports(&program).map(|port| port.color).collect();
+        let fed: Colors = ports(&program, true).map(|port| port.color).collect();
         let routes = program.classes.values().flat_map(|class| &class.routes);
         let swapped: Colors = routes
             .filter(|painted| painted.route.positions.iter().any(|position| position.swaps))
@@ -413,8 +413,4 @@ pub fn ports(program: &Program, inward: bool) -> impl Iterator<Item = HostPort> 
         let edge = (0..width).step_by(step).map(move |column| Coord::new(origin.x + column, origin.y + row));
         edge.flat_map(move |at| ports_at(program, at, inward))
     })
-}
-
-fn input_ports(program: &Program) -> impl Iterator<Item = HostPort> {
-    ports(program, true)
 }

@@ -21,13 +21,13 @@ macro_rules! id {
         $vis struct $name(u32);
 
         impl $crate::Id for $name {
-            #[inline]
+            #[inline(always)]
             fn new(index: usize) -> Self {
-                debug_assert!(u32::try_from(index).is_ok());
+                debug_assert!(index <= u32::MAX as usize);
                 Self(index as u32)
             }
 
-            #[inline]
+            #[inline(always)]
             fn index(self) -> usize {
                 self.0 as usize
             }
@@ -113,19 +113,20 @@ impl<I, T> FromIterator<T> for Table<I, T> {
     }
 }
 
+// The macros run unoptimised, where indexing a `Vec` takes four calls and indexing a slice takes none.
 impl<I: Id, T> Index<I> for Table<I, T> {
     type Output = T;
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, id: I) -> &T {
-        &self.items[id.index()]
+        &self.items.as_slice()[id.index()]
     }
 }
 
 impl<I: Id, T> IndexMut<I> for Table<I, T> {
-    #[inline]
+    #[inline(always)]
     fn index_mut(&mut self, id: I) -> &mut T {
-        &mut self.items[id.index()]
+        &mut self.items.as_mut_slice()[id.index()]
     }
 }
 

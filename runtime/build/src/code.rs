@@ -1,7 +1,7 @@
 //! A kernel with its bindings.
 
 use tungsten_ir::kernel::{Kernel, Name};
-use tungsten_ir::layout::Bound;
+use tungsten_ir::layout::{Bound, Number};
 
 use super::{Color, IntoNumber, LayoutBuilder, name};
 
@@ -52,8 +52,7 @@ pub struct Binding(Pending);
 #[derive(Clone, Copy, Debug)]
 enum Pending {
     Bound(Bound),
-    Int(i64),
-    Float(f64),
+    Literal(Number),
 }
 
 impl Binding {
@@ -61,8 +60,7 @@ impl Binding {
     pub(super) fn resolve(self, layout: &LayoutBuilder) -> Bound {
         match self.0 {
             Pending::Bound(bound) => bound,
-            Pending::Int(value) => Bound::Number(value.into_number(layout).0),
-            Pending::Float(value) => Bound::Number(value.into_number(layout).0),
+            Pending::Literal(value) => Bound::Number(value.into_number(layout).0),
         }
     }
 }
@@ -87,10 +85,10 @@ macro_rules! bindable {
 bindable! {
     color: Color => Pending::Bound(Bound::Color(color.0));
     number: super::Number => Pending::Bound(Bound::Number(number.0));
-    value: i32 => Pending::Int(value.into());
-    value: i64 => Pending::Int(value);
-    value: usize => Pending::Int(value.try_into().unwrap_or(i64::MAX));
-    value: f64 => Pending::Float(value);
+    value: i32 => Pending::Literal(value.into());
+    value: i64 => Pending::Literal(value.into());
+    value: usize => Pending::Literal(value.into());
+    value: f64 => Pending::Literal(value.into());
 }
 
 impl<T: Bindable> Bindable for Option<T> {

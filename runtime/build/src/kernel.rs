@@ -102,8 +102,7 @@ impl KernelBuilder {
 
     #[track_caller]
     fn var<T: Type>(&self, text: &str, ty: T, storage: ir::Storage) -> Var<T> {
-        let (name, ty) = (name(text), ty.into_ir());
-        let var = ir::Var { name, ty, storage, placement: Placement::Free, init: None, read_only: false };
+        let var = ir::Var::new(name(text), ty.into_ir(), storage);
         Var::new(self.ir().vars.push(var))
     }
 

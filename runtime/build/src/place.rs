@@ -49,7 +49,7 @@ impl<T> Storage for Var<T> {
     type Holds = T;
 
     fn place(self) -> Place<T> {
-        Place(ir::Place { var: self.0, path: Vec::new(), span: here() }, PhantomData)
+        Place(ir::Place::whole(self.0, &here()), PhantomData)
     }
 }
 

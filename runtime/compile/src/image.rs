@@ -223,6 +223,16 @@ impl Shape {
         }
     }
 
+    /// The name and the length of each dimension, outermost first, and what they hold.
+    pub fn dimensions(&self) -> (Vec<(&str, u32)>, &Shape) {
+        let (mut dimensions, mut inner) = (Vec::new(), self);
+        while let Shape::Array { dimension, len, element } = inner {
+            dimensions.push((dimension.as_str(), *len));
+            inner = element;
+        }
+        (dimensions, inner)
+    }
+
     /// The names of a record's members, with those that anonymous members lend it.
     fn member_names(&self) -> Vec<&str> {
         let Shape::Record { members, .. } = self else { return Vec::new() };
@@ -237,19 +247,12 @@ impl Shape {
 /// The type as a kernel would write it.
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut inner, mut dimensions) = (self, String::new());
-        loop {
-            match inner {
-                Shape::Scalar(scalar) => return write!(f, "{scalar}{dimensions}"),
-                Shape::Record { .. } => {
-                    return write!(f, "{{ {} }}{dimensions}", inner.member_names().join(", "));
-                }
-                Shape::Array { len, element, .. } => {
-                    dimensions += &format!("[{len}]");
-                    inner = element;
-                }
-            }
+        let (dimensions, inner) = self.dimensions();
+        match inner {
+            Shape::Scalar(scalar) => write!(f, "{scalar}")?,
+            record => write!(f, "{{ {} }}", record.member_names().join(", "))?,
         }
+        dimensions.iter().try_for_each(|(_, len)| write!(f, "[{len}]"))
     }
 }
 

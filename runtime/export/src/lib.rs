@@ -45,10 +45,8 @@ pub fn export(
         let written = kernel::write(kernel, program, &library).map_err(|error| vec![*error])?;
         folder.add(format!("{stem}.w"), written.text);
         written.library.into_iter().for_each(|text| folder.add(format!("{library}.w"), text));
-        callees.insert(
-            &kernel.name.text,
-            layout::Callee { kernel, stem: stem.clone(), bindings: written.bindings },
-        );
+        let callee = layout::Callee { kernel, stem: stem.clone(), bindings: written.bindings };
+        callees.insert(&kernel.name.text, callee);
     }
     folder.add(LAYOUT_FILE.to_owned(), layout::write(layout, parameters, program, &callees)?);
 
@@ -66,12 +64,8 @@ fn read_back(folder: &Folder, options: Options) -> Exported<Program> {
     let mut errors: Vec<_> = read.diagnostics.into_iter().filter(Diagnostic::is_error).collect();
     errors.extend(extensions::find(&read.texts, &read.kernels));
     if errors.is_empty() {
-        match tungsten_compile::compile(
-            &read.layout,
-            &Vec::from_iter(&read.kernels),
-            &Parameters::new(),
-            options,
-        ) {
+        let kernels = Vec::from_iter(&read.kernels);
+        match tungsten_compile::compile(&read.layout, &kernels, &Parameters::new(), options) {
             Ok((program, _)) => return Ok(program),
             Err(found) => errors.extend(found.into_iter().filter(Diagnostic::is_error)),
         }

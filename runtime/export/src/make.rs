@@ -15,8 +15,11 @@ const CYCLES: u64 = 10_000_000;
 pub fn makefile(program: &Program) -> String {
     let mut table = String::new();
     for (symbol, shape) in symbols(program) {
-        let (dimensions, element) = dimensions(shape);
-        table += &format!("order.{symbol} = {}\n", dimensions.join(" "));
+        let (dimensions, element) = shape.dimensions();
+        // The order of a `.bin` file.
+        let order = ["y", "x"].into_iter().chain(dimensions.into_iter().map(|(name, _)| name));
+        let order = Vec::from_iter(order.chain((element.words() > 1).then_some("_word")));
+        table += &format!("order.{symbol} = {}\n", order.join(" "));
         if let Shape::Scalar(ty @ (Scalar::Sp | Scalar::Hp)) = element {
             table += &format!("format.{symbol} = {ty}\n");
         }
@@ -49,15 +52,4 @@ fn symbols(program: &Program) -> BTreeMap<String, &Shape> {
     }
     symbols.retain(|name, _| name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c)));
     symbols
-}
-
-/// The dimensions in the order of a `.bin` file, and what they hold.
-fn dimensions(mut shape: &Shape) -> (Vec<&str>, &Shape) {
-    let mut names = vec!["y", "x"];
-    while let Shape::Array { dimension, element, .. } = shape {
-        names.push(dimension);
-        shape = element;
-    }
-    names.extend((shape.words() > 1).then_some("_word"));
-    (names, shape)
 }

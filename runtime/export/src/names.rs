@@ -20,14 +20,12 @@ impl Names {
     /// `wanted` as an identifier, with a number after it if that is taken.
     pub fn claim(&mut self, wanted: &str) -> String {
         let base = identifier(wanted);
-        let mut name = base.clone();
-        for number in 2.. {
-            if self.reserve(&name) {
-                break;
-            }
-            name = format!("{base}_{number}");
-        }
-        name
+        let numbered = (2..).map(|number| format!("{base}_{number}"));
+        [base.clone()]
+            .into_iter()
+            .chain(numbered)
+            .find(|name| self.reserve(name))
+            .expect("numbers never run out")
     }
 
     /// Takes exactly `name`, and says whether it was free.

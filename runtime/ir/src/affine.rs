@@ -45,7 +45,8 @@ pub fn is_affine(expr: &Expr, counters: &[IndexId]) -> bool {
     irregular_part(expr, counters).is_none() && !Node::Expr(expr).descendants().any(is_wide)
 }
 
-fn holds_addresses(ty: Scalar) -> bool {
+/// Whether arithmetic in `ty` agrees with exact arithmetic modulo 2¹⁶.
+pub fn holds_addresses(ty: Scalar) -> bool {
     !ty.is_float() && ty.bits() >= 16
 }
 

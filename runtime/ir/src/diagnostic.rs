@@ -225,6 +225,20 @@ impl Diagnostic {
         self
     }
 
+    /// Makes the help ask about the candidate that `written` most likely misspells, if there is one.
+    #[must_use]
+    pub fn suggest<'a>(self, written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        Self {
+            help: closest(written, candidates).map(|near| format!("did you mean `{near}`?")).or(self.help),
+            ..self
+        }
+    }
+
+    /// What its first label underlines.
+    pub fn span(&self) -> Option<&Span> {
+        self.labels.first().map(|label| &label.span)
+    }
+
     /// Whether the level is [`Level::Error`].
     pub fn is_error(&self) -> bool {
         self.level == Level::Error
@@ -269,5 +283,40 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.render(false))
+    }
+}
+
+/// An error that underlines `span`, with no text beside it.
+pub fn error_at(code: Code, span: &Span, message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(code, message).label(span, "")
+}
+
+impl From<Diagnostic> for Vec<Diagnostic> {
+    fn from(only: Diagnostic) -> Self {
+        vec![only]
+    }
+}
+
+/// The errors of one layout. A `define` that is inlined many times reports each mistake once.
+#[derive(Debug, Default)]
+pub struct Errors(pub Vec<Diagnostic>);
+
+impl Errors {
+    /// How many are kept.
+    pub const LIMIT: usize = 50;
+
+    /// Adds `error`, unless it repeats one.
+    pub fn report(&mut self, error: Diagnostic) {
+        let same = |known: &Diagnostic| {
+            known.message == error.message && known.labels.first() == error.labels.first()
+        };
+        if self.0.len() < Self::LIMIT && !self.0.iter().any(same) {
+            self.0.push(error);
+        }
+    }
+
+    /// `value`, if there were no errors.
+    pub fn or<T>(self, value: T) -> Result<T, Vec<Diagnostic>> {
+        if self.0.is_empty() { Ok(value) } else { Err(self.0) }
     }
 }

@@ -87,6 +87,13 @@ impl<'a> Node<'a> {
         self.all_effects().any(|effect| matches!(effect, Effect::Call(_)))
     }
 
+    /// Whether anything at or below this node names `var`.
+    pub fn names(self, var: VarId) -> bool {
+        let names = |node| matches!(node, Node::Place(place) if place.var == var);
+        self.descendants()
+            .any(|node| names(node) || node.effects().any(|effect| effect == Effect::Rebase(var)))
+    }
+
     /// The place that this node stores to.
     pub fn stored(self) -> Option<&'a Place> {
         self.effects().find_map(|effect| if let Effect::Write(place) = effect { Some(place) } else { None })

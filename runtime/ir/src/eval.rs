@@ -7,7 +7,7 @@ use crate::arithmetic::{self, Rounding};
 use crate::kernel::{BinaryOp, Const, ConstId, Expr, ExprKind, Kernel, Name, ParamId, Scalar, UnaryOp};
 use crate::layout::Number;
 use crate::visit::Node;
-use crate::{Code, Diagnostic, Id, Span, Table};
+use crate::{Code, Diagnostic, Id, Span, Table, error_at};
 
 /// A value, or the reason why a constant expression has none.
 pub type Evaluated<T> = Result<T, Box<Diagnostic>>;
@@ -76,8 +76,7 @@ impl Constants {
             if let (None, Some(default)) = (self.params[id], &param.default)
                 && self.is_ready(default)
             {
-                let value = self.declared(&param.name, param.ty, default)?;
-                self.params[id] = Some(value);
+                self.params[id] = Some(self.declared(&param.name, param.ty, default)?);
                 advanced = true;
             }
         }
@@ -91,9 +90,9 @@ impl Constants {
     }
 
     fn is_ready(&self, expr: &Expr) -> bool {
-        Node::Expr(expr).descendants().all(|node| match node.expr() {
-            Some(ExprKind::Param(id)) => self.param(*id).is_some(),
-            Some(ExprKind::Const(id)) => self.consts[*id].is_some(),
+        Node::Expr(expr).exprs().all(|kind| match *kind {
+            ExprKind::Param(id) => self.param(id).is_some(),
+            ExprKind::Const(id) => self.consts[id].is_some(),
             _ => true,
         })
     }
@@ -116,11 +115,6 @@ impl Constants {
     /// The value of a parameter, if it is bound.
     pub fn param(&self, id: ParamId) -> Option<Number> {
         *self.params.as_slice().get(id.index())?
-    }
-
-    /// Why a constant has no value.
-    pub fn failure(&self, id: ConstId) -> Option<Box<Diagnostic>> {
-        self.consts[id].as_ref()?.as_ref().err().cloned()
     }
 
     /// The value of `expr`, if it is constant.
@@ -178,21 +172,16 @@ impl Constants {
     /// The value of an expression that must be constant.
     pub fn require(&self, expr: &Expr) -> Evaluated<Number> {
         self.get(expr).ok_or_else(|| {
-            let cause = Node::Expr(expr).descendants().find_map(|node| match node {
-                Node::Expr(Expr { kind: ExprKind::Const(id), .. }) => self.failure(*id),
-                Node::Expr(Expr {
-                    kind: ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, b),
-                    ..
-                }) => {
+            let cause = Node::Expr(expr).exprs().find_map(|kind| match kind {
+                ExprKind::Const(id) => self.consts[*id].clone()?.err(),
+                ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, b) => {
                     let error =
                         Diagnostic::error(Code::DivideByZero, "a constant expression divides by zero");
                     (self.get(b) == Some(Number::Int(0))).then(|| error.label(&b.span, "this is 0").into())
                 }
                 _ => None,
             });
-            cause.unwrap_or_else(|| {
-                Diagnostic::error(Code::Type, "this must be a constant").label(&expr.span, "").into()
-            })
+            cause.unwrap_or_else(|| error_at(Code::Type, &expr.span, "this must be a constant").into())
         })
     }
 
@@ -232,9 +221,7 @@ fn parameter(name: &Name, ty: Scalar, value: Number, given: &Span) -> Evaluated<
 
 /// The error for a `value`, which `what` names, that is outside the range of `ty`.
 pub fn does_not_fit(what: &str, ty: Scalar, value: Number, span: &Span) -> Box<Diagnostic> {
-    Diagnostic::error(Code::Type, format!("{what} is {value}, which does not fit in `{ty}`"))
-        .label(span, "")
-        .into()
+    error_at(Code::Type, span, format!("{what} is {value}, which does not fit in `{ty}`")).into()
 }
 
 /// A number cut to the bits of `ty`.

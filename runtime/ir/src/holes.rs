@@ -123,11 +123,10 @@ impl Kernel {
                 ExprKind::Const(id) => (self.consts[id].name.clone(), self.consts[id].value.ty),
                 _ => continue,
             };
-            let (ty, storage, placement) = (Type::Scalar(ty), Storage::Global, Placement::Free);
-            let var = self.vars.push(Var { name, ty, storage, placement, init: None, read_only: false });
+            let var = self.vars.push(Var::new(name, Type::Scalar(ty), Storage::Global));
             visit::rewrite(self, |_, node| match node {
                 NodeMut::Expr(expr) if expr.kind == *kind => {
-                    expr.kind = ExprKind::Load(Place { var, path: Vec::new(), span: expr.span.clone() });
+                    expr.kind = ExprKind::Load(Place::whole(var, &expr.span));
                 }
                 _ => {}
             });

@@ -17,9 +17,10 @@ pub mod source;
 pub mod spans;
 pub mod table;
 mod typing;
+pub mod variables;
 pub mod verify;
 pub mod visit;
 
-pub use diagnostic::{Code, Diagnostic, Label, Level};
+pub use diagnostic::{Code, Diagnostic, Label, Level, error_at};
 pub use source::{Source, Span};
 pub use table::{Id, Table};

@@ -59,6 +59,11 @@ impl Span {
         }
     }
 
+    /// Whether `inner` starts within this span.
+    pub fn contains(&self, inner: &Span) -> bool {
+        (self.start..self.end).contains(&inner.start) && self.source == inner.source
+    }
+
     /// The text covered.
     pub fn text(&self) -> &str {
         self.source.text.get(self.start as usize..self.end as usize).unwrap_or_default()
@@ -79,7 +84,8 @@ impl Span {
         self.before().chars().rev().take_while(|&c| c != '\n').count() as u32 + 1
     }
 
-    fn before(&self) -> &str {
+    /// All of the source's text before it.
+    pub fn before(&self) -> &str {
         self.source.text.get(..self.start as usize).unwrap_or_default()
     }
 }

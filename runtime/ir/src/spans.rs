@@ -23,12 +23,6 @@ impl Spans for Span {
     }
 }
 
-impl<T: Spans> Spans for Box<T> {
-    fn each_span(&mut self, visit: &mut dyn FnMut(&mut Span)) {
-        T::each_span(self, visit);
-    }
-}
-
 impl<T: Spans> Spans for Option<T> {
     fn each_span(&mut self, visit: &mut dyn FnMut(&mut Span)) {
         self.iter_mut().for_each(|item| item.each_span(visit));

@@ -2,7 +2,7 @@
 
 use crate::Id;
 use crate::eval::Constants;
-use crate::kernel::{Array, Kernel, Place, Step, Type};
+use crate::kernel::{Argument, Array, Call, Formal, Kernel, Name, Place, Step, Type};
 
 impl Type {
     /// What an array holds, through all of its dimensions.
@@ -30,6 +30,18 @@ impl Kernel {
         })
     }
 
+    /// Each argument of `call`, with the formal that it is passed for.
+    pub fn passed<'a>(&'a self, call: &'a Call) -> impl Iterator<Item = (Formal, &'a Argument)> {
+        self.functions[call.function].formals.iter().copied().zip(&call.arguments)
+    }
+
+    /// Every variable and every member that has a name, with its type.
+    pub fn typed_names(&self) -> impl Iterator<Item = (&Name, &Type)> {
+        let members = self.records.values().flat_map(|record| &record.fields);
+        let members = members.filter_map(|field| Some((field.name.as_ref()?, &field.ty)));
+        self.vars.values().map(|var| (&var.name, &var.ty)).chain(members)
+    }
+
     /// A type as a programmer would write it.
     pub fn describe(&self, ty: &Type) -> String {
         let lengths = ty.dimensions().map(|array| array.len.as_ref().map_or("", |len| len.span.text()));
@@ -37,8 +49,8 @@ impl Kernel {
         match ty.innermost() {
             &Type::Record(id) => {
                 let record = &self.records[id];
-                let keyword = if record.is_union { "union" } else { "struct" };
-                format!("{keyword} {}{dimensions}", record.name.as_ref().map_or("{...}", |name| &name.text))
+                let name = record.name.as_ref().map_or("{...}", |name| &name.text);
+                format!("{} {name}{dimensions}", record.keyword())
             }
             Type::Scalar(scalar) => format!("{scalar}{dimensions}"),
             Type::Array(_) => unreachable!("the innermost type is no array"),

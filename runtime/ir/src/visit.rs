@@ -229,6 +229,20 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// This node and those below it, as far down as each one above `opens`.
+    pub fn down_through(self, opens: impl Fn(Node<'a>) -> bool) -> impl Iterator<Item = Node<'a>> {
+        self.pruned(move |node, below| {
+            if opens(node) {
+                node.push_children(below)
+            }
+        })
+    }
+
+    /// What each expression at or below this node computes.
+    pub fn exprs(self) -> impl Iterator<Item = &'a ExprKind> {
+        self.descendants().filter_map(Node::expr)
+    }
+
     /// What this node computes, if it is an expression.
     pub fn expr(self) -> Option<&'a ExprKind> {
         if let Node::Expr(expr) = self { Some(&expr.kind) } else { None }
@@ -284,32 +298,19 @@ id! {
 pub struct NodeIds<'k> {
     nodes: Table<NodeId, Node<'k>>,
     /// The kernel is borrowed for as long as this lives, so its nodes cannot move.
-    by_address: HashMap<NodeAddress, NodeId>,
+    by_address: HashMap<usize, NodeId>,
 }
 
-/// A place may lie at the very start of its expression or statement, so the kind is part of the key.
-#[derive(Debug, PartialEq, Eq, Hash)]
-enum NodeAddress {
-    Stmt(usize),
-    Expr(usize),
-    Place(usize),
-}
-
-impl NodeAddress {
-    fn of(node: Node<'_>) -> Self {
-        match node {
-            Node::Stmt(stmt) => Self::Stmt(ptr::from_ref(stmt).addr()),
-            Node::Expr(expr) => Self::Expr(ptr::from_ref(expr).addr()),
-            Node::Place(place) => Self::Place(ptr::from_ref(place).addr()),
-        }
-    }
+/// Each node holds a span of its own, so the address of that tells it from all others.
+fn address(node: Node<'_>) -> usize {
+    ptr::from_ref(node.span()).addr()
 }
 
 impl<'k> NodeIds<'k> {
     /// Numbers the nodes of `kernel`.
     pub fn new(kernel: &'k Kernel) -> Self {
         let nodes: Table<NodeId, Node<'k>> = Node::all(kernel).collect();
-        Self { by_address: nodes.iter().map(|(id, &node)| (NodeAddress::of(node), id)).collect(), nodes }
+        Self { by_address: nodes.iter().map(|(id, &node)| (address(node), id)).collect(), nodes }
     }
 
     /// The ID of `node`.
@@ -318,7 +319,7 @@ impl<'k> NodeIds<'k> {
     ///
     /// If it is not in the code of this kernel.
     pub fn of(&self, node: Node<'k>) -> NodeId {
-        self.by_address[&NodeAddress::of(node)]
+        self.by_address[&address(node)]
     }
 }
 

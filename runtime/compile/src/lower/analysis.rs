@@ -1,23 +1,19 @@
-//! What a kernel's code does to its variables, and what may make a statement wait.
+//! What may make a statement wait.
 
-use std::collections::HashSet;
-use std::ops::BitOr;
+use crate::lower::Lowered;
 
 use tungsten_ir::Table;
 use tungsten_ir::effects::Effect;
 use tungsten_ir::eval::Constants;
 use tungsten_ir::flow::live;
-use tungsten_ir::kernel::{Argument, FunctionId, Kernel, Placement, Stmt, StmtKind, Storage, Type, VarId};
+use tungsten_ir::kernel::{FunctionId, Kernel, Stmt, StmtKind, Storage, Type, VarId};
+use tungsten_ir::variables::Variables;
+use tungsten_ir::verify::callees_first;
 use tungsten_ir::visit::Node;
 
 /// Facts about a whole kernel.
 pub struct Analysis {
-    /// Variables that escape: an alias, a view, a walk, a FIFO or a reference argument can reach them.
-    exposed: HashSet<VarId>,
-    /// Variables that a statement stores to by name.
-    assigned: HashSet<VarId>,
-    /// Arrays whose `.base` is written.
-    pub views: HashSet<VarId>,
+    pub variables: Variables,
     /// Whether any sum carries on from an earlier one.
     pub continues_sums: bool,
     functions: Table<FunctionId, Effects>,
@@ -39,20 +35,7 @@ impl Effects {
         self.transfers || self.dispatches || self.waits
     }
 
-    fn of(node: Node) -> Effects {
-        Effects {
-            transfers: node.effects().any(Effect::is_transfer),
-            dispatches: node.effects().any(|effect| matches!(effect, Effect::Dispatch(_))),
-            waits: node.effects().any(|effect| matches!(effect, Effect::Wait(_))),
-            signals: node.effects().any(|effect| matches!(effect, Effect::Signal(_))),
-        }
-    }
-}
-
-impl BitOr for Effects {
-    type Output = Effects;
-
-    fn bitor(self, other: Effects) -> Effects {
+    fn with(self, other: Effects) -> Effects {
         Effects {
             transfers: self.transfers || other.transfers,
             dispatches: self.dispatches || other.dispatches,
@@ -63,92 +46,37 @@ impl BitOr for Effects {
 }
 
 impl Analysis {
-    pub fn new(kernel: &Kernel, constants: &Constants) -> Analysis {
+    pub fn new(kernel: &Kernel, constants: &Constants) -> Lowered<Analysis> {
+        let continues = |node: Node| matches!(node.stmt(), Some(StmtKind::Sum(sum)) if sum.continues);
         let mut analysis = Analysis {
-            exposed: kernel.walks.values().map(|walk| walk.element.var).collect(),
-            assigned: HashSet::new(),
-            views: HashSet::new(),
-            continues_sums: false,
+            variables: Variables::of(kernel),
+            continues_sums: Node::all(kernel).any(continues),
             functions: vec![Effects::default(); kernel.functions.len()].into(),
         };
-        analysis.exposed.extend(kernel.fifos.values().map(|fifo| fifo.memory));
-        for (id, var) in kernel.vars.iter() {
-            match var.placement {
-                Placement::Alias(target) => analysis.exposed.extend([id, target]),
-                Placement::Address(_) => analysis.exposed.extend([id]),
-                Placement::Free | Placement::Bank(_) => {}
-            }
+        for id in callees_first(kernel)? {
+            let each = kernel.functions[id].body.iter().map(|stmt| analysis.effects(constants, stmt));
+            analysis.functions[id] = each.fold(Effects::default(), Effects::with);
         }
-        Node::all(kernel).for_each(|node| analysis.note(node));
-        analysis.spread_effects(kernel, constants);
-        analysis
-    }
-
-    fn note(&mut self, node: Node) {
-        self.continues_sums |= matches!(node.stmt(), Some(StmtKind::Sum(sum)) if sum.continues);
-        for effect in node.effects() {
-            match effect {
-                Effect::Write(place) => _ = self.assigned.insert(place.var),
-                Effect::Address(place) => _ = self.exposed.insert(place.var),
-                Effect::Rebase(var) => _ = self.views.insert(var),
-                Effect::Call(call) => self
-                    .exposed
-                    .extend(call.arguments.iter().filter_map(Argument::place).map(|place| place.var)),
-                // The arrays behind walks and FIFOs are exposed from the start.
-                Effect::Receive(_)
-                | Effect::Send(_)
-                | Effect::Describe(_)
-                | Effect::Seek(_)
-                | Effect::Bind(_) => {}
-                Effect::Declare(_)
-                | Effect::Read(_)
-                | Effect::Dispatch(_)
-                | Effect::Signal(_)
-                | Effect::Wait(_)
-                | Effect::Branch
-                | Effect::Fork
-                | Effect::Jump
-                | Effect::Accumulate
-                | Effect::Print
-                | Effect::Assert => {}
-            }
-        }
-    }
-
-    /// Gives each function its own effects and those of all that it calls.
-    fn spread_effects(&mut self, kernel: &Kernel, constants: &Constants) {
-        let mut callers: Table<FunctionId, Vec<FunctionId>> = vec![Vec::new(); kernel.functions.len()].into();
-        for (id, function) in kernel.functions.iter() {
-            for node in function.body.iter().flat_map(|stmt| live(constants, stmt)) {
-                self.functions[id] = self.functions[id] | Effects::of(node);
-                node.call().inspect(|call| callers[call.function].push(id));
-            }
-        }
-        let mut changed: Vec<FunctionId> = kernel.functions.ids().collect();
-        while let Some(callee) = changed.pop() {
-            for &caller in &callers[callee] {
-                let merged = self.functions[caller] | self.functions[callee];
-                if merged != self.functions[caller] {
-                    self.functions[caller] = merged;
-                    changed.push(caller);
-                }
-            }
-        }
+        Ok(analysis)
     }
 
     /// The effects of a statement and of what it calls.
     pub fn effects(&self, constants: &Constants, stmt: &Stmt) -> Effects {
-        let called = |node: Node| node.call().map(|call| self.functions[call.function]).unwrap_or_default();
-        live(constants, stmt).fold(Effects::default(), |all, node| all | Effects::of(node) | called(node))
+        let mut all = Effects::default();
+        for effect in live(constants, stmt).flat_map(Node::effects) {
+            match effect {
+                Effect::Call(call) => all = all.with(self.functions[call.function]),
+                Effect::Dispatch(_) => all.dispatches = true,
+                Effect::Wait(_) => all.waits = true,
+                Effect::Signal(_) => all.signals = true,
+                _ => all.transfers |= effect.is_transfer(),
+            }
+        }
+        all
     }
 
     pub fn function(&self, id: FunctionId) -> Effects {
         self.functions[id]
-    }
-
-    /// Whether the kernel's code can never change `var` after its initialiser.
-    pub fn is_read_only(&self, var: VarId) -> bool {
-        !self.assigned.contains(&var) && !self.exposed.contains(&var)
     }
 
     /// Whether `var` is a scalar that only statements in its own scope can reach.
@@ -156,6 +84,6 @@ impl Analysis {
         let declared = &kernel.vars[var];
         declared.storage != Storage::Global
             && matches!(declared.ty, Type::Scalar(_))
-            && !self.exposed.contains(&var)
+            && !self.variables.exposed.contains(&var)
     }
 }

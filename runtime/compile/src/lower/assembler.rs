@@ -46,8 +46,6 @@ pub struct Assembled {
     pub code: Table<Pc, Instr>,
     pub sites: Table<Pc, Site>,
     pub labels: Table<Label, Pc>,
-    pub vectors: Table<VectorId, Vector>,
-    pub messages: Table<MessageId, Message>,
 }
 
 impl Assembler {
@@ -157,8 +155,7 @@ impl Assembler {
         let section = &mut self.sections[self.current];
         let Some((mut cycles, site)) = section.pending.take() else { return };
         if let Some((last, Site { span, .. })) = section.code[section.fence..].last_mut()
-            && span.source == site.span.source
-            && (site.span.start..site.span.end).contains(&span.start)
+            && site.span.contains(span)
             && jump_target(&mut last.op).is_none()
         {
             let added = cycles.min((u8::MAX - last.cost).into());
@@ -173,7 +170,7 @@ impl Assembler {
         }
     }
 
-    pub fn finish(self) -> Assembled {
+    pub fn finish(&mut self) -> Assembled {
         let mut starts = vec![0];
         for section in &self.sections {
             starts.push(starts[starts.len() - 1] + section.code.len());
@@ -181,17 +178,11 @@ impl Assembler {
         let labels: Table<Label, Pc> =
             self.labels.values().map(|target| Pc::new(starts[target.at.0] + target.at.1)).collect();
         let (mut code, sites): (Vec<Instr>, Vec<Site>) =
-            self.sections.into_iter().flat_map(|section| section.code).unzip();
+            self.sections.drain(..).flat_map(|section| section.code).unzip();
         for target in code.iter_mut().filter_map(|instr| jump_target(&mut instr.op)) {
             *target = labels[Label::new(target.index())];
         }
-        Assembled {
-            code: code.into(),
-            sites: sites.into(),
-            labels,
-            vectors: self.vectors,
-            messages: self.messages,
-        }
+        Assembled { code: code.into(), sites: sites.into(), labels }
     }
 }
 

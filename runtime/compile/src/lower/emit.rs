@@ -106,6 +106,11 @@ impl Lowering<'_> {
         }
     }
 
+    /// Goes to `label` if two words are equal, or if they differ.
+    pub fn branch_if_equal(&mut self, words: [Value; 2], when: bool, label: Label) {
+        self.branch(BinaryOp::Equal, Scalar::U16, words, when, label);
+    }
+
     /// The slot of a one-word value.
     pub fn word(&mut self, value: Value) -> Slot {
         self.slot(value, Scalar::U16)

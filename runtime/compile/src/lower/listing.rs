@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 
-use tungsten_ir::kernel::{BinaryOp, Scalar, UnaryOp, Until};
+use tungsten_ir::kernel::{BinaryOp, Scalar, Until};
 use tungsten_ir::{Id, Span};
 
 use super::Remark;
@@ -31,18 +31,11 @@ pub fn listing(image: &Image) -> String {
         let span = &image.sites[pc].span;
         let is_on_line = |other: &Span| other.source == span.source && line(other) == line(span);
         if *span != image.kernel.span && !shown.is_some_and(is_on_line) {
-            let _ = writeln!(
-                text,
-                "{}:{}: {}",
-                span.source.name,
-                span.line(),
-                span.source.text[line(span)].trim()
-            );
+            let written = span.source.text[line(span)].trim();
+            let _ = writeln!(text, "{}:{}: {written}", span.source.name, span.line());
             shown = Some(span);
         }
-        let applies = |_: &_, Remark { span: about, .. }: &mut &Remark| {
-            about.source == span.source && (about.start..about.end).contains(&span.start) || is_on_line(about)
-        };
+        let applies = |_: &_, it: &mut &Remark| it.span.contains(span) || is_on_line(&it.span);
         let so_far = ((span.source.name.clone(), 0), 0)..=(place(span), usize::MAX);
         for (_, remark) in remarks.extract_if(so_far, applies) {
             let _ = writeln!(text, "{:13}; {remark}", "");
@@ -92,27 +85,8 @@ impl Names<'_> {
     fn new(image: &Image) -> Names<'_> {
         let mut written = vec![false; image.memory.len()];
         written[..image.addressable.into()].fill(true);
-        let mut write = |to: Slot, words: u32| {
-            written.iter_mut().skip(to.0.into()).take(words as usize).for_each(|slot| *slot = true)
-        };
-        for instr in image.code.values() {
-            match instr.op {
-                Op::Move { to, words, .. } | Op::Load { to, words, .. } => write(to, words.into()),
-                Op::Clear { to, words } => write(to, words.into()),
-                Op::Binary { to, op, .. } if op.is_comparison() => write(to, 1),
-                Op::Locate { to, .. } | Op::Unary { to, op: UnaryOp::Not, .. } | Op::Wait { flag: to } => {
-                    write(to, 1)
-                }
-                Op::Unary { to, ty, .. }
-                | Op::Binary { to, ty, .. }
-                | Op::MultiplyAdd { to, ty, .. }
-                | Op::Convert { to, ty, .. }
-                | Op::Receive { to, ty, .. } => write(to, ty.words()),
-                Op::Vector(id) if let Vector { to: Operand::Scalar(to), ty, .. } = image.vectors[id] => {
-                    write(to, ty.words())
-                }
-                _ => {}
-            }
+        for (to, words) in image.code.values().filter_map(|instr| image.destination(instr.op)) {
+            written.iter_mut().skip(to.0.into()).take(words as usize).for_each(|slot| *slot = true);
         }
         Names { image, written, taken_edges: taken_edges(image) }
     }
@@ -126,18 +100,15 @@ impl Names<'_> {
 
     fn address(&self, address: u16) -> String {
         let holder = self.image.symbols.iter().find_map(|symbol| {
-            let offset = address
-                .checked_sub(symbol.address.0)
-                .filter(|&offset| u32::from(offset) < symbol.shape.words())?;
-            Some(part(symbol.name.text.clone(), &symbol.shape, offset.into()))
+            let offset = u32::from(address.checked_sub(symbol.address.0)?);
+            (offset < symbol.shape.words()).then(|| part(symbol.name.text.clone(), &symbol.shape, offset))
         });
         holder.unwrap_or_else(|| format!("@{}", address as i16))
     }
 
     fn place(&self, slot: Slot) -> String {
-        slot.0
-            .checked_sub(self.image.addressable)
-            .map_or_else(|| self.address(slot.0), |number| format!("%{number}"))
+        let temporary = slot.0.checked_sub(self.image.addressable);
+        temporary.map_or_else(|| self.address(slot.0), |number| format!("%{number}"))
     }
 
     fn value(&self, slot: Slot, ty: Scalar) -> String {
@@ -170,17 +141,14 @@ impl Names<'_> {
             }
             Op::Clear { to, words } => format!("clear {words} words at {}", self.place(to)),
             Op::Unary { op, ty, to, a } => {
-                format!("{} = {}{} : {ty}", self.place(to), sign(op), self.value(a, ty))
+                format!("{} = {}{} : {ty}", self.place(to), op.symbol(), self.value(a, ty))
             }
             Op::Binary { op, ty, to, a, b } => {
                 format!("{} = {} : {ty}", self.place(to), infix(op, &self.value(a, ty), &self.value(b, ty)))
             }
             Op::MultiplyAdd { ty, to, a, b, c } => {
-                format!(
-                    "{} = fma({}) : {ty}",
-                    self.place(to),
-                    [a, b, c].map(|slot| self.value(slot, ty)).join(", ")
-                )
+                let operands = [a, b, c].map(|slot| self.value(slot, ty)).join(", ");
+                format!("{} = fma({operands}) : {ty}", self.place(to))
             }
             Op::Convert { ty, from, to, a } => {
                 format!("{} = ({ty}) {} : {from}", self.place(to), self.value(a, from))
@@ -207,12 +175,8 @@ impl Names<'_> {
                 format!("go to {} {} {test} : {ty}{extra}", at(target), if when { "if" } else { "unless" })
             }
             Op::Loop { index, end, target } => {
-                format!(
-                    "go to {} while ++{} < {}",
-                    at(target),
-                    self.place(index),
-                    self.value(end, Scalar::Xp)
-                )
+                let (index, end) = (self.place(index), self.value(end, Scalar::Xp));
+                format!("go to {} while ++{index} < {end}", at(target))
             }
             Op::Receive { queue, ty, to, .. } => format!("{} = in{} : {ty}", self.place(to), queue.0),
             Op::Send { queue, ty, from } => format!("out{} = {} : {ty}", queue.0, self.value(from, ty)),
@@ -228,17 +192,13 @@ impl Names<'_> {
             }
             Op::Vector(id) => self.vector(&self.image.vectors[id]),
             Op::Fork(id) => {
-                let arms = self.image.forks[id]
-                    .arms
-                    .iter()
-                    .map(|(thread, pc)| format!("thread {} at {}", thread.0, at(*pc)));
+                let arms = self.image.forks[id].arms.iter();
+                let arms = arms.map(|(thread, pc)| format!("thread {} at {}", thread.0, at(*pc)));
                 format!("start {}", arms.collect::<Vec<_>>().join(", "))
             }
             Op::Join(threads) => {
-                let numbers = (0..u32::BITS)
-                    .filter(|number| threads.0 >> number & 1 == 1)
-                    .map(|number| number.to_string());
-                format!("join {}", numbers.collect::<Vec<_>>().join(", "))
+                let numbers = (0..u32::BITS).filter(|number| threads.0 >> number & 1 == 1);
+                format!("join {}", Vec::from_iter(numbers.map(|number| number.to_string())).join(", "))
             }
             Op::Exit => "end".into(),
             Op::Wait { flag } => format!("wait for {}", self.place(flag)),
@@ -288,7 +248,7 @@ impl Names<'_> {
             vector.sources.iter().map(|source| self.operand(source, from, "in")).collect();
         let value = match (op, sources.as_slice()) {
             (VectorOp::Convert(_), [a]) => format!("({ty}) {a}"),
-            (VectorOp::Unary(op), [a]) => format!("{}{a}", sign(op)),
+            (VectorOp::Unary(op), [a]) => format!("{}{a}", op.symbol()),
             (VectorOp::Binary(op), [a, b]) => infix(op, a, b),
             (VectorOp::MultiplyThenAdd, [a, b, c]) => format!("{a} * {b} + {c}"),
             (VectorOp::MultiplyAdd, _) => format!("fma({})", sources.join(", ")),
@@ -305,11 +265,8 @@ impl Names<'_> {
             None => "",
         };
         let pace = if rate.cycles == 1 { "a cycle".into() } else { format!("in {} cycles", rate.cycles) };
-        format!(
-            "vector({count}{until}; {} {pace}) {} = {value} : {from}",
-            rate.elements,
-            self.operand(&vector.to, ty, "out")
-        )
+        let to = self.operand(&vector.to, ty, "out");
+        format!("vector({count}{until}; {} {pace}) {to} = {value} : {from}", rate.elements)
     }
 }
 
@@ -329,14 +286,6 @@ fn part(name: String, shape: &Shape, offset: u32) -> String {
         }
         _ if offset > 0 => format!("{name}+{offset}"),
         _ => name,
-    }
-}
-
-fn sign(op: UnaryOp) -> char {
-    match op {
-        UnaryOp::Negate => '-',
-        UnaryOp::Complement => '~',
-        UnaryOp::Not => '!',
     }
 }
 

@@ -83,8 +83,8 @@ pub fn lower(
     machine: &'static Machine,
 ) -> Result<(Image, Vec<Diagnostic>), Vec<Diagnostic>> {
     let constants = Constants::new(kernel, &bindings.params, &bindings.span)?;
-    let analysis = Analysis::new(kernel, &constants);
-    let globals = Globals::new(kernel, &constants, machine).map_err(|error| vec![*error])?;
+    let analysis = Analysis::new(kernel, &constants).map_err(|error| *error)?;
+    let globals = Globals::new(kernel, &constants, machine).map_err(|error| *error)?;
     let unit = Unit { kernel, bindings, tasks, machine, constants, analysis, globals };
     let (image, warnings) = unit.image()?;
     Ok((image, [tungsten_ir::overflow::warnings(kernel, &unit.constants), warnings].concat()))
@@ -93,7 +93,7 @@ pub fn lower(
 impl Unit<'_> {
     fn image(&self) -> Result<(Image, Vec<Diagnostic>), Vec<Diagnostic>> {
         let survey = Lowering::run(self, FramePlan::default(), Queues::default(), Allocation::default())?;
-        let alone = |error: Box<Diagnostic>| vec![*error];
+        let alone = |error: Box<Diagnostic>| *error;
         let (frames, space) = survey.frames.plan(self.kernel, self.globals.space.clone()).map_err(alone)?;
         let queues = Queues::new(self, &survey.sockets.usage, &survey.sockets.filter_uses).map_err(alone)?;
         let allocation = Allocation::new(&survey.model.outline);

@@ -1,16 +1,12 @@
 //! One pass over a kernel: its state, from start to finished image.
 
-use std::collections::HashMap;
-
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use tungsten_ir::machine::registers::Register;
 use tungsten_ir::{Code, Diagnostic, Span};
 
-use crate::bytecode::Slot;
-use crate::bytecode::{Fork, ThreadId};
-use crate::image::Image;
-use crate::image::WholeIndex;
+use crate::bytecode::{Fork, Slot, ThreadId};
+use crate::image::{Image, WholeIndex};
 use crate::lower::assembler::{Assembler, Label};
 use crate::lower::context::Context;
 use crate::lower::cost::{Allocation, CostModel};
@@ -80,7 +76,7 @@ impl<'k> Lowering<'k> {
             env: Environment::new(kernel),
             code: Assembler::new(),
             frames: Frames::new(frames),
-            model: CostModel::new(allocation),
+            model: CostModel { allocation, ..CostModel::default() },
             sockets: Sockets::new(kernel, queues),
             cursors: Cursors::default(),
             threads: ThreadState::default(),
@@ -133,31 +129,26 @@ impl<'k> Lowering<'k> {
         let Unit { kernel, constants, globals, tasks, machine, .. } = self.unit;
         let (mut memory, addressable) = self.frames.memory(kernel)?;
         let presets = globals.initialise(kernel, constants, &mut memory)?;
-        let presets_routing = presets
-            .iter()
-            .any(|&(address, _)| Register::at(machine.arch, address).is_some_and(Register::is_routing));
+        let mut registers = presets.iter().filter_map(|&(address, _)| Register::at(machine.arch, address));
+        let presets_routing = registers.any(Register::is_routing);
         let symbols = self.symbols();
         let assembled = self.code.finish();
         let entry = |&(thread, label): &(ThreadId, Label)| (thread, assembled.labels[label]);
         let mut seen = HashSet::new();
         self.model.remarks.retain(|remark| seen.insert(remark.clone()));
-        let tasks = tasks.of(kernel);
+        let (tasks, threads) = (tasks.of(kernel), self.threads.allocator.count());
+        let forks = self.threads.forks.values().map(|arms| Fork { arms: arms.iter().map(entry).collect() });
         Ok(Image {
             kernel: kernel.name.clone(),
-            forks: self
-                .threads
-                .forks
-                .values()
-                .map(|arms| Fork { arms: arms.iter().map(entry).collect() })
-                .collect(),
+            forks: forks.collect(),
             teardown: self.threads.teardown.as_ref().map(entry),
             code: assembled.code,
             sites: assembled.sites,
-            vectors: assembled.vectors,
+            vectors: self.code.vectors,
             fifos: self.cursors.fifos,
             walks: self.cursors.walks,
-            messages: assembled.messages,
-            threads: self.threads.allocator.count(),
+            messages: self.code.messages,
+            threads,
             memory,
             addressable,
             presets,
@@ -166,10 +157,7 @@ impl<'k> Lowering<'k> {
             outputs: self.sockets.queues.outputs,
             symbols,
             locals: self.frames.extents,
-            code_size: self
-                .model
-                .meter
-                .finish(u32::from(self.threads.allocator.count()) + tasks.len() as u32),
+            code_size: self.model.meter.finish(u32::from(threads) + tasks.len() as u32),
             tasks,
             remarks: self.model.remarks,
         })

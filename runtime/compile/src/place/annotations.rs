@@ -71,12 +71,8 @@ pub(super) struct Annotations {
 impl Annotations {
     /// `earlier`, and then `annotation`.
     pub fn add(&mut self, earlier: Option<ListId>, annotation: Annotation) -> Option<ListId> {
-        Some(
-            *self
-                .known
-                .entry((annotation, earlier))
-                .or_insert_with(|| self.lists.push((annotation, earlier))),
-        )
+        let list = (annotation, earlier);
+        Some(*self.known.entry(list).or_insert_with(|| self.lists.push(list)))
     }
 
     /// The annotations of `list`, the latest first, each with the moves and flips that came after it.

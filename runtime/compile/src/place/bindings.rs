@@ -4,9 +4,9 @@ use tungsten_ir::diagnostic::closest;
 use tungsten_ir::fabric::Route;
 use tungsten_ir::kernel::Kernel;
 use tungsten_ir::layout::{Binding, Bound, ColorOp, Layout, Name, Node, NumberOp, RegionOp};
-use tungsten_ir::{Code, Diagnostic};
+use tungsten_ir::{Code, Diagnostic, error_at};
 
-use super::{Errors, LabelNode};
+use super::Errors;
 
 /// Checks what holds for any parameters: that each `code` fits its kernel, and each rule a switch.
 pub fn check_bindings(layout: &Layout, kernels: &[&Kernel]) -> Vec<Diagnostic> {
@@ -23,9 +23,8 @@ pub fn check_bindings(layout: &Layout, kernels: &[&Kernel]) -> Vec<Diagnostic> {
 
 pub(super) fn find_kernel<'a>(name: &Name, kernels: &[&'a Kernel]) -> Result<&'a Kernel, Diagnostic> {
     kernels.iter().copied().find(|kernel| kernel.name.text == name.text).ok_or_else(|| {
-        let near = closest(&name.text, kernels.iter().map(|kernel| kernel.name.text.as_str()));
-        let error = Diagnostic::error(Code::UnknownName, format!("no kernel is called `{}`", name.text));
-        Diagnostic { help: near.map(|near| format!("did you mean `{near}`?")), ..error.label(&name.span, "") }
+        error_at(Code::UnknownName, &name.span, format!("no kernel is called `{}`", name.text))
+            .suggest(&name.text, kernels.iter().map(|kernel| kernel.name.text.as_str()))
     })
 }
 
@@ -39,48 +38,27 @@ fn check_code(layout: &Layout, placed: &Name, kernel: &Kernel, bindings: &[Bindi
         let (param, socket) =
             (params().find(|own| own.text == *text), sockets().find(|own| own.text == *text));
         let earlier = bindings[..index].iter().find(|earlier| earlier.name.text == *text);
-        let error = match (value, param, socket, earlier) {
-            (.., Some(earlier)) => {
-                Diagnostic::error(Code::UnknownBinding, format!("`{text}` is bound twice"))
-                    .label(&name.span, "")
-                    .label(&earlier.name.span, "first here")
-            }
+        let refuse = |code, message| error_at(code, &name.span, message);
+        errors.report(match (value, param, socket, earlier) {
+            (.., Some(earlier)) => refuse(Code::UnknownBinding, format!("`{text}` is bound twice"))
+                .label(&earlier.name.span, "first here"),
             (Bound::Number(_), Some(_), ..) | (Bound::Color(_), _, Some(_), _) => continue,
-            (Bound::Color(_), Some(param), ..) => Diagnostic::error(
-                Code::Type,
-                format!("the parameter `{text}` needs a number, and is bound to a color"),
-            )
-            .label(&name.span, "")
-            .label(&param.span, "declared here"),
+            (Bound::Color(_), Some(param), ..) => {
+                let message = format!("the parameter `{text}` needs a number, and is bound to a color");
+                refuse(Code::Type, message).label(&param.span, "declared here")
+            }
             (Bound::Number(number), _, Some(socket), _) => {
-                let error = socket_error(layout, name, &layout.numbers[*number]);
-                error.label(&socket.span, "declared here")
+                socket_error(layout, name, &layout.numbers[*number]).label(&socket.span, "declared here")
             }
             (_, None, None, _) => {
                 let near =
                     closest(text, params().chain(sockets()).filter(is_unbound).map(|own| own.text.as_str()));
                 misspelled.extend(near);
-                let list = |names: Vec<&Name>| match names.is_empty() {
-                    true => "none".to_owned(),
-                    false => {
-                        names.iter().map(|name| format!("`{}`", name.text)).collect::<Vec<_>>().join(", ")
-                    }
-                };
-                let help = near.map_or_else(
-                    || {
-                        format!(
-                            "parameters: {}; sockets: {}",
-                            list(params().collect()),
-                            list(sockets().collect())
-                        )
-                    },
-                    |near| format!("did you mean `{near}`?"),
-                );
                 let message = format!("`{}` has no parameter or socket called `{text}`", placed.text);
-                Diagnostic::error(Code::UnknownBinding, message).label(&name.span, "").help(help)
+                let help = format!("parameters: {}; sockets: {}", listed(params()), listed(sockets()));
+                refuse(Code::UnknownBinding, message).help(help).suggest(text, near)
             }
-        };
-        errors.report(error);
+        });
     }
     let required = kernel.params.values().filter(|param| param.default.is_none()).map(|param| &param.name);
     for name in required.filter(is_unbound).filter(|name| !misspelled.contains(&name.text.as_str())) {
@@ -88,20 +66,24 @@ fn check_code(layout: &Layout, placed: &Name, kernel: &Kernel, bindings: &[Bindi
     }
 }
 
+fn listed<'a>(names: impl Iterator<Item = &'a Name>) -> String {
+    let quoted = Vec::from_iter(names.map(|name| format!("`{}`", name.text)));
+    if quoted.is_empty() { "none".to_owned() } else { quoted.join(", ") }
+}
+
 /// The standard library's parameters are bound by its own `define`s, so they all get one message.
 fn unbound(kernel: &Name, param: &Name) -> Diagnostic {
     if param.span.in_library() {
         let message =
             format!("`{}` imports the standard library, and its region is not a group", kernel.text);
-        return Diagnostic::error(Code::Unbound, message).label(&kernel.span, "").help(
+        return error_at(Code::Unbound, &kernel.span, message).help(
             "after `code`, apply `collectives(region)` from \"std/collectives.paint\", \
              or for `std.messages`, `messages(region)` from \"std/messages.paint\"; \
              for `std.mailbox`, `mailboxes(region)` from \"std/mailbox.paint\"",
         );
     }
     let message = format!("the parameter `{}` of `{}` has no value", param.text, kernel.text);
-    Diagnostic::error(Code::Unbound, message)
-        .label(&kernel.span, "")
+    error_at(Code::Unbound, &kernel.span, message)
         .label(&param.span, "declared here")
         .help(format!("bind it, as in `[{}:4]`, or give it a default", param.text))
 }
@@ -115,20 +97,13 @@ fn socket_error(layout: &Layout, socket: &Name, number: &Node<NumberOp>) -> Diag
                 ColorOp::New { name, .. } => name.as_deref(),
                 ColorOp::Select(_) => None,
             });
-            let help = closest(name, colors).map_or_else(
-                || format!("define it: `let {name} = color()`"),
-                |near| format!("did you mean `{near}`?"),
-            );
-            Diagnostic::error(Code::UnknownName, format!("no color is called `{name}`"))
-                .at(number, "")
-                .help(help)
+            let error = Diagnostic::error(Code::UnknownName, format!("no color is called `{name}`"));
+            error.at(number, "").help(format!("define it: `let {name} = color()`")).suggest(name, colors)
         }
-        _ => Diagnostic::error(
-            Code::Type,
-            format!("the socket `{}` needs a color, and is bound to a number", socket.text),
-        )
-        .label(&socket.span, "")
-        .help("`color(n)` is the color with the number `n`"),
+        _ => {
+            let message = format!("the socket `{}` needs a color, and is bound to a number", socket.text);
+            error_at(Code::Type, &socket.span, message).help("`color(n)` is the color with the number `n`")
+        }
     }
 }
 
@@ -136,31 +111,21 @@ fn check_region(node: &Node<RegionOp>) -> Option<Diagnostic> {
     match &node.op {
         RegionOp::Paint { rule, .. } => {
             let (count, limit) = (rule.route.positions.len(), Route::MAX_POSITIONS);
-            let error = if count > limit {
-                Diagnostic::error(
-                    Code::SwitchOverflow,
-                    format!("this route has {count} positions, and a switch holds {limit}"),
-                )
-                .note("on the hardware, a fifth position overwrites the first")
-                .help("return to earlier positions with `ring` or a reset, or move some to a second color")
-            } else if usize::from(rule.route.start) >= count {
-                Diagnostic::error(
-                    Code::SwitchOverflow,
-                    "this route starts in a position that it does not have",
-                )
-            } else {
-                return None;
-            };
-            Some(error.at(node, ""))
+            if count > limit {
+                let message = format!("this route has {count} positions, and a switch holds {limit}");
+                let help =
+                    "return to earlier positions with `ring` or a reset, or move some to a second color";
+                let error = node.error(Code::SwitchOverflow, message);
+                return Some(error.note("on the hardware, a fifth position overwrites the first").help(help));
+            }
+            let message = "this route starts in a position that it does not have";
+            (usize::from(rule.route.start) >= count).then(|| node.error(Code::SwitchOverflow, message))
         }
         RegionOp::Rect { dimensions, .. } if dimensions.len() == 1 => {
             let Name { text, span } = &dimensions[0];
-            let warning = Diagnostic::warning(
-                Code::DimensionName,
-                "only one of this rectangle's two dimensions is named",
-            );
-            let warning =
-                warning.label(span, format!("names are positional, so `{text}` is the x dimension"));
+            let message = "only one of this rectangle's two dimensions is named";
+            let warning = Diagnostic::warning(Code::DimensionName, message)
+                .label(span, format!("names are positional, so `{text}` is the x dimension"));
             Some(warning.help("name both, as in `rect(x y width height 'x 'y)`, or neither"))
         }
         _ => None,

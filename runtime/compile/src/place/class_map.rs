@@ -21,10 +21,8 @@ pub(super) struct ClassMap {
 impl ClassMap {
     pub fn cover(lattices: &Lattices, bounds: Bounds) -> Result<Self, Diagnostic> {
         if lattices.all.iter().map(Lattice::count).sum::<u64>() > MAX_COVERED {
-            return Err(Diagnostic::error(
-                Code::Limit,
-                format!("the layout's regions cover PEs more than {MAX_COVERED} times in all"),
-            ));
+            let message = format!("the layout's regions cover PEs more than {MAX_COVERED} times in all");
+            return Err(Diagnostic::error(Code::Limit, message));
         }
 
         // Each lattice pushes its list on the stack of every PE that it covers. Stacks are interned as pairs of

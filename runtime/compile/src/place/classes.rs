@@ -6,7 +6,7 @@ use tungsten_ir::fabric::{Bank, Color, Position, Route};
 use tungsten_ir::kernel::Kernel;
 use tungsten_ir::layout::{self, ColorId, Layout, Name, Node, RegionOp};
 use tungsten_ir::machine::Machine;
-use tungsten_ir::{Code, Diagnostic, Table};
+use tungsten_ir::{Code, Diagnostic, Table, error_at};
 
 use super::annotations::{Annotation, Annotations, Flips, ListId, Transform};
 use super::class_map::ClassMap;
@@ -15,7 +15,7 @@ use super::colors::ColorAllocation;
 use super::geometry::Geometry;
 use super::numbers::{CopyScope, Numbers};
 use super::routes::{self, Painted};
-use super::{Errors, LabelNode, MAX_STEPS, Placed};
+use super::{Errors, MAX_STEPS, Placed};
 use crate::program::{ClassId, ImageId, PaintedRoute, PlacedCode, Program, Region, RegionId, TileClass};
 
 /// What is known before any class is built.
@@ -46,8 +46,6 @@ struct Builder<'a> {
     images: Images<'a>,
     regions: Table<RegionId, Region>,
     region_ids: HashMap<&'a str, RegionId>,
-    /// Each error, with the classes that have it.
-    conflicts: Vec<(Diagnostic, Vec<ClassId>)>,
     steps: usize,
 }
 
@@ -57,29 +55,21 @@ pub(super) fn program(
     class_map: ClassMap,
     warnings: &mut Vec<Diagnostic>,
 ) -> Placed<Program> {
-    let mut builder = Builder {
-        context,
-        images: Images::default(),
-        regions: Table::default(),
-        region_ids: HashMap::new(),
-        conflicts: Vec::new(),
-        steps: 0,
-    };
+    let (images, regions, region_ids) = Default::default();
+    let (mut builder, mut conflicts) =
+        (Builder { context, images, regions, region_ids, steps: 0 }, Vec::new());
     let mut classes: Table<ClassId, Contents<'_>> = Table::default();
     for (class, layers) in class_map.classes.iter() {
-        let mut contents = builder.gather(annotations, layers).map_err(|error| vec![error])?;
-        let conflicts = builder.reconcile(&mut contents);
-        record(&mut builder.conflicts, class, conflicts);
+        let mut contents = builder.gather(annotations, layers)?;
+        record(&mut conflicts, class, builder.reconcile(&mut contents));
         classes.push(contents);
     }
-    let Builder { images, regions, mut conflicts, .. } = builder;
+    let Builder { images, regions, .. } = builder;
     let bindings = images.bindings();
     let images = images.lower(context, warnings);
     for (class, contents) in classes.iter() {
         if let (Ok(images), Some(&(image, _))) = (&images, contents.codes.first()) {
-            let mut found = Vec::new();
-            routes::check_flips(context, &images[image], &contents.routes, &mut found);
-            record(&mut conflicts, class, found);
+            record(&mut conflicts, class, routes::check_flips(context, &images[image], &contents.routes));
         }
     }
     let needs_position = conflicts.into_iter().map(|(error, classes)| Diagnostic {
@@ -130,7 +120,7 @@ impl<'a> Builder<'a> {
             }
             if self.steps > MAX_STEPS {
                 let message = format!("programming the layout's PEs takes more than {MAX_STEPS} steps");
-                return Err(Diagnostic::error(Code::Limit, message).label(&self.context.layout.name.span, ""));
+                return Err(error_at(Code::Limit, &self.context.layout.name.span, message));
             }
         }
         Ok(contents)
@@ -190,13 +180,8 @@ impl<'a> Builder<'a> {
                 indices.names.extend(given);
             }
             (Annotation::Op(op), RegionOp::Code { kernel, bindings, .. }) => {
-                let image = self.images.request(
-                    self.context,
-                    node,
-                    (kernel, bindings),
-                    &contents.sockets,
-                    indices,
-                )?;
+                let code = (kernel, bindings.as_slice());
+                let image = self.images.request(self.context, node, code, &contents.sockets, indices)?;
                 contents.codes.push((image, op));
             }
             (_, RegionOp::Mp { bank, .. }) => contents.banks.push((allocation.bank(*bank), node)),

@@ -10,7 +10,7 @@ use tungsten_ir::{Code, Diagnostic, Table};
 use super::bindings::find_kernel;
 use super::classes::Context;
 use super::numbers::CopyScope;
-use super::{Errors, LabelNode, MAX_IMAGES, Placed};
+use super::{Errors, MAX_IMAGES, Placed};
 use crate::image::Image;
 use crate::lower::{Bindings, SocketBinding, Tasks, lower};
 use crate::program::ImageId;
@@ -44,22 +44,19 @@ impl<'a> Images<'a> {
             }
             _ => Ok(None),
         });
-        let sockets = kernel.sockets.values().map(|socket| match bound(&socket.name) {
-            Some(Binding { name, value: Bound::Color(color) }) if !socket.is_argument => {
-                let color = context.allocation.color(*color);
-                Some(SocketBinding {
-                    color,
-                    message_passing: context.allocation.passes_messages(color),
-                    span: name.span.clone(),
-                })
-            }
-            _ => connected.iter().find(|(name, _)| name.text == socket.name.text && !socket.is_argument).map(
-                |(name, color)| SocketBinding {
-                    color: *color,
-                    message_passing: false,
-                    span: name.span.clone(),
-                },
-            ),
+        let sockets = kernel.sockets.values().map(|socket| {
+            let (name, color, message_passing) = match bound(&socket.name) {
+                _ if socket.is_argument => return None,
+                Some(Binding { name, value: Bound::Color(color) }) => {
+                    let color = context.allocation.color(*color);
+                    (name, color, context.allocation.passes_messages(color))
+                }
+                _ => connected
+                    .iter()
+                    .find(|it| it.0.text == socket.name.text)
+                    .map(|(name, color)| (name, *color, false))?,
+            };
+            Some(SocketBinding { color, message_passing, span: name.span.clone() })
         });
         let params = params.collect::<Result<_, Diagnostic>>()?;
         let bindings = Bindings { span: node.span.clone(), params, sockets: sockets.collect() };
@@ -77,7 +74,7 @@ impl<'a> Images<'a> {
         if self.wanted.len() > MAX_IMAGES {
             let message = format!("the layout places kernels with more than {MAX_IMAGES} different bindings");
             let help = "a kernel can read its row and column from the registers at 0x7c45 and 0x7c46";
-            return Err(Diagnostic::error(Code::Limit, message).at(node, "").help(help));
+            return Err(node.error(Code::Limit, message).help(help));
         }
         Ok(image)
     }

@@ -11,7 +11,7 @@ use super::annotations::Annotation;
 use super::lattices::Lattices;
 use super::numbers::Numbers;
 use super::transport::Partners;
-use super::{Errors, LabelNode, Placed};
+use super::{Errors, Placed};
 
 /// What the placed regions ask of one color.
 #[derive(Clone, Copy, Default)]
@@ -63,12 +63,10 @@ impl<'a> ColorAllocation<'a> {
             report(this.fix_partner(color, constraints));
         }
         errors.or(())?;
-        this.number_free_colors().map_err(|error| vec![error])?;
+        this.number_free_colors()?;
         let mut errors = Errors::default();
-        this.constraints
-            .keys()
-            .filter_map(|&color| this.check_switch(color))
-            .for_each(|error| errors.report(error));
+        let unable = this.constraints.keys().filter_map(|&color| this.check_switch(color));
+        unable.for_each(|error| errors.report(error));
         errors.or(this)
     }
 
@@ -309,11 +307,8 @@ impl<'a> ColorAllocation<'a> {
 
     fn exhausted(&self, id: ColorId, switches: bool, paired: bool) -> Diagnostic {
         let what = if paired { "pair of colors" } else { "color" };
-        let message = format!(
-            "no {what}{} is left for {}",
-            if switches { " that can switch" } else { "" },
-            self.describe(id)
-        );
+        let able = if switches { " that can switch" } else { "" };
+        let message = format!("no {what}{able} is left for {}", self.describe(id));
         let mut first = 0;
         let runs = self.holders.chunk_by(|a, b| a == b).map(|run| {
             let numbers =
@@ -331,8 +326,7 @@ impl<'a> ColorAllocation<'a> {
                  can share one that you pass in"
             ),
         };
-        Diagnostic::error(Code::ColorExhausted, message)
-            .at(node, "")
+        node.error(Code::ColorExhausted, message)
             .note(format!("what holds each color:\n{}", runs.collect::<Vec<_>>().join("\n")))
             .help(help)
     }

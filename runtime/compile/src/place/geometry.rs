@@ -6,7 +6,7 @@ use tungsten_ir::layout::{Axis, Layout, Node, NumberId, NumberOp, RegionId, Regi
 use tungsten_ir::{Code, Diagnostic, Table};
 
 use super::numbers::Numbers;
-use super::{Errors, LabelNode, MAX_COORDINATE, Placed};
+use super::{Errors, MAX_COORDINATE, Placed};
 
 /// An x and a y, indexed by [`Axis`].
 pub(super) type Vector = [i64; 2];
@@ -142,16 +142,12 @@ impl Evaluation<'_> {
             }
             _ => self.geometry.area_of(&arrangement),
         };
-        match area
-            .iter()
-            .flat_map(|area| [area.start, area.end])
-            .flatten()
-            .find(|edge| edge.abs() > MAX_COORDINATE)
-        {
+        let mut edges = area.iter().flat_map(|area| [area.start, area.end]).flatten();
+        match edges.find(|edge| edge.abs() > MAX_COORDINATE) {
             Some(edge) => {
                 let message =
                     format!("this region reaches coordinate {edge}, past the limit of {MAX_COORDINATE}");
-                Err(Diagnostic::error(Code::Limit, message).at(node, ""))
+                Err(node.error(Code::Limit, message))
             }
             None => Ok((arrangement, area)),
         }

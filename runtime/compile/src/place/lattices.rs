@@ -10,7 +10,7 @@ use super::annotations::{Annotation, Annotations, ListId};
 use super::geometry::{Arrangement, BoundingBox, Geometry, Vector};
 use super::numbers::Numbers;
 use super::strided::StridedRange;
-use super::{LabelNode, MAX_STEPS, Placed};
+use super::{MAX_STEPS, Placed};
 
 /// The PEs at every crossing of some columns and some rows, all annotated alike.
 #[derive(Clone, Copy)]
@@ -23,11 +23,8 @@ pub(super) struct Lattice {
 
 impl Lattice {
     pub fn solid(area: BoundingBox, annotations: Option<ListId>) -> Self {
-        Self {
-            axes: [0, 1].map(|axis| StridedRange::of(area.start[axis]..area.end[axis])),
-            annotations,
-            needs_position: false,
-        }
+        let axes = [0, 1].map(|axis| StridedRange::of(area.start[axis]..area.end[axis]));
+        Self { axes, annotations, needs_position: false }
     }
 
     pub fn count(&self) -> u64 {
@@ -220,11 +217,8 @@ impl Lattices {
                 let on = Port::LINKS.into_iter().zip([left, right, up, down]);
                 let edges =
                     on.filter_map(|(port, on)| (on && trimmed.contains(port)).then_some(port)).collect();
-                parts.push(Lattice {
-                    axes: [x, y],
-                    annotations: self.annotations.add(lattice.annotations, Annotation::Paint { op, edges }),
-                    ..lattice
-                });
+                let annotations = self.annotations.add(lattice.annotations, Annotation::Paint { op, edges });
+                parts.push(Lattice { axes: [x, y], annotations, ..lattice });
             }
         }
         parts

@@ -27,6 +27,7 @@ mod strided;
 mod transport;
 
 pub use bindings::check_bindings;
+use tungsten_ir::diagnostic::Errors;
 use tungsten_ir::fabric::Coord;
 use tungsten_ir::kernel::Kernel;
 use tungsten_ir::layout::{Layout, Node, Number, NumberId, Parameters, RegionId};
@@ -93,14 +94,8 @@ pub(crate) fn place(
     let allocation = ColorAllocation::assign(layout, &numbers, &lattices, &partners, machine)?;
     let at_root = |error: Diagnostic| vec![error.at(&layout.regions[root], "")];
     let mut class_map = ClassMap::cover(&lattices, bounds).map_err(at_root)?;
-    let context = classes::Context {
-        layout,
-        kernels,
-        numbers: &numbers,
-        geometry: &geometry,
-        allocation: &allocation,
-        machine,
-    };
+    let (numbers, geometry, allocation) = (&numbers, &geometry, &allocation);
+    let context = classes::Context { layout, kernels, numbers, geometry, allocation, machine };
     let connected = connections::route(&context, &mut lattices.annotations, &class_map)?;
     class_map.refine(&connected).map_err(at_root)?;
     classes::program(&context, &lattices.annotations, class_map, warnings)
@@ -134,44 +129,4 @@ fn check_fabric<Op>(root: &Node<Op>, bounds: Bounds, machine: &Machine) -> Optio
             .at(root, "")
             .help("it is simulated as if the fabric were larger")
     })
-}
-
-/// Underlines nodes of the graph.
-trait LabelNode {
-    /// Underlines `node`, and the call that led to it.
-    fn at<Op>(self, node: &Node<Op>, message: impl Into<String>) -> Self;
-}
-
-impl LabelNode for Diagnostic {
-    fn at<Op>(self, node: &Node<Op>, message: impl Into<String>) -> Self {
-        let labelled = self.label(&node.span, message);
-        match &node.called_at {
-            Some(call) if labelled.labels.iter().all(|label| label.span != *call) => {
-                labelled.label(call, "in this call")
-            }
-            _ => labelled,
-        }
-    }
-}
-
-/// Collects errors. A `define` that is inlined many times reports each mistake once.
-#[derive(Default)]
-struct Errors(Vec<Diagnostic>);
-
-impl Errors {
-    const LIMIT: usize = 50;
-
-    fn report(&mut self, error: Diagnostic) {
-        let same = |known: &Diagnostic| {
-            known.message == error.message && known.labels.first() == error.labels.first()
-        };
-        if self.0.len() < Self::LIMIT && !self.0.iter().any(same) {
-            self.0.push(error);
-        }
-    }
-
-    /// `value`, if there were no errors.
-    fn or<T>(self, value: T) -> Placed<T> {
-        if self.0.is_empty() { Ok(value) } else { Err(self.0) }
-    }
 }

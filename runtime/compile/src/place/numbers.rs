@@ -7,9 +7,9 @@ use tungsten_ir::layout::{
     Bound, ColorId, ColorOp, Layout, Name, Node, Number, NumberId, NumberOp, NumberType, Operator, Param,
     Parameters, RegionOp, Select,
 };
-use tungsten_ir::{Code, Diagnostic, Table};
+use tungsten_ir::{Code, Diagnostic, Table, error_at};
 
-use super::{Errors, LabelNode, Placed};
+use super::{Errors, Placed};
 
 #[derive(Clone, Copy)]
 enum Evaluated {
@@ -39,18 +39,23 @@ pub(super) struct CopyScope<'a> {
     pub flips: [bool; 2],
 }
 
+impl CopyScope<'_> {
+    /// The value of `@name`.
+    fn value_of(&self, name: &str) -> Option<Number> {
+        let pose = self.corner.into_iter().chain(self.flips.map(i64::from)).map(Number::Int);
+        let given = self.names.iter().map(|(name, value)| (name.text.as_str(), *value));
+        given.rev().chain(POSE.into_iter().zip(pose)).find(|it| it.0 == name).map(|it| it.1)
+    }
+}
+
 /// The `@` names of [`CopyScope::corner`] and [`CopyScope::flips`].
 const POSE: [&str; 4] = ["left", "bottom", "hflip", "vflip"];
 
 impl<'a> Numbers<'a> {
     pub fn evaluate(layout: &'a Layout, parameters: &Parameters) -> Placed<Self> {
         let mut errors = Errors::default();
-        let mut this = Self {
-            layout,
-            values: Table::default(),
-            colors: Table::default(),
-            needs_position: Table::default(),
-        };
+        let (values, colors, needs_position) = Default::default();
+        let mut this = Self { layout, values, colors, needs_position };
         for node in layout.numbers.values() {
             let inputs: Vec<Evaluated> =
                 node.op.operands().into_iter().map(|operand| this.values[operand]).collect();
@@ -75,7 +80,7 @@ impl<'a> Numbers<'a> {
         for (id, node) in layout.colors.iter() {
             let chosen = match node.op {
                 ColorOp::New { .. } => id,
-                ColorOp::Select(select) => this.colors[this.choose(select).map_err(|error| vec![error])?],
+                ColorOp::Select(select) => this.colors[this.choose(select)?],
             };
             this.colors.push(chosen);
         }
@@ -107,15 +112,12 @@ impl<'a> Numbers<'a> {
     }
 
     pub fn known(&self, id: NumberId) -> Result<Number, Diagnostic> {
-        match self.values[id] {
-            Evaluated::Known(value) => Ok(value),
-            _ => Err(Diagnostic::error(
-                Code::Type,
-                "this differs from copy to copy, where one number is needed",
-            )
-            .at(&self.layout.numbers[id], "")
-            .help("a range and an `@name` have values only in the bindings of `arrayplace` and `code`")),
+        if let Evaluated::Known(value) = self.values[id] {
+            return Ok(value);
         }
+        let message = "this differs from copy to copy, where one number is needed";
+        let help = "a range and an `@name` have values only in the bindings of `arrayplace` and `code`";
+        Err(self.layout.numbers[id].error(Code::Type, message).help(help))
     }
 
     pub fn integer(&self, id: NumberId) -> Result<i64, Diagnostic> {
@@ -139,34 +141,17 @@ impl<'a> Numbers<'a> {
         for id in needed.keys().copied().collect::<Vec<_>>() {
             let node = &self.layout.numbers[id];
             let value = match &node.op {
-                NumberOp::Range(..) => indices
-                    .ranges
-                    .iter()
-                    .rfind(|(range, _)| *range == id)
-                    .map(|&(_, index)| Number::Int(index)),
-                NumberOp::Placed(name) => {
-                    let ([left, bottom], [hflip, vflip]) = (indices.corner, indices.flips.map(i64::from));
-                    let pose = POSE.into_iter().zip([left, bottom, hflip, vflip]);
-                    let corner =
-                        pose.into_iter().find(|(text, _)| *text == name.text).map(|(_, value)| value.into());
-                    indices
-                        .names
-                        .iter()
-                        .rfind(|(given, _)| given.text == name.text)
-                        .map(|&(_, value)| value)
-                        .or(corner)
+                NumberOp::Range(..) => {
+                    indices.ranges.iter().rfind(|it| it.0 == id).map(|it| Number::Int(it.1))
                 }
+                NumberOp::Placed(name) => indices.value_of(&name.text),
                 _ => compute(node, |id| needed.get(&id).copied().unwrap_or_else(|| self.known(id).ok()))?,
             };
             let missing = || {
-                Diagnostic::error(
-                    Code::Unbound,
-                    format!("no `arrayplace` gives `{}` a value", node.span.text()),
-                )
-                .at(node, "")
-                .help(
-                    "with `let i = range(0 n)`, `arrayplace(region i [name:i])` gives each copy its `@name`",
-                )
+                let message = format!("no `arrayplace` gives `{}` a value", node.span.text());
+                let help =
+                    "with `let i = range(0 n)`, `arrayplace(region i [name:i])` gives each copy its `@name`";
+                node.error(Code::Unbound, message).help(help)
             };
             needed.insert(id, Some(value.ok_or_else(missing)?));
         }
@@ -179,14 +164,13 @@ fn parameter(param: &Param, layout: &Layout, parameters: &Parameters) -> Result<
     match (parameters.get(name), param.ty) {
         (Some(value @ Number::Float(_)), Some(NumberType::Int)) => {
             let message = format!("the parameter `{name}` is an integer, and was given {value}");
-            Err(Diagnostic::error(Code::Type, message).label(&param.name.span, ""))
+            Err(error_at(Code::Type, &param.name.span, message))
         }
         (Some(value), Some(NumberType::Float)) => Ok(Number::Float(value.to_f64())),
         (Some(value), _) => Ok(*value),
         (None, _) => {
-            let unused = parameters
-                .keys()
-                .filter(|given| layout.params.values().all(|param| param.name.text != **given));
+            let unused =
+                parameters.keys().filter(|it| layout.params.values().all(|own| own.name.text != **it));
             let help = match closest(name, unused.map(String::as_str)) {
                 Some(near) => format!("a value was given for `{near}`, which the layout does not use"),
                 None => format!("give it one, as with `--set {name}=4`, or define it with `let`"),

@@ -6,7 +6,6 @@ use tungsten_ir::fabric::{Bank, Color, Pop, Port, Ports, Position, Route};
 use tungsten_ir::layout::{ColorId, Node, RegionOp, Rule};
 use tungsten_ir::{Code, Diagnostic};
 
-use super::LabelNode;
 use super::annotations::Flips;
 use super::classes::Context;
 use crate::image::Image;
@@ -73,11 +72,7 @@ pub(super) fn merge<'a>(
 }
 
 fn accepted(route: &Route, swapped: bool) -> impl Iterator<Item = Port> {
-    route
-        .positions
-        .iter()
-        .filter(move |position| position.swaps == swapped)
-        .filter_map(|position| position.input)
+    route.positions.iter().filter(move |it| it.swaps == swapped).filter_map(|it| it.input)
 }
 
 fn check_partner(context: &Context<'_>, plain: &Painted<'_>, routes: &[Painted<'_>]) -> Option<Diagnostic> {
@@ -95,12 +90,8 @@ fn check_partner(context: &Context<'_>, plain: &Painted<'_>, routes: &[Painted<'
 fn check_sides(context: &Context<'_>, painted: &Painted<'_>) -> Option<Diagnostic> {
     let both_change =
         |pair: &&[Position]| pair[0].input != pair[1].input && pair[0].outputs != pair[1].outputs;
-    let pair = painted
-        .route
-        .positions
-        .windows(2)
-        .find(both_change)
-        .filter(|_| !context.machine.switches_both_sides)?;
+    let mut pairs = painted.route.positions.windows(2);
+    let pair = pairs.find(both_change).filter(|_| !context.machine.switches_both_sides)?;
     let (name, arch) = (context.allocation.describe(painted.id), context.machine.arch);
     let message = format!("{arch} cannot switch both the input and the outputs of {name} at once");
     let error = Diagnostic::error(Code::SwitchSides, message)
@@ -125,11 +116,8 @@ fn check_width(context: &Context<'_>, painted: &Painted<'_>) -> Option<Diagnosti
         }
         None => return None,
     };
-    Some(
-        Diagnostic::error(Code::SwitchSides, message)
-            .at(painted.node, label)
-            .help("change the route, or choose wse3"),
-    )
+    let error = Diagnostic::error(Code::SwitchSides, message).at(painted.node, label);
+    Some(error.help("change the route, or choose wse3"))
 }
 
 /// Reports a painted route on one of the five colors of a bank that is on.
@@ -143,20 +131,13 @@ pub(super) fn check_bank(
     let name = context.allocation.describe(painted.id);
     let message = format!("{name} is painted, but color {} belongs to bank {}", painted.color.0, bank.0);
     let error = Diagnostic::error(Code::RouteConflict, message).at(painted.node, "");
-    Some(
-        error
-            .at(mp, "this routes it by address")
-            .help("messages need no `paint`; for other data take a `color()`"),
-    )
+    let error = error.at(mp, "this routes it by address");
+    Some(error.help("messages need no `paint`; for other data take a `color()`"))
 }
 
 /// A `flip` moves only the input switch, so every position must have the same outputs.
-pub(super) fn check_flips(
-    context: &Context<'_>,
-    image: &Image,
-    routes: &[Painted<'_>],
-    errors: &mut Vec<Diagnostic>,
-) {
+pub(super) fn check_flips(context: &Context<'_>, image: &Image, routes: &[Painted<'_>]) -> Vec<Diagnostic> {
+    let mut errors = Vec::new();
     for (queue, flip) in image.outputs.iter().filter_map(|queue| Some((queue, queue.traffic.flips.as_ref()?)))
     {
         let takes_it = |painted: &&Painted<'_>| {
@@ -172,7 +153,7 @@ pub(super) fn check_flips(
             Diagnostic::error(Code::FlipOutputs, format!("`flip` cannot change the outputs of {name}"))
                 .label(flip, "this moves only the input switch")
                 .at(painted.node, format!("the positions of {} differ in their outputs", painted.route))
-                .help("give every position the same outputs, or send an advance with `control(...)`, which moves both")
-        }));
+                .help("give every position the same outputs, or send an advance with `control(...)`, which moves both") }));
     }
+    errors
 }

@@ -1,15 +1,14 @@
 //! Routes each `transport` between its terminals, once the layout is whole.
 
-use tungsten_ir::diagnostic::closest;
 use tungsten_ir::fabric::{Port, Ports, Position};
 use tungsten_ir::layout::{ColorId, Layout, Name, RegionId, RegionOp};
-use tungsten_ir::{Code, Diagnostic};
+use tungsten_ir::{Code, Diagnostic, error_at};
 
 use super::annotations::Annotation;
 use super::geometry::{BoundingBox, Vector};
 use super::lattices::{Lattice, Lattices};
 use super::numbers::Numbers;
-use super::{Errors, LabelNode, Placed};
+use super::{Errors, Placed};
 
 /// Two colors that must be partners, and the operation that needs them to be.
 pub(super) struct Partners {
@@ -65,8 +64,7 @@ impl Router<'_> {
         let Some(first_axis) = [1, 0].into_iter().find(|&axis| share(&sources, axis)) else {
             let message =
                 format!("the sources of the transport `{}` are not in one row or one column", name.text);
-            return Err(Diagnostic::error(Code::Geometry, message)
-                .label(&from.span, "")
+            return Err(error_at(Code::Geometry, &from.span, message)
                 .help("each path leaves square to the line of sources; make a transport for each line"));
         };
         for (source, target) in sources.into_iter().zip(targets) {
@@ -110,13 +108,10 @@ impl Router<'_> {
             }
         }
         if ends.is_empty() {
-            let help = match closest(&wanted.text, known.iter().map(String::as_str)) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => "`'a.t` is the `terminal` called `t` on the region named `a`, which must be placed"
-                    .to_owned(),
-            };
             let message = format!("the layout has no terminal called `{}`", wanted.text);
-            return Err(Diagnostic::error(Code::UnknownName, message).label(&wanted.span, "").help(help));
+            let help = "`'a.t` is the `terminal` called `t` on the region named `a`, which must be placed";
+            let error = error_at(Code::UnknownName, &wanted.span, message).help(help);
+            return Err(error.suggest(&wanted.text, known.iter().map(String::as_str)));
         }
         ends.sort_by_key(|&(order, _)| order);
         ends.dedup_by_key(|&mut (order, _)| order);

@@ -18,7 +18,7 @@ pub fn walks_in_place(kernel: &Kernel) -> HashSet<WalkId> {
         let parts = walk.ranges.iter().flat_map(Node::bounds).chain([Node::Place(&walk.element)]);
         let is_local =
             |node| matches!(node, Node::Place(it) if kernel.vars[it.var].storage != Storage::Global);
-        holds(reset.span(), &walk.name.span) || parts.flat_map(Node::descendants).any(is_local)
+        reset.span().contains(&walk.name.span) || parts.flat_map(Node::descendants).any(is_local)
     };
     let resets = Node::all(kernel).filter_map(|node| match node.stmt()? {
         StmtKind::Reset(id) if is_in_place(&kernel.walks[*id], node) => Some(*id),
@@ -31,17 +31,10 @@ pub fn walks_in_place(kernel: &Kernel) -> HashSet<WalkId> {
 pub fn owners(kernel: &Kernel) -> Vec<(Item, Span)> {
     let items = Item::all(kernel).filter(|item| matches!(item, Item::Stream(_) | Item::Lock(_)));
     let owned = items.filter_map(|item| {
-        let declared = &item.declared_name(kernel)?.span;
-        let is_owner = |function: &&Function| {
-            function.body.last().is_some_and(|last| holds(&function.name.span.to(&last.span), declared))
-        };
-        Some((item, kernel.functions.values().find(is_owner)?.name.span.clone()))
+        let name = item.declared_name(kernel)?;
+        Some((item, kernel.functions.values().find(|function| function.encloses(name))?.name.span.clone()))
     });
     owned.collect()
-}
-
-fn holds(outer: &Span, inner: &Span) -> bool {
-    (outer.start..outer.end).contains(&inner.start) && outer.source == inner.source
 }
 
 impl Printer<'_> {
@@ -167,7 +160,7 @@ impl Printer<'_> {
             (None, &Type::Record(inner)) => self.record(inner, ""),
             (None, _) => Vec::new(),
         });
-        let mut lines = braced(format!("{} {tag}", keyword(record)).trim_end(), members.collect());
+        let mut lines = braced(format!("{} {tag}", record.keyword()).trim_end(), members.collect());
         lines.last_mut().into_iter().for_each(|close| close.push(';'));
         lines
     }
@@ -192,7 +185,7 @@ impl Printer<'_> {
     fn declarator(&mut self, ty: &Type, name: &str) -> String {
         let mut text = match *ty.innermost() {
             Type::Record(id) => {
-                format!("{} {} {name}", keyword(&self.kernel.records[id]), self.refer(Item::Record(id)))
+                format!("{} {} {name}", self.kernel.records[id].keyword(), self.refer(Item::Record(id)))
             }
             Type::Scalar(scalar) => format!("{scalar} {name}"),
             Type::Array(_) => unreachable!("an innermost type is no array"),
@@ -213,10 +206,6 @@ impl Printer<'_> {
             }
         }
     }
-}
-
-fn keyword(record: &Record) -> &'static str {
-    if record.is_union { "union" } else { "struct" }
 }
 
 /// `text` in lines that break after commas.

@@ -5,10 +5,11 @@
 use std::collections::HashSet;
 
 use tungsten_compile::Program;
+use tungsten_ir::effects::Effect;
 use tungsten_ir::eval::Constants;
 use tungsten_ir::kernel::*;
 use tungsten_ir::visit::{self, Node};
-use tungsten_ir::{Code, Diagnostic};
+use tungsten_ir::{Code, error_at};
 
 use super::generated::{self, expr, local, stmt, whole};
 use super::{Printed, expand_statements};
@@ -36,22 +37,19 @@ pub fn make_explicit(kernel: &mut Kernel, program: &Program) -> Printed {
 
 /// `[[oq=1]]` becomes `[[dir=out, id=1]]`, which a socket that also receives cannot have.
 fn choose_output_queues_by_id(kernel: &mut Kernel) -> Printed {
-    let received: HashSet<SocketId> = Node::all(kernel)
-        .filter_map(|node| match (node.expr(), node.stmt()) {
-            (
-                Some(ExprKind::Receive(Endpoint::Socket(id)) | ExprKind::Descriptor(Endpoint::Socket(id))),
-                _,
-            ) => Some(*id),
-            (_, Some(StmtKind::Dispatch(dispatch))) => Some(dispatch.socket),
-            _ => None,
-        })
-        .collect();
+    let received = Node::all(kernel).flat_map(Node::effects).filter_map(|effect| match effect {
+        Effect::Receive(Endpoint::Socket(id))
+        | Effect::Describe(Endpoint::Socket(id))
+        | Effect::Dispatch(id) => Some(id),
+        _ => None,
+    });
+    let received: HashSet<SocketId> = received.collect();
     for id in kernel.sockets.ids() {
         let socket = &mut kernel.sockets[id];
         let Some(queue) = &socket.output_queue else { continue };
         if received.contains(&id) {
             let message = format!("`{}` chooses its output queue, and also receives", socket.name.text);
-            let error = Diagnostic::error(Code::Extension, message).label(&queue.span, "");
+            let error = error_at(Code::Extension, &queue.span, message);
             return Err(error.help("use one socket for each direction, and bind both to the color").into());
         }
         socket.direction = Some(Direction::Out);
@@ -83,11 +81,8 @@ fn zero_globals(kernel: &mut Kernel, program: &Program) {
     let images = program.images.values().filter(|image| image.kernel.text == kernel.name.text);
     let empty = images.flat_map(|image| &image.symbols).filter(|symbol| symbol.shape.words() == 0);
     let empty: Vec<&Name> = empty.map(|symbol| &symbol.name).collect();
-    let preset: HashSet<VarId> = (kernel.vars.values())
-        .filter_map(|var| {
-            if let (Placement::Alias(id), Some(_)) = (&var.placement, &var.init) { Some(*id) } else { None }
-        })
-        .collect();
+    let preset: HashSet<VarId> =
+        kernel.vars.values().filter(|var| var.init.is_some()).filter_map(Var::alias_of).collect();
     for id in kernel.vars.ids() {
         let var = &kernel.vars[id];
         if var.storage == Storage::Global
@@ -153,10 +148,7 @@ fn read_variables(kernel: &Kernel) -> HashSet<VarId> {
 
 /// The variables that code can read without naming them.
 fn indirectly_used(kernel: &Kernel) -> impl Iterator<Item = VarId> {
-    let aliased = kernel.vars.values().filter_map(|var| match var.placement {
-        Placement::Alias(target) => Some(target),
-        _ => None,
-    });
+    let aliased = kernel.vars.values().filter_map(Var::alias_of);
     aliased.chain(kernel.walks.values().map(|walk| walk.element.var))
 }
 
@@ -170,29 +162,19 @@ struct FirstUse<'k> {
 impl FirstUse<'_> {
     fn overwrites_in(&self, block: &[Stmt]) -> bool {
         indirectly_used(self.kernel).all(|var| var != self.var)
-            && block
-                .iter()
-                .find(|stmt| self.is_named(Node::Stmt(stmt)))
-                .is_some_and(|first| self.overwrites(first))
-    }
-
-    fn is_named(&self, node: Node<'_>) -> bool {
-        node.descendants().any(|node| match (node, node.stmt()) {
-            (Node::Place(Place { var, .. }), _) | (_, Some(StmtKind::SetBase(var, _))) => *var == self.var,
-            _ => false,
-        })
+            && block.iter().find(|it| Node::Stmt(it).names(self.var)).is_some_and(|it| self.overwrites(it))
     }
 
     fn overwrites(&self, stmt: &Stmt) -> bool {
         match &stmt.kind {
-            StmtKind::SetBase(var, address) => *var == self.var && !self.is_named(Node::Expr(address)),
+            StmtKind::SetBase(var, address) => *var == self.var && !Node::Expr(address).names(self.var),
             StmtKind::Block(block) => self.overwrites_in(block),
             StmtKind::Microthread(_, body) => self.overwrites(body),
             StmtKind::If(condition, then, Some(otherwise)) => {
-                !self.is_named(Node::Expr(condition)) && self.overwrites(then) && self.overwrites(otherwise)
+                !Node::Expr(condition).names(self.var) && self.overwrites(then) && self.overwrites(otherwise)
             }
             StmtKind::Parallel(arms) => {
-                let mut users = arms.iter().filter(|arm| self.is_named(Node::Stmt(arm)));
+                let mut users = arms.iter().filter(|arm| Node::Stmt(arm).names(self.var));
                 users.next().is_some_and(|only| users.next().is_none() && self.overwrites(only))
             }
             _ => self.fills(stmt, &mut Vec::new()),
@@ -219,7 +201,7 @@ impl FirstUse<'_> {
         let dimensions = self.kernel.vars[self.var].ty.dimensions();
         let covered = target.path.iter().zip(loops.iter()).zip(dimensions).filter(|&it| covers(it)).count();
         target.var == self.var
-            && !self.is_named(source)
+            && !source.names(self.var)
             && covered == target.path.len()
             && covered == loops.len()
     }

@@ -27,20 +27,7 @@ const PREFIX: Precedence = 11;
 const PRIMARY: Precedence = 12;
 
 fn precedence(op: BinaryOp) -> Precedence {
-    use BinaryOp::*;
-    match op {
-        Or => 1,
-        And => 2,
-        BitOr => 3,
-        BitXor => 4,
-        BitAnd => 5,
-        Equal | NotEqual => 6,
-        Less | LessEqual | Greater | GreaterEqual => 7,
-        ShiftLeft | ShiftRight => 8,
-        Add | Subtract => 9,
-        Multiply | Divide | Remainder => 10,
-        Min | Max => PRIMARY,
-    }
+    BinaryOp::infix().find(|&(infix, _)| infix == op).map_or(PRIMARY, |(_, level)| level)
 }
 
 impl Printer<'_> {
@@ -65,8 +52,7 @@ impl Printer<'_> {
                 return (self.select(condition, then, otherwise, position), SELECT);
             }
             ExprKind::Unary(op, operand) => {
-                let symbol = ["-", "~", "!"][*op as usize];
-                return (format!("{symbol}{}", self.operand(operand, Position::Typed, PRIMARY)), PREFIX);
+                return (op.symbol().to_owned() + &self.operand(operand, Position::Typed, PRIMARY), PREFIX);
             }
             ExprKind::Convert(operand) => {
                 let is_cast = matches!(operand.kind, ExprKind::Convert(_) | ExprKind::Receive(_));

@@ -74,10 +74,8 @@ pub fn write(printer: Printer<'_>, library: &str) -> Written {
 /// The kernel's own text, as against that of its modules, which come before its last statement.
 fn main_source(kernel: &Kernel) -> Option<&Arc<Source>> {
     let spans = kernel.vars.values().map(|var| &var.name.span).chain(kernel.body.iter().map(|it| &it.span));
-    spans
-        .filter(|span| !span.in_library() && !span.source.text.is_empty())
-        .map(|span| &span.source)
-        .next_back()
+    let mut own = spans.filter(|span| !span.in_library() && !span.source.text.is_empty());
+    own.next_back().map(|span| &span.source)
 }
 
 /// What is exported even if nothing uses it, in the order of the sources.

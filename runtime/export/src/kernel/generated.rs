@@ -20,16 +20,9 @@ pub fn stmt(kind: StmtKind) -> Stmt {
 }
 
 pub fn whole(var: VarId) -> Place {
-    Place { var, path: Vec::new(), span: span() }
+    Place::whole(var, &span())
 }
 
 pub fn local(text: &str, ty: Type) -> Var {
-    Var {
-        name: name(text),
-        ty,
-        storage: Storage::Local,
-        placement: Placement::Free,
-        init: None,
-        read_only: false,
-    }
+    Var::new(name(text), ty, Storage::Local)
 }

@@ -62,12 +62,8 @@ impl Item {
     /// Its name, or that of the first variable or member that has it as its type.
     pub fn name(self, kernel: &Kernel) -> Option<&Name> {
         self.declared_name(kernel).or_else(|| {
-            let fields = kernel.records.values().flat_map(|record| &record.fields);
-            let members = fields.filter_map(|field| Some((field.name.as_ref()?, &field.ty)));
-            let mut holders = kernel.vars.values().map(|var| (&var.name, &var.ty)).chain(members);
-            let holder = holders
-                .find(|(_, ty)| matches!(*ty.innermost(), Type::Record(id) if Item::Record(id) == self));
-            holder.map(|(name, _)| name)
+            let holds = |ty: &Type| matches!(*ty.innermost(), Type::Record(id) if Item::Record(id) == self);
+            kernel.typed_names().find(|(_, ty)| holds(ty)).map(|(name, _)| name)
         })
     }
 

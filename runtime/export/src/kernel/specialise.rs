@@ -8,12 +8,13 @@ use std::collections::{HashMap, HashSet};
 use std::mem;
 
 use tungsten_ir::Table;
+use tungsten_ir::effects::Effect;
 use tungsten_ir::eval::Constants;
 use tungsten_ir::kernel::*;
 use tungsten_ir::visit::{Node, NodeMut};
 
 use super::generated::expr;
-use super::views::{array_of, product, view_type};
+use super::views::{product, view_type};
 use crate::names::identifier;
 
 /// What a copy has in place of one formal argument.
@@ -65,11 +66,8 @@ impl Specialiser<'_> {
         NodeMut::Stmt(stmt).rewrite(&mut |node| match node {
             NodeMut::Expr(Expr { kind: ExprKind::Call(call), .. }) => self.redirect(call),
             NodeMut::Stmt(stmt) => {
-                let has_effects = Node::Stmt(stmt).children().into_iter().any(|argument| {
-                    argument
-                        .descendants()
-                        .any(|node| matches!(node, Node::Expr(it) if it.side_effect().is_some()))
-                });
+                let has_effects =
+                    Node::Stmt(stmt).exprs().any(|it| matches!(it, ExprKind::Receive(_) | ExprKind::Call(_)));
                 if let StmtKind::Call(call) = &mut stmt.kind {
                     self.redirect(call);
                     if !has_effects && only_asserts(&self.kernel.functions[call.function]) {
@@ -83,9 +81,8 @@ impl Specialiser<'_> {
 
     fn redirect(&mut self, call: &mut Call) {
         let function = &self.original.functions[call.function];
-        let pairs = function.formals.iter().zip(&call.arguments);
         let signature: Signature =
-            pairs.map(|(&formal, given)| self.fixed(function, formal, given)).collect();
+            self.original.passed(call).map(|(formal, given)| self.fixed(function, formal, given)).collect();
         let mut kept = signature.iter().map(|fixed| matches!(fixed, None | Some(Fixed::Type(_))));
         call.arguments.retain(|_| kept.next().unwrap_or(true));
         // The front end passes the size of an array as the product of its lengths.
@@ -107,14 +104,15 @@ impl Specialiser<'_> {
                 let is_option = function.name.span.in_library()
                     && constant.name.span.in_library()
                     && matches!(constant.value.kind, ExprKind::Int(_));
-                let is_written =
-                    || Node::within(&function.body).any(|node| node.stored().is_some_and(|to| to.var == var));
-                let is_passed_on = || {
-                    let mut places = arguments(self.original, Node::within(&function.body))
-                        .filter_map(|(_, it)| it.place());
-                    places.any(|place| place.var == var)
+                let changes = |effect| match effect {
+                    Effect::Write(to) => to.var == var,
+                    Effect::Call(call) => {
+                        call.arguments.iter().filter_map(Argument::place).any(|it| it.var == var)
+                    }
+                    _ => false,
                 };
-                (is_option && !is_written() && !is_passed_on()).then_some(Fixed::Constant(id))
+                let mut effects = Node::within(&function.body).flat_map(Node::effects);
+                (is_option && !effects.any(changes)).then_some(Fixed::Constant(id))
             }
             (Formal::Var(var), _) if self.need_lengths.contains(&var) => {
                 let passed = view_type(&self.kernel, formal, given);
@@ -187,22 +185,15 @@ impl Specialiser<'_> {
     }
 }
 
-/// Each argument of each call, with its formal.
-fn arguments<'k>(
-    kernel: &'k Kernel,
-    nodes: impl Iterator<Item = Node<'k>>,
-) -> impl Iterator<Item = (Formal, &'k Argument)> {
-    let calls = nodes.filter_map(Node::call);
-    calls.flat_map(|call| kernel.functions[call.function].formals.iter().copied().zip(&call.arguments))
-}
-
 /// The arguments that are declared without a length which a view needs, here or in a function that they go on to.
 fn need_lengths(kernel: &Kernel) -> HashSet<VarId> {
     let is_open = |ty: &Type| ty.dimensions().any(|array| array.len.is_none());
     let mut found = HashSet::new();
     loop {
         let known = found.len();
-        for (formal, argument) in arguments(kernel, Node::all(kernel)) {
+        for (formal, argument) in
+            Node::all(kernel).filter_map(Node::call).flat_map(|call| kernel.passed(call))
+        {
             let Some(place) = argument.place().filter(|place| is_open(&kernel.vars[place.var].ty)) else {
                 continue;
             };
@@ -231,12 +222,12 @@ fn only_asserts(function: &Function) -> bool {
 fn with_lengths(declared: &Type, actual: &Type) -> Type {
     let Type::Array(wanted) = declared else { return declared.clone() };
     match actual {
-        Type::Array(given) if actual.dimensions().count() >= declared.dimensions().count() => array_of(
+        Type::Array(given) if actual.dimensions().count() >= declared.dimensions().count() => Type::array(
             wanted.len.clone().or_else(|| given.len.clone()),
             with_lengths(&wanted.element, &given.element),
         ),
         // A single element was passed, which the function sees as an array of length 1.
-        _ => array_of(Some(expr(ExprKind::Int(1), Scalar::Xp)), with_lengths(&wanted.element, actual)),
+        _ => Type::array(Some(expr(ExprKind::Int(1), Scalar::Xp)), with_lengths(&wanted.element, actual)),
     }
 }
 
@@ -274,14 +265,10 @@ fn chosen_operand(constants: &Constants, expr: &Expr) -> Option<Expr> {
         }
         ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {
             let is_truth = matches!(right.kind, ExprKind::Binary(op, ..)
-                if op.is_comparison() || matches!(op, BinaryOp::And | BinaryOp::Or));
+                if op.is_comparison() || op.is_logical());
             let holds = constants.truth(left)?;
             if holds == (*op == BinaryOp::Or) {
-                return Some(Expr {
-                    kind: ExprKind::Int(holds.into()),
-                    ty: expr.ty,
-                    span: expr.span.clone(),
-                });
+                return Some(Expr { kind: ExprKind::Int(holds.into()), ..expr.clone() });
             }
             is_truth.then(|| Expr::clone(right))
         }

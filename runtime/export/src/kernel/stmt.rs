@@ -79,13 +79,8 @@ impl Printer<'_> {
             &StmtKind::Reset(walk) if self.walks_in_place.contains(&walk) && self.declares(stmt, walk) => {
                 return self.in_place(Item::Walk(walk));
             }
-            StmtKind::Assign(place, value) => {
-                format!(
-                    "{} {} {}",
-                    self.place(place),
-                    arrow(stmt, place),
-                    self.expr(value, Position::Coerced)
-                )
+            StmtKind::Assign(to, value) => {
+                format!("{} {} {}", self.place(to), arrow(stmt, to), self.expr(value, Position::Coerced))
             }
             StmtKind::Update(place, op, value) => self.update(stmt, place, *op, value),
             StmtKind::Copy(to, from) => {
@@ -242,18 +237,12 @@ impl Printer<'_> {
 
     /// An update or a sum may compute in a wider type than its target has.
     fn stored_in(&self, target: &Place, value: &Expr) -> Position {
-        if self.kernel.type_of(target) == Some(&Type::Scalar(value.ty)) {
-            Position::Coerced
-        } else {
-            Position::Typed
-        }
+        let is_same = self.kernel.type_of(target) == Some(&Type::Scalar(value.ty));
+        if is_same { Position::Coerced } else { Position::Typed }
     }
 
     fn update(&mut self, stmt: &Stmt, place: &Place, op: BinaryOp, value: &Expr) -> String {
-        let position = match op {
-            BinaryOp::ShiftLeft | BinaryOp::ShiftRight => Position::Natural,
-            _ => self.stored_in(place, value),
-        };
+        let position = if op.is_shift() { Position::Natural } else { self.stored_in(place, value) };
         let (target, value) = (self.place(place), self.expr(value, position));
         match op {
             BinaryOp::Add if arrow(stmt, place) == "<-" => format!("{target} <+- {value}"),

@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use tungsten_ir::kernel::*;
-use tungsten_ir::visit::{Node, NodeMut};
-use tungsten_ir::{Code, Diagnostic};
+use tungsten_ir::variables::Variables;
+use tungsten_ir::visit::NodeMut;
+use tungsten_ir::{Code, Diagnostic, error_at};
 use tungsten_syntax::extensions::is_seen_as_row;
 
 use super::generated::{expr, local, stmt, whole};
@@ -18,11 +19,7 @@ struct Views {
 }
 
 pub fn pass_views(kernel: &mut Kernel) -> Printed {
-    let moved = Node::all(kernel).filter_map(|node| match node.stmt()? {
-        StmtKind::SetBase(var, _) => Some(*var),
-        _ => None,
-    });
-    let mut views = Views { moved: moved.collect(), aliases: HashMap::new() };
+    let mut views = Views { moved: Variables::of(kernel).views, aliases: HashMap::new() };
     let mut result = Ok(());
     expand_statements(kernel, |kernel, mut stmt, _| {
         let mut before = Block::new();
@@ -36,10 +33,8 @@ pub fn pass_views(kernel: &mut Kernel) -> Printed {
         });
         // A loop's condition is evaluated again after each round, and its views may have moved by then.
         if let (StmtKind::While(condition @ Some(_), body), false) = (&mut stmt.kind, before.is_empty()) {
-            let ends = expr(
-                ExprKind::Unary(UnaryOp::Not, Box::new(condition.take().expect("it was matched"))),
-                Scalar::Xp,
-            );
+            let holds = Box::new(condition.take().expect("it was matched"));
+            let ends = expr(ExprKind::Unary(UnaryOp::Not, holds), Scalar::Xp);
             before.push(self::stmt(StmtKind::If(ends, Box::new(self::stmt(StmtKind::Break)), None)));
             before.push((**body).clone());
             **body = self::stmt(StmtKind::Block(std::mem::take(&mut before)));
@@ -58,7 +53,7 @@ pub fn view_type(kernel: &Kernel, formal: Formal, argument: &Argument) -> Option
             let Type::Array(array) = kernel.type_of(&split(first)?.0)? else { return None };
             // A view's length is a constant, and only an upper bound.
             let len = if len.is_constant() { Some(len.clone()) } else { array.len.clone() };
-            Type::Array(Box::new(Array { dimension: None, len, element: array.element.clone() }))
+            Type::array(len, array.element.clone())
         }
         Argument::Value(_) | Argument::Socket(_) => return None,
     };
@@ -67,7 +62,7 @@ pub fn view_type(kernel: &Kernel, formal: Formal, argument: &Argument) -> Option
     }
     let lengths: Option<Vec<Expr>> = given.dimensions().map(|array| array.len.clone()).collect();
     let len = lengths.and_then(|lengths| lengths.into_iter().reduce(product));
-    Some(array_of(len, given.innermost().clone()))
+    Some(Type::array(len, given.innermost().clone()))
 }
 
 /// The array that a slice is part of, and the index of its first element.
@@ -89,13 +84,8 @@ impl Views {
             let view = match (&*argument, split(place)) {
                 (Argument::Slice(..), Some((array, start))) => {
                     let address = element_address(kernel, &array, start, before);
-                    moved_to(
-                        kernel,
-                        &format!("{}_slice", kernel.vars[place.var].name.text),
-                        ty,
-                        address,
-                        before,
-                    )
+                    let name = format!("{}_slice", kernel.vars[place.var].name.text);
+                    moved_to(kernel, &name, ty, address, before)
                 }
                 _ => self.row(kernel, place, ty, before),
             };
@@ -125,36 +115,32 @@ fn moved_to(kernel: &mut Kernel, name: &str, ty: Type, address: Expr, before: &m
 }
 
 fn element_address(kernel: &mut Kernel, array: &Place, index: &Expr, before: &mut Block) -> Expr {
-    let element = |array: &Place| Place {
-        path: [array.path.clone(), vec![Step::Index(index.clone())]].concat(),
-        ..array.clone()
+    let element = |mut array: Place| {
+        array.path.push(Step::Index(index.clone()));
+        array
     };
-    let ty = kernel.type_of(&element(array)).expect("a slice is part of an array").clone();
+    let ty = kernel.type_of(&element(array.clone())).expect("a slice is part of an array").clone();
     let lengths: Option<Vec<Expr>> = ty.dimensions().map(|array| array.len.clone()).collect();
     match (ty.innermost(), lengths) {
         _ if index.kind == ExprKind::Int(0) => base(array.clone()),
         (Type::Scalar(scalar), Some(lengths)) => {
             let words = (scalar.words() > 1).then(|| expr(ExprKind::Int(scalar.words().into()), Scalar::Xp));
-            let offset = converted(lengths.into_iter().chain(words).fold(index.clone(), product), Scalar::Xp);
+            let offset = lengths.into_iter().chain(words).fold(index.clone(), product).converted(Scalar::Xp);
             expr(ExprKind::Binary(BinaryOp::Add, Box::new(base(array.clone())), Box::new(offset)), Scalar::Xp)
         }
-        _ if matches!(ty, Type::Array(_)) => base(element(array)),
+        _ if matches!(ty, Type::Array(_)) => base(element(array.clone())),
         // The vendor's compiler decides a struct's size. Only arrays have a `.base`, so each element becomes one.
         _ => {
             let integer = |value| Some(expr(ExprKind::Int(value), Scalar::Xp));
             let len = kernel.type_of(array).and_then(|ty| ty.dimensions().next()?.len.clone());
-            let rows = array_of(len.or(integer(i16::MAX.into())), array_of(integer(1), ty));
-            base(element(&whole(moved_to(kernel, "elements", rows, base(array.clone()), before))))
+            let rows = Type::array(len.or(integer(i16::MAX.into())), Type::array(integer(1), ty));
+            base(element(whole(moved_to(kernel, "elements", rows, base(array.clone()), before))))
         }
     }
 }
 
 fn base(array: Place) -> Expr {
     expr(ExprKind::Base(array), Scalar::Xp)
-}
-
-pub fn array_of(len: Option<Expr>, element: Type) -> Type {
-    Type::Array(Box::new(Array { dimension: None, len, element }))
 }
 
 pub fn product(left: Expr, right: Expr) -> Expr {
@@ -165,17 +151,16 @@ pub fn product(left: Expr, right: Expr) -> Expr {
         }
         _ => None,
     };
-    let [left, right] = [left, right].map(|factor| Box::new(converted(factor, ty)));
+    let [left, right] = [left, right].map(|factor| Box::new(factor.converted(ty)));
     expr(folded.map_or(ExprKind::Binary(BinaryOp::Multiply, left, right), ExprKind::Int), ty)
 }
 
-fn converted(value: Expr, ty: Scalar) -> Expr {
-    if value.ty == ty { value } else { expr(ExprKind::Convert(Box::new(value)), ty) }
-}
-
 fn unknown_length(place: &Place) -> Box<Diagnostic> {
-    Diagnostic::error(Code::Extension, "export passes this as a view, and the length of that is not known")
-        .label(&place.span, "")
-        .help("declare the argument with all of its lengths")
-        .into()
+    error_at(
+        Code::Extension,
+        &place.span,
+        "export passes this as a view, and the length of that is not known",
+    )
+    .help("declare the argument with all of its lengths")
+    .into()
 }

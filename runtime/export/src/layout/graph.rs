@@ -7,7 +7,6 @@ use tungsten_ir::layout::*;
 use tungsten_ir::{Span, Table};
 use tungsten_syntax::format::Language;
 
-use super::calls::{Argument, call};
 use super::numbers::Numbers;
 use super::positions::Pinned;
 use super::{Callees, LineComments, assigned_name, bracketed, call_lines, literal, symbol};
@@ -74,11 +73,9 @@ pub fn write(pinned: &Pinned, parameters: &Parameters, callees: &Callees<'_>) ->
         uses: layout.regions.ids().map(|_| 0).collect(),
         lines: Vec::new(),
     };
-    let outermost =
-        layout.root.map(|root| &layout.regions[root]).map(|it| it.called_at.as_ref().unwrap_or(&it.span));
-    graph
-        .lines
-        .extend(outermost.into_iter().flat_map(|span| graph.comments.comments.take_header(&span.source)));
+    if let Some(Node { span, called_at, .. }) = layout.root.map(|root| &layout.regions[root]) {
+        graph.lines = graph.comments.comments.take_header(&called_at.as_ref().unwrap_or(span).source);
+    }
     graph.parameters(parameters, &fixed, &arithmetic);
     for id in arithmetic {
         graph.lines.extend(graph.numbers.define(id, &mut graph.names, &mut graph.comments));
@@ -115,8 +112,7 @@ impl Needed {
             |id: &ColorId| matches!(layout.colors[*id].op, ColorOp::New { number: Numbering::Fixed(_), .. });
         let (banks, colors) = (layout.banks.ids().collect(), layout.colors.ids().filter(is_fixed).collect());
         let mut needed = Self { banks, colors, numbers: Vec::new() };
-        for argument in regions.iter().filter_map(|&id| call(&layout.regions[id].op)).flat_map(|call| call.1)
-        {
+        for argument in regions.iter().flat_map(|&id| layout.regions[id].op.call().1) {
             for value in argument.values() {
                 match value {
                     Bound::Number(id) => needed.numbers.push(id),
@@ -143,13 +139,9 @@ impl Needed {
 impl<'l> Graph<'l> {
     /// Defines the parameters: first those that can be changed, and then the `fixed` ones.
     fn parameters(&mut self, values: &Parameters, fixed: &BTreeSet<ParamId>, used: &[NumberId]) {
-        let used: BTreeSet<ParamId> = (used.iter())
-            .filter_map(|&id| {
-                if let NumberOp::Param(param) = self.layout.numbers[id].op { Some(param) } else { None }
-            })
-            .collect();
+        let is_used = |param| used.iter().any(|&id| self.layout.numbers[id].op == NumberOp::Param(param));
         let mut lines = Vec::new();
-        for (id, Param { name, ty }) in self.layout.params.iter().filter(|(id, _)| used.contains(id)) {
+        for (id, Param { name, ty }) in self.layout.params.iter().filter(|&(id, _)| is_used(id)) {
             let value = match (values[&name.text], ty) {
                 (value, Some(NumberType::Float)) => Number::Float(value.to_f64()),
                 (value, _) => value,
@@ -190,10 +182,10 @@ impl<'l> Graph<'l> {
                 (name.as_deref(), format!("color({argument})"))
             }
             ColorOp::Select(Select { condition, then, otherwise }) => {
-                let (condition, colors) = (self.numbers.text(*condition), &self.colors);
+                let (then, otherwise) = (&self.colors[then], &self.colors[otherwise]);
                 (
                     assigned_name(span, '='),
-                    format!("setif({condition} {} {})", colors[then], colors[otherwise]),
+                    format!("setif({} {then} {otherwise})", self.numbers.text(*condition)),
                 )
             }
         };
@@ -220,8 +212,7 @@ impl<'l> Graph<'l> {
 
     fn region(&mut self, id: RegionId, wanted: Option<&'l str>) {
         let node = &self.layout.regions[id];
-        let (builtin, arguments) =
-            call(&node.op).expect("a layout with other operations is printed as placed");
+        let (builtin, arguments) = node.op.call();
         let (mut words, mut reads, mut comments) = (Vec::new(), Vec::new(), Attached::default());
         arguments
             .iter()
@@ -284,12 +275,12 @@ impl<'l> Graph<'l> {
             },
             Argument::Value(value) => vec![self.value(*value).to_owned()],
             Argument::Bank(bank) => vec![self.banks[bank].clone()],
-            Argument::Text(text) => vec![text.clone()],
+            Argument::Symbol(name) => vec![symbol(&name.text)],
+            Argument::Rule(rule) => vec![rule.to_string()],
             Argument::Kernel(kernel, bindings) => {
                 let callee = &self.callees[kernel.text.as_str()];
-                let bind = |(name, value): &(&Name, Bound)| {
-                    format!("{}:{}", callee.bindings[&name.text], self.value(*value))
-                };
+                let bind =
+                    |it: &Binding| format!("{}:{}", callee.bindings[&it.name.text], self.value(it.value));
                 [vec![symbol(&callee.stem)], bracketed(bindings.iter().map(bind).collect())].concat()
             }
             Argument::Values(values) => bracketed(

@@ -4,7 +4,6 @@
 //! `positions` and `numbers` first evaluate what the vendor's Paint could not. Some layouts say things that
 //! only placement can work out, such as automatic routes; for those, `placed` prints the result of placement.
 
-mod calls;
 mod graph;
 mod numbers;
 mod placed;
@@ -59,7 +58,7 @@ struct LineComments {
 impl LineComments {
     fn new<'s>(spans: impl Iterator<Item = &'s Span>) -> Self {
         let mut lines = HashSet::new();
-        let line = |span: &Span| (anchor(span).0, before(span).rfind('\n'));
+        let line = |span: &Span| (anchor(span).0, span.before().rfind('\n'));
         let first = spans.filter(|span| !span.in_library() && lines.insert(line(span)));
         Self { comments: Comments::new(Language::Paint, first), printed: HashSet::new() }
     }
@@ -74,13 +73,9 @@ impl LineComments {
     }
 }
 
-fn before(span: &Span) -> &str {
-    span.source.text.get(..span.start as usize).unwrap_or_default()
-}
-
 /// The name in `name = value` or `name : value`, if `span` starts that value and `mark` is the `=` or the `:`.
 fn assigned_name(span: &Span, mark: char) -> Option<&str> {
-    let text = before(span).trim_end().strip_suffix(mark)?.trim_end();
+    let text = span.before().trim_end().strip_suffix(mark)?.trim_end();
     Some(&text[text.trim_end_matches(continues_name).len()..]).filter(|name| !name.is_empty())
 }
 

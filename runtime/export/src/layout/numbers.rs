@@ -70,10 +70,8 @@ fn given_names(layout: &Layout) -> HashMap<NumberId, &str> {
         let neighbours =
             [id.index().wrapping_sub(1), id.index() + 1].map(|at| layout.numbers.as_slice().get(at));
         let is_alone = neighbours.into_iter().flatten().all(|other| other.span != node.span);
-        Some((
-            id,
-            assigned_name(&node.span, '=').filter(|_| is_whole && is_alone && !node.span.in_library())?,
-        ))
+        let is_named = is_whole && is_alone && !node.span.in_library();
+        Some((id, assigned_name(&node.span, '=').filter(|_| is_named)?))
     });
     names.collect()
 }
@@ -136,12 +134,13 @@ impl<'l> Numbers<'l> {
     /// The value of a number that is printed as a literal.
     fn value(&self, id: NumberId) -> Option<Number> {
         let id = self.resolved(id);
-        if let (Form::Value(value), false) = (self.forms[id], self.is_named(id)) { Some(value) } else { None }
+        let Form::Value(value) = self.forms[id] else { return None };
+        (!self.is_named(id)).then_some(value)
     }
 
     /// Whether a condition holds, if it has been evaluated.
     pub fn truth(&self, condition: NumberId) -> Option<bool> {
-        self.value(condition).map(|value| value.to_f64() != 0.0)
+        self.value(condition).map(Number::is_true)
     }
 
     pub fn assumed(&self, id: NumberId) -> &BTreeSet<ParamId> {

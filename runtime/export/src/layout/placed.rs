@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use tungsten_compile::Program;
 use tungsten_compile::program::{ClassId, ImageId, RegionId, TileClass};
 use tungsten_ir::fabric::{Bank, Color, Port, Route};
+use tungsten_ir::kernel::Name;
 use tungsten_ir::{Id, Span, Table, id};
 use tungsten_syntax::format::Language;
 
@@ -87,11 +88,10 @@ pub fn write(program: &Program, callees: &Callees<'_>) -> Vec<String> {
 fn layers(program: &Program) -> (Layers<'_>, Table<ClassId, Vec<LayerId>>) {
     let (mut layers, mut known) = (Layers::default(), HashMap::new());
     let by_class = program.classes.values().map(|TileClass { code, routes, banks, regions }| {
-        let core = (
-            Layer::Code(code.as_ref().map(|code| code.image), regions),
-            code.as_ref().map(|code| &code.span),
-        );
-        let all = (code.is_some() || !regions.is_empty()).then_some(core).into_iter();
+        let (image, span) = code.as_ref().map(|code| (code.image, &code.span)).unzip();
+        let all = (code.is_some() || !regions.is_empty())
+            .then_some((Layer::Code(image, regions), span))
+            .into_iter();
         let all = all.chain(routes.iter().map(|it| (Layer::Route(it.color, &it.route), Some(&it.span))));
         let all = all.chain(banks.iter().map(|(bank, span)| (Layer::Bank(*bank), Some(span))));
         all.map(|(layer, span)| *known.entry(layer).or_insert_with(|| layers.push((layer, span)))).collect()
@@ -117,10 +117,8 @@ fn cover(program: &Program, layers: usize, by_class: &Table<ClassId, Vec<LayerId
         }
     }
     let regions = |pattern: BTreeMap<Runs, Vec<u16>>| {
-        pattern
-            .into_iter()
-            .flat_map(|(x, ys)| runs(&ys).into_iter().map(move |y| repeated_rectangle(x, y)))
-            .collect()
+        let strips = pattern.into_iter().flat_map(|(x, ys)| runs(&ys).into_iter().map(move |y| (x, y)));
+        strips.map(|(x, y)| repeated_rectangle(x, y)).collect()
     };
     patterns.into_iter().map(regions).collect()
 }
@@ -174,9 +172,7 @@ impl Writer<'_> {
         let (origin, width, height) = (bounds.origin, bounds.width, bounds.height);
         let mut lines = vec![format!("let {all} = rect({} {} {width} {height})", origin.x, origin.y)];
         let swapping = layers.values().filter_map(|(layer, _)| match layer {
-            Layer::Route(color, route) if route.positions.iter().any(|it| it.swaps) => {
-                Some(color.partner().min(*color))
-            }
+            Layer::Route(color, route) if route.swaps() => Some(color.partner().min(*color)),
             _ => None,
         });
         for color in swapping.collect::<BTreeSet<Color>>() {
@@ -225,10 +221,8 @@ impl Writer<'_> {
         let sockets = callee.kernel.sockets.iter();
         let sockets =
             sockets.filter_map(|(id, it)| Some((&it.name, self.color(given.sockets[id].as_ref()?.color))));
-        params
-            .chain(sockets)
-            .map(|(name, value)| format!("{}:{value}", callee.bindings[&name.text]))
-            .collect()
+        let bind = |(name, value): (&Name, String)| format!("{}:{value}", callee.bindings[&name.text]);
+        params.chain(sockets).map(bind).collect()
     }
 
     fn bank(&mut self, bank: Bank) -> String {

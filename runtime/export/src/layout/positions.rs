@@ -4,13 +4,16 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use tungsten_compile::{Program, place};
 use tungsten_ir::layout::{
-    Bound, Layout, Node, Number, NumberId, NumberOp, ParamId, Parameters, RegionId, RegionOp,
+    Argument, Bound, Layout, Node, Number, NumberId, NumberOp, ParamId, Parameters, RegionId, RegionOp,
 };
 use tungsten_ir::{Span, Table};
 
-use super::calls::{Argument, call};
 use super::{Callees, numbers};
 use crate::Exported;
+
+/// The builtins whose routes have to be taken from the placed program. `connect` is ours. How the vendor routes a
+/// transport is only assumed, and the IR lacks the shapes that its terminals need.
+const ROUTED: [&str; 3] = ["connect", "terminal", "transport"];
 
 /// A layout that names no position.
 pub struct Pinned {
@@ -28,8 +31,10 @@ pub fn pin(
     callees: &Callees<'_>,
 ) -> Exported<Option<Pinned>> {
     let mut layout = original.clone();
-    let calls = original.used_regions().map(|id| call(&original.regions[id].op));
-    let Some(calls) = calls.collect::<Option<Vec<_>>>() else { return Ok(None) };
+    let calls = Vec::from_iter(original.used_regions().map(|id| original.regions[id].op.call()));
+    if calls.iter().any(|(builtin, _)| ROUTED.contains(builtin)) {
+        return Ok(None);
+    }
     let (is_position, depends) = (positions(original), numbers::dependencies(original));
     let (mut fixed, mut has_positions) = (BTreeSet::new(), false);
     for argument in calls.iter().flat_map(|(_, arguments)| arguments) {
@@ -59,11 +64,8 @@ fn settle_regions(
     for node in layout.regions.values_mut() {
         match &mut node.op {
             RegionOp::Select(select) => {
-                node.op = RegionOp::Union(vec![if is(select.condition, 0.0) {
-                    select.otherwise
-                } else {
-                    select.then
-                }]);
+                let chosen = if is(select.condition, 0.0) { select.otherwise } else { select.then };
+                node.op = RegionOp::Union(vec![chosen]);
             }
             RegionOp::ArrayPlace { region, x, y, values }
                 if values.iter().any(|&(_, id)| is_position[id]) =>
@@ -112,11 +114,9 @@ fn bind_values(
 
 /// Whether each number needs an `@` name that placement gives, directly or through an `arrayplace`.
 fn positions(layout: &Layout) -> Table<NumberId, bool> {
-    let given: Vec<_> = (layout.regions.values())
-        .flat_map(
-            |node| if let RegionOp::ArrayPlace { values, .. } = &node.op { values.as_slice() } else { &[] },
-        )
-        .collect();
+    let arguments = layout.regions.values().flat_map(|node| node.op.call().1);
+    let given =
+        Vec::from_iter(arguments.flat_map(|it| if let Argument::Values(all) = it { all } else { &[] }));
     let mut plain: HashSet<&str> = given.iter().map(|(name, _)| name.text.as_str()).collect();
     loop {
         let mut is_position: Table<NumberId, bool> = Table::default();

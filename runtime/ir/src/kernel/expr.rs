@@ -17,6 +17,18 @@ pub struct Expr {
     pub span: Span,
 }
 
+impl Expr {
+    /// The same number as a `ty`.
+    #[must_use]
+    pub fn converted(self, ty: Scalar) -> Expr {
+        if self.ty == ty {
+            self
+        } else {
+            Expr { span: self.span.clone(), kind: ExprKind::Convert(Box::new(self)), ty }
+        }
+    }
+}
+
 /// What an expression computes.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ExprKind {
@@ -78,6 +90,13 @@ pub enum UnaryOp {
     Not,
 }
 
+impl UnaryOp {
+    /// How it is written.
+    pub fn symbol(self) -> &'static str {
+        ["-", "~", "!"][self as usize]
+    }
+}
+
 /// An operator on two values.
 ///
 /// Both sides have one type, which is the result's too, except that a comparison gives an `xp` 0 or 1,
@@ -108,6 +127,25 @@ pub enum BinaryOp {
 }
 
 impl BinaryOp {
+    /// The operators that stand between their operands, from the loosest to the tightest, as in C.
+    const LEVELS: [&[BinaryOp]; 10] = [
+        &[Self::Or],
+        &[Self::And],
+        &[Self::BitOr],
+        &[Self::BitXor],
+        &[Self::BitAnd],
+        &[Self::Equal, Self::NotEqual],
+        &[Self::Less, Self::LessEqual, Self::Greater, Self::GreaterEqual],
+        &[Self::ShiftLeft, Self::ShiftRight],
+        &[Self::Add, Self::Subtract],
+        &[Self::Multiply, Self::Divide, Self::Remainder],
+    ];
+
+    /// Each operator but `min` and `max`, and how tightly it binds, from 1 to 10.
+    pub fn infix() -> impl Iterator<Item = (BinaryOp, u8)> {
+        Self::LEVELS.into_iter().zip(1..).flat_map(|(ops, level)| ops.iter().map(move |&op| (op, level)))
+    }
+
     /// Whether it is one of the six comparisons.
     pub fn is_comparison(self) -> bool {
         use BinaryOp::*;
@@ -118,6 +156,16 @@ impl BinaryOp {
     pub fn is_bitwise(self) -> bool {
         use BinaryOp::*;
         matches!(self, BitAnd | BitOr | BitXor | ShiftLeft | ShiftRight)
+    }
+
+    /// Whether it is `<<` or `>>`.
+    pub fn is_shift(self) -> bool {
+        matches!(self, BinaryOp::ShiftLeft | BinaryOp::ShiftRight)
+    }
+
+    /// Whether it is `&&` or `||`.
+    pub fn is_logical(self) -> bool {
+        matches!(self, BinaryOp::And | BinaryOp::Or)
     }
 
     /// How it is written.
@@ -171,6 +219,13 @@ pub struct Place {
     pub path: Vec<Step>,
     /// Its text.
     pub span: Span,
+}
+
+impl Place {
+    /// All of `var`.
+    pub fn whole(var: VarId, span: &Span) -> Place {
+        Place { var, path: Vec::new(), span: span.clone() }
+    }
 }
 
 /// One step into an aggregate.

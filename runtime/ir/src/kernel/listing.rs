@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::*;
+use crate::Id;
 
 impl Display for Kernel {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -62,10 +63,8 @@ impl Listing<'_> {
                 Formal::Socket(socket) => self.socket(socket),
             }));
             let (inline, returns) = (word_if(function.inline, "inline "), after(" -> ", function.returns));
-            self.indented(
-                format!("{inline}function {}({formals}){returns}", function.name.text),
-                &function.body,
-            );
+            let head = format!("{inline}function {}({formals}){returns}", function.name.text);
+            self.indented(head, &function.body);
         }
         self.indented("main", &kernel.body);
         kernel.teardown.iter().for_each(|handler| self.under("teardown", handler));
@@ -89,11 +88,7 @@ impl Listing<'_> {
             self.line(self.socket(id));
         }
         for (id, var) in kernel.vars.iter().filter(|(_, var)| var.storage == Storage::Global) {
-            self.line(format!(
-                "global {}{}",
-                self.var(id),
-                after(" = ", var.init.as_ref().map(|it| self.init(it)))
-            ));
+            self.line(format!("global {}", self.initialised(id, &var.init)));
         }
         for Fifo { name, ty, memory } in kernel.fifos.values() {
             self.line(format!("fifo {}: {ty} in {}", name.text, kernel.vars[*memory].name.text));
@@ -145,13 +140,14 @@ impl Listing<'_> {
             }
             &Type::Record(id) => {
                 let record = &self.kernel.records[id];
-                let name = record
-                    .name
-                    .as_ref()
-                    .map_or_else(|| format!("#{}", crate::Id::index(id)), |name| name.text.clone());
-                format!("{} {name}", if record.is_union { "union" } else { "struct" })
+                let name = record.name.as_ref().map(|name| name.text.clone());
+                format!("{} {}", record.keyword(), name.unwrap_or_else(|| format!("#{}", id.index())))
             }
         }
+    }
+
+    fn initialised(&self, var: VarId, init: &Option<Init>) -> String {
+        self.var(var) + &after(" = ", init.as_ref().map(|init| self.init(init)))
     }
 
     fn init(&self, init: &Init) -> String {
@@ -172,14 +168,9 @@ impl Listing<'_> {
             StmtKind::While(None, body) => self.under("forever", body),
             StmtKind::While(condition, body) => self.under(self.optional("while ", condition), body),
             StmtKind::For(it) => {
-                let until = after(
-                    " until ",
-                    it.until.map(|until| if until == Until::Empty { "empty" } else { "control" }),
-                );
-                self.under(
-                    format!("{}for {}{until}", word_if(it.parallel, "parallel "), self.ranges([&it.range])),
-                    &it.body,
-                );
+                let until = it.until.map(|until| if until == Until::Empty { "empty" } else { "control" });
+                let (parallel, range) = (word_if(it.parallel, "parallel "), self.ranges([&it.range]));
+                self.under(format!("{parallel}for {range}{}", after(" until ", until)), &it.body);
             }
             StmtKind::Microthread(on, body) => {
                 self.under(if *on { "on a microthread" } else { "on the main thread" }, body)
@@ -213,9 +204,7 @@ impl Listing<'_> {
             format!("{}[] <- {what}({values})", self.endpoint(Endpoint::Socket(socket)))
         };
         Some(match kind {
-            Declare(var, init) => {
-                format!("declare {}{}", self.var(*var), after(" = ", init.as_ref().map(|it| self.init(it))))
-            }
+            Declare(var, init) => format!("declare {}", self.initialised(*var, init)),
             Assign(place, value) => format!("{} = {}", self.place(place), self.expr(value)),
             Update(place, op, value) => {
                 format!("{} {}= {}", self.place(place), op.symbol(), self.expr(value))
@@ -232,12 +221,8 @@ impl Listing<'_> {
             Sum(sum) => {
                 let flags =
                     [word_if(sum.continues, ", continued"), word_if(!sum.stores, ", not stored")].concat();
-                format!(
-                    "{} = sum of {} for {}{flags}",
-                    self.place(&sum.target),
-                    self.expr(&sum.term),
-                    self.ranges(&sum.ranges)
-                )
+                let (target, term) = (self.place(&sum.target), self.expr(&sum.term));
+                format!("{target} = sum of {term} for {}{flags}", self.ranges(&sum.ranges))
             }
             Break => "break".to_owned(),
             Continue => "continue".to_owned(),
@@ -268,12 +253,8 @@ impl Listing<'_> {
 
     fn ranges<'r>(&self, ranges: impl IntoIterator<Item = &'r Range>) -> String {
         join(ranges.into_iter().map(|Range { index, start, end }| {
-            format!(
-                "{} in [{}..{}]",
-                self.kernel.indices[*index].name.text,
-                self.expr(start),
-                self.optional("", end)
-            )
+            let index = &self.kernel.indices[*index].name.text;
+            format!("{index} in [{}..{}]", self.expr(start), self.optional("", end))
         }))
     }
 
@@ -348,7 +329,7 @@ impl Listing<'_> {
 fn operation(expr: &Expr, operands: &[String]) -> String {
     let all = operands.join(", ");
     match (&expr.kind, operands) {
-        (ExprKind::Unary(op, _), _) => format!("{}{all}", ["-", "~", "!"][*op as usize]),
+        (ExprKind::Unary(op, _), _) => format!("{}{all}", op.symbol()),
         (ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), ..), _) => format!("{}({all})", op.symbol()),
         (ExprKind::Binary(op, ..), [a, b]) => format!("({a} {} {b})", op.symbol()),
         (ExprKind::Select(..), [a, b, c]) => format!("({a} ? {b} : {c})"),

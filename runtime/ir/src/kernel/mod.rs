@@ -146,6 +146,18 @@ pub struct Var {
     pub read_only: bool,
 }
 
+impl Var {
+    /// One that may be anywhere, and has no initialiser.
+    pub fn new(name: Name, ty: Type, storage: Storage) -> Self {
+        Self { name, ty, storage, placement: Placement::Free, init: None, read_only: false }
+    }
+
+    /// The variable whose memory it was declared to share.
+    pub fn alias_of(&self) -> Option<VarId> {
+        if let Placement::Alias(target) = self.placement { Some(target) } else { None }
+    }
+}
+
 /// How long a variable lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Storage {
@@ -202,6 +214,13 @@ pub struct Socket {
     pub output_queue: Option<Expr>,
     /// Whether this is a function's argument, which stands for the caller's socket.
     pub is_argument: bool,
+}
+
+impl Socket {
+    /// The queue that the program chose for `direction`.
+    pub fn queue(&self, direction: Direction) -> Option<&Expr> {
+        if direction == Direction::In { &self.input_queue } else { &self.output_queue }.as_ref()
+    }
 }
 
 /// Which way wavelets pass a socket.
@@ -283,6 +302,13 @@ pub struct Function {
     pub inline: bool,
     /// Its statements.
     pub body: Block,
+}
+
+impl Function {
+    /// Whether `name` is declared in its text.
+    pub fn encloses(&self, name: &Name) -> bool {
+        self.body.last().is_some_and(|last| self.name.span.to(&last.span).contains(&name.span))
+    }
 }
 
 /// An argument, as a function declares it.

@@ -104,6 +104,13 @@ pub enum Type {
     Record(RecordId),
 }
 
+impl Type {
+    /// An array whose dimension has no name.
+    pub fn array(len: Option<Expr>, element: Type) -> Type {
+        Type::Array(Box::new(Array { dimension: None, len, element }))
+    }
+}
+
 /// One dimension of an array.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Array {
@@ -124,6 +131,13 @@ pub struct Record {
     pub is_union: bool,
     /// Its members.
     pub fields: Vec<Field>,
+}
+
+impl Record {
+    /// `struct` or `union`.
+    pub fn keyword(&self) -> &'static str {
+        if self.is_union { "union" } else { "struct" }
+    }
 }
 
 /// A member of a [`Record`].

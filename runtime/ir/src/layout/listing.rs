@@ -3,8 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{
-    Axis, BankId, Bound, ColorId, ColorOp, Layout, NumberId, NumberOp, NumberType, Numbering, RegionId,
-    RegionOp, Rule, Select,
+    Argument, BankId, Bound, ColorId, ColorOp, Layout, NumberId, NumberOp, NumberType, Numbering, RegionId,
+    Rule, Select,
 };
 use crate::Id;
 use crate::fabric::{Ports, Route};
@@ -39,7 +39,8 @@ impl Display for Layout {
             writeln!(f, "  {id} = {}", node.op)?;
         }
         for (id, node) in self.regions.iter() {
-            writeln!(f, "  {id} = {}", node.op)?;
+            let (builtin, arguments) = node.op.call();
+            writeln!(f, "  {id} = {builtin}({})", spaced(arguments))?;
         }
         self.root.iter().try_for_each(|root| writeln!(f, "  {root}"))
     }
@@ -89,53 +90,21 @@ impl Display for Bound {
     }
 }
 
-impl Display for RegionOp {
+impl Display for Argument<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let letter = |axis: &Axis| if *axis == Axis::X { 'h' } else { 'v' };
         match self {
-            RegionOp::Rect { x, y, width, height, dimensions } => {
-                write!(f, "rect({x} {y} {width} {height}")?;
-                dimensions.iter().try_for_each(|name| write!(f, " '{}", name.text))?;
-                write!(f, ")")
+            Argument::Region(region) => region.fmt(f),
+            Argument::Value(value) => value.fmt(f),
+            Argument::Bank(bank) => bank.fmt(f),
+            Argument::Symbol(name) => write!(f, "'{}", name.text),
+            Argument::Rule(rule) => rule.fmt(f),
+            Argument::Kernel(kernel, bindings) => {
+                let bindings = bindings.iter().map(|it| format!("{}:{}", it.name.text, it.value));
+                write!(f, "'{} [{}]", kernel.text, spaced(bindings))
             }
-            RegionOp::Code { region, kernel, bindings } => {
-                let bindings =
-                    bindings.iter().map(|binding| format!("{}:{}", binding.name.text, binding.value));
-                write!(f, "code({region} '{} [{}])", kernel.text, spaced(bindings))
+            Argument::Values(values) => {
+                write!(f, "[{}]", spaced(values.iter().map(|(name, value)| format!("{}:{value}", name.text))))
             }
-            RegionOp::Name { region, name } => write!(f, "name({region} '{})", name.text),
-            RegionOp::Paint { region, color, rule } => write!(f, "paint({region} {color} {rule})"),
-            RegionOp::Mp { region, bank } => write!(f, "mp({region} {bank})"),
-            RegionOp::ColorPair { region, colors: [a, b] } => write!(f, "colorpair({region} {a} {b})"),
-            RegionOp::Union(parts) => write!(f, "union({})", spaced(parts)),
-            RegionOp::Stack { axis, parts } => write!(f, "{}stack({})", letter(axis), spaced(parts)),
-            RegionOp::StackRep { axis, region, count, gap, dimension } => {
-                write!(f, "{}stackrep({region} {count}", letter(axis))?;
-                gap.iter().try_for_each(|gap| write!(f, " {gap}"))?;
-                dimension.iter().try_for_each(|name| write!(f, " '{}", name.text))?;
-                write!(f, ")")
-            }
-            RegionOp::Rep { region, dimension, count, dx, dy } => {
-                write!(f, "rep({region} '{} {count} {dx} {dy})", dimension.text)
-            }
-            RegionOp::Place { region, dx, dy } => write!(f, "place({region} {dx} {dy})"),
-            RegionOp::Flip { axis, region } => write!(f, "{}flip({region})", letter(axis)),
-            RegionOp::ArrayPlace { region, x, y, values } => {
-                let values = values.iter().map(|(name, value)| format!("{}:{value}", name.text));
-                write!(f, "arrayplace({region} {} [{}])", spaced(x.iter().chain([y])), spaced(values))
-            }
-            RegionOp::Terminal { region, name, color } => {
-                write!(f, "terminal({region} '{} {color})", name.text)
-            }
-            RegionOp::Transport { from, to, name } => {
-                write!(f, "transport('{} '{} '{})", from.text, to.text, name.text)
-            }
-            RegionOp::Connect { region, sender, receiver, offset } => {
-                write!(f, "connect({region} '{} '{}", sender.text, receiver.text)?;
-                offset.iter().flatten().try_for_each(|number| write!(f, " {number}"))?;
-                write!(f, ")")
-            }
-            RegionOp::Select(select) => select.fmt(f),
         }
     }
 }

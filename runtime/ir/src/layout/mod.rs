@@ -4,17 +4,19 @@
 //! is already inlined. A node refers only to earlier nodes of its own table, and to the tables before
 //! it in the order numbers, banks, colors, regions, so one pass over each table evaluates the graph.
 
+mod call;
 mod listing;
 mod names;
 mod number;
 mod region;
 
+pub use call::*;
 pub use names::*;
 pub use number::*;
 pub use region::*;
 
 pub use crate::kernel::Name;
-use crate::{Span, Table, id};
+use crate::{Code, Diagnostic, Span, Table, id};
 
 id! {
     /// A [`Param`].
@@ -81,6 +83,27 @@ pub struct Node<Op> {
     pub span: Span,
     /// If the text is inside a `define`, the outermost call that led there.
     pub called_at: Option<Span>,
+}
+
+impl<Op> Node<Op> {
+    /// An error that underlines it.
+    pub fn error(&self, code: Code, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(code, message).at(self, "")
+    }
+}
+
+impl Diagnostic {
+    /// Underlines `node`, and the call that led to it.
+    #[must_use]
+    pub fn at<Op>(self, node: &Node<Op>, message: impl Into<String>) -> Self {
+        let labelled = self.label(&node.span, message);
+        match &node.called_at {
+            Some(call) if labelled.labels.iter().all(|label| label.span != *call) => {
+                labelled.label(call, "in this call")
+            }
+            _ => labelled,
+        }
+    }
 }
 
 /// `setif(condition then otherwise)`.

@@ -146,23 +146,7 @@ pub enum Operator {
 impl Operator {
     /// How Paint writes it.
     pub fn symbol(self) -> &'static str {
-        match self {
-            Operator::Add => "+",
-            Operator::Subtract => "-",
-            Operator::Multiply => "*",
-            Operator::Divide => "/",
-            Operator::DivideDown => "//",
-            Operator::Modulo => "%",
-            Operator::Min => "min",
-            Operator::Max => "max",
-            Operator::Less => "<",
-            Operator::LessOrEqual => "<=",
-            Operator::Greater => ">",
-            Operator::GreaterOrEqual => ">=",
-            Operator::Equal => "==",
-            Operator::NotEqual => "!=",
-            Operator::And => "&&",
-            Operator::Or => "||",
-        }
+        ["+", "-", "*", "/", "//", "%", "min", "max", "<", "<=", ">", ">=", "==", "!=", "&&", "||"]
+            [self as usize]
     }
 }

@@ -1,17 +1,14 @@
 //! Calls match their functions, results match their types, and no function reaches itself.
 
-use super::error;
 use crate::diagnostic::count;
 use crate::eval::Constants;
-use crate::kernel::{
-    Argument, Array, Call, Formal, Function, FunctionId, Kernel, Name, Stmt, StmtKind, Type,
-};
+use crate::kernel::{Argument, Call, Formal, Function, FunctionId, Kernel, Name, Stmt, StmtKind, Type};
 use crate::visit::Node;
-use crate::{Code, Diagnostic, Span, Table};
+use crate::{Code, Diagnostic, Span, Table, error_at};
 
 /// The error for a call, at `span`, of a function that is already running.
 pub fn recursion(function: &str, span: &Span) -> Diagnostic {
-    error(Code::Type, span, format!("`{function}` calls itself, directly or through other functions"))
+    error_at(Code::Type, span, format!("`{function}` calls itself, directly or through other functions"))
         .note("a PE has no stack, so there is no recursion")
         .help("use a loop")
 }
@@ -19,11 +16,11 @@ pub fn recursion(function: &str, span: &Span) -> Diagnostic {
 /// The error for a call that passes `given` arguments to a function that takes `wanted`.
 pub fn wrong_argument_count(called: &Name, wanted: usize, given: usize) -> Diagnostic {
     let message = format!("`{}` takes {}, not {given}", called.text, count(wanted as u64, "argument"));
-    error(Code::Type, &called.span, message)
+    error_at(Code::Type, &called.span, message)
 }
 
 /// Every function, each after those that it calls. A rule can then summarise them without recursing.
-pub(super) fn callees_first(kernel: &Kernel) -> Result<Vec<FunctionId>, Box<Diagnostic>> {
+pub fn callees_first(kernel: &Kernel) -> Result<Vec<FunctionId>, Box<Diagnostic>> {
     #[derive(Clone, Copy, PartialEq)]
     enum State {
         New,
@@ -64,9 +61,9 @@ pub(super) fn check(kernel: &Kernel, constants: &Constants, is_whole: bool) -> V
         let Some(call) = node.call() else { continue };
         let Function { name, formals, .. } = &kernel.functions[call.function];
         if formals.len() == call.arguments.len() {
-            let pairs = formals.iter().zip(&call.arguments);
+            let pairs = kernel.passed(call);
             found.extend(
-                pairs.filter_map(|(&formal, passed)| argument(kernel, constants, formal, passed, node)),
+                pairs.filter_map(|(formal, passed)| argument(kernel, constants, formal, passed, node)),
             );
         } else if is_whole {
             let called = Name { text: name.text.clone(), span: node.span().clone() };
@@ -97,17 +94,15 @@ fn argument(
             (&kernel.vars[var], kernel.type_of(place)?, &place.span)
         }
         (Formal::Var(var), Argument::Slice(first, len)) => {
-            let array =
-                Array { dimension: None, len: Some(len.clone()), element: kernel.type_of(first)?.clone() };
-            (&kernel.vars[var], &Type::Array(Box::new(array)), &first.span)
+            (&kernel.vars[var], &Type::array(Some(len.clone()), kernel.type_of(first)?.clone()), &first.span)
         }
-        _ => return Some(error(Code::Type, call.span(), "this call mixes up a socket and a variable")),
+        _ => return Some(error_at(Code::Type, call.span(), "this call mixes up a socket and a variable")),
     };
     (!constants.can_stand_for(&formal.ty, found)).then(|| {
         let is_slice = matches!(passed, Argument::Slice(..));
         let found = if is_slice { "a slice".to_owned() } else { format!("`{}`", kernel.describe(found)) };
         let message = format!("expected `{}`, found {found}", kernel.describe(&formal.ty));
-        error(Code::Type, span, message).label(&formal.name.span, "the argument is declared here")
+        error_at(Code::Type, span, message).label(&formal.name.span, "the argument is declared here")
     })
 }
 
@@ -117,7 +112,7 @@ fn results<'k>(body: &'k [Stmt], function: Option<&'k Function>) -> impl Iterato
         let wanted = function.and_then(|function| function.returns);
         (value.as_ref().map(|value| value.ty) != wanted).then(|| {
             let wanted = wanted.map_or("no value".to_owned(), |ty| format!("a value of the type `{ty}`"));
-            error(Code::Type, node.span(), format!("this `return` must give {wanted}"))
+            error_at(Code::Type, node.span(), format!("this `return` must give {wanted}"))
         })
     })
 }

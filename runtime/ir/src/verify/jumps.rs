@@ -1,9 +1,8 @@
 //! Where `break`, `continue` and `return` may stand. None of them can leave its thread.
 
-use super::error;
 use crate::kernel::{FunctionId, Kernel, Stmt, StmtKind};
 use crate::visit::Node;
-use crate::{Code, Diagnostic, Span, Table};
+use crate::{Code, Diagnostic, Span, Table, error_at};
 
 /// A construct around the statement being checked.
 #[derive(Clone, Copy, PartialEq)]
@@ -77,7 +76,7 @@ impl<'k> Jumps<'k> {
     }
 
     fn refuse(&mut self, span: &Span, message: &str, help: &str) {
-        self.found.push(error(Code::LoopControl, span, message).help(help));
+        self.found.push(error_at(Code::LoopControl, span, message).help(help));
     }
 
     fn loop_control(&mut self, keyword: &str, span: &'k Span) {

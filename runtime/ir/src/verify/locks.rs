@@ -5,20 +5,16 @@ use std::collections::{BTreeMap, HashMap};
 use crate::effects::Effect;
 use crate::kernel::*;
 use crate::visit::Node;
-use crate::{Code, Diagnostic, Span};
-
-use super::error;
+use crate::{Code, Diagnostic, Span, error_at};
 
 pub fn check(kernel: &Kernel, callees_first: &[FunctionId]) -> Vec<Diagnostic> {
     let mut rules = Rules { kernel, functions: HashMap::new(), diagnostics: Vec::new() };
     if !kernel.locks.is_empty() {
-        callees_first.iter().for_each(|&function| rules.summarise(function));
-        let mut uses = Uses::new();
-        kernel
-            .body
-            .iter()
-            .chain(&kernel.teardown)
-            .for_each(|stmt| rules.visit(Node::Stmt(stmt), None, &mut uses));
+        for &function in callees_first {
+            let uses = rules.uses(&kernel.functions[function].body);
+            rules.functions.insert(function, uses);
+        }
+        let uses = rules.uses(kernel.body.iter().chain(&kernel.teardown));
         uses.iter().for_each(|(&lock, used)| rules.wait_follows_a_signal(lock, used));
     }
     rules.diagnostics
@@ -92,21 +88,16 @@ impl<'k> Rules<'k> {
         }
     }
 
-    fn summarise(&mut self, function: FunctionId) {
+    fn uses(&mut self, code: impl IntoIterator<Item = &'k Stmt>) -> Uses<'k> {
         let mut uses = Uses::new();
-        self.kernel.functions[function]
-            .body
-            .iter()
-            .for_each(|stmt| self.visit(Node::Stmt(stmt), None, &mut uses));
-        self.functions.insert(function, uses);
+        code.into_iter().for_each(|stmt| self.visit(Node::Stmt(stmt), None, &mut uses));
+        uses
     }
 
     fn parallel(&mut self, arms: &'k [Stmt], outer: &mut Uses<'k>) {
         let mut by_lock: BTreeMap<LockId, Vec<Use<'k>>> = BTreeMap::new();
-        for arm in arms {
-            let mut uses = Uses::new();
-            self.visit(Node::Stmt(arm), None, &mut uses);
-            uses.into_iter().for_each(|(lock, used)| by_lock.entry(lock).or_default().push(used));
+        for (lock, used) in arms.iter().flat_map(|arm| self.uses([arm])) {
+            by_lock.entry(lock).or_default().push(used);
         }
         for (lock, arms) in by_lock {
             let name = &self.kernel.locks[lock].name.text;
@@ -133,7 +124,7 @@ impl<'k> Rules<'k> {
 }
 
 fn broken_rule(wait: &Wait<'_>, message: String) -> Diagnostic {
-    error(Code::LockRule, wait.span, message)
+    error_at(Code::LockRule, wait.span, message)
 }
 
 fn waited_on_once(name: &str, waits: &[Wait<'_>]) -> Option<Diagnostic> {

@@ -10,12 +10,12 @@ mod references;
 mod sockets;
 mod writes;
 
-pub use calls::{recursion, wrong_argument_count};
+pub use calls::{callees_first, recursion, wrong_argument_count};
 pub use sockets::{filter_gates, filter_suits, until_has_a_source};
 
 use crate::eval::Constants;
 use crate::kernel::Kernel;
-use crate::{Code, Diagnostic, Span};
+use crate::{Code, Diagnostic, error_at};
 
 /// Every rule that the kernels of one layout break. The layout finds them by name, so those must differ.
 pub fn verify_all(kernels: &[&Kernel]) -> Vec<Diagnostic> {
@@ -23,9 +23,13 @@ pub fn verify_all(kernels: &[&Kernel]) -> Vec<Diagnostic> {
     for (position, kernel @ Kernel { name, .. }) in kernels.iter().enumerate() {
         let twin = kernels[..position].iter().find(|other| other.name.text == name.text && *other != kernel);
         found.extend(twin.map(|twin| {
-            error(Code::CodeConflict, &name.span, format!("two different kernels are called `{}`", name.text))
-                .label(&twin.name.span, "the other one")
-                .help("`Code::renamed` tells them apart")
+            error_at(
+                Code::CodeConflict,
+                &name.span,
+                format!("two different kernels are called `{}`", name.text),
+            )
+            .label(&twin.name.span, "the other one")
+            .help("`Code::renamed` tells them apart")
         }));
     }
     found
@@ -54,8 +58,4 @@ pub fn verify_parsed(kernel: &Kernel, constants: &Constants, is_whole: bool) -> 
         found.extend(locks::check(kernel, &order));
     }
     found
-}
-
-fn error(code: Code, span: &Span, message: impl Into<String>) -> Diagnostic {
-    Diagnostic::error(code, message).label(span, "")
 }

@@ -2,25 +2,22 @@
 //!
 //! Only the builder can break this, with a handle that another kernel or another record gave out.
 
-use super::error;
 use crate::effects::Effect;
 use crate::kernel::{Argument, Endpoint, ExprKind, Kernel, StmtKind, Type};
 use crate::visit::Node;
-use crate::{Code, Diagnostic, Id, Table};
+use crate::{Code, Diagnostic, Id, Table, error_at};
 
 pub fn check(kernel: &Kernel) -> Vec<Diagnostic> {
     let values = kernel.consts.values().map(|constant| &constant.value);
     let lengths = kernel.vars.values().flat_map(|var| var.ty.dimensions()).flat_map(|array| &array.len);
     let declared = values.chain(lengths).flat_map(|expr| Node::Expr(expr).descendants());
     let dangling = Node::all(kernel).chain(declared).find(|&node| !is_resolved(kernel, node));
-    Vec::from_iter(dangling.map(|node| {
-        error(
-            Code::UnknownName,
-            node.span(),
-            format!("`{}` does not declare what this names", kernel.name.text),
-        )
-        .note("a handle belongs to the builder that made it, and a field to its own record")
-    }))
+    let message = format!("`{}` does not declare what this names", kernel.name.text);
+    let error = dangling.map(|node| error_at(Code::UnknownName, node.span(), message));
+    Vec::from_iter(
+        error
+            .map(|it| it.note("a handle belongs to the builder that made it, and a field to its own record")),
+    )
 }
 
 fn has<I: Id, T>(table: &Table<I, T>, id: I) -> bool {

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::error;
 use crate::effects::Effect;
 use crate::kernel::{
     Direction, Dispatch, Endpoint, FilterId, FilterKind, Handler, Kernel, Name, Scalar, Socket, SocketId,
     Stmt, StmtKind, Type, Until,
 };
 use crate::visit::Node;
-use crate::{Code, Diagnostic, Span};
+use crate::{Code, Diagnostic, Span, error_at};
 
 type Verified = Result<(), Box<Diagnostic>>;
 
@@ -70,7 +69,7 @@ fn allows(Socket { name, direction: declared, .. }: &Socket, direction: Directio
         return Ok(());
     }
     let (verb, way) = if direction == Direction::In { ("receive", "out") } else { ("send", "in") };
-    let error = error(Code::Type, span, format!("`{}` cannot {verb}", name.text));
+    let error = error_at(Code::Type, span, format!("`{}` cannot {verb}", name.text));
     Err(error.label(&name.span, format!("declared with `dir={way}`")).into())
 }
 
@@ -82,7 +81,7 @@ fn fit_one_wavelet<'k>(fields: impl Iterator<Item = (Scalar, &'k Span)>) -> Veri
     }
     first_outside.map_or(Ok(()), |span| {
         let error =
-            error(Code::Type, span, format!("a wavelet has 32 bits, and these arguments need {total}"));
+            error_at(Code::Type, span, format!("a wavelet has 32 bits, and these arguments need {total}"));
         Err(error.help("use narrower types such as `u10`, or a named message, which can be longer").into())
     })
 }
@@ -91,7 +90,7 @@ fn handlers(kernel: &Kernel, dispatch: &Dispatch) -> Verified {
     let mut seen = HashMap::new();
     for Handler { name, arguments, filter, .. } in &dispatch.handlers {
         if let Some(earlier) = seen.insert(&name.text, &name.span) {
-            return Err(error(Code::Type, &name.span, format!("`{}` is declared twice", name.text))
+            return Err(error_at(Code::Type, &name.span, format!("`{}` is declared twice", name.text))
                 .label(earlier, "also declared here")
                 .note("a context only groups handlers, and is not part of their names")
                 .into());
@@ -106,9 +105,12 @@ fn handlers(kernel: &Kernel, dispatch: &Dispatch) -> Verified {
         filter_gates(kernel, filter, dispatch.socket, &name.span)?;
         filter_suits(kernel, filter, name, tested.map(|_| &name.span), &name.span)?;
         if tested.is_some_and(|tested| !arguments.contains(&tested)) {
-            return Err(
-                error(Code::FilterRule, &name.span, "the filter tests no argument of this handler").into()
-            );
+            return Err(error_at(
+                Code::FilterRule,
+                &name.span,
+                "the filter tests no argument of this handler",
+            )
+            .into());
         }
     }
     Ok(())
@@ -120,15 +122,15 @@ pub fn filter_gates(kernel: &Kernel, filter: FilterId, socket: SocketId, used: &
     let (name, wanted) = (&filter.name.text, &second.name.text);
     Err(Box::new(match filter.socket {
         _ if second.is_argument => {
-            error(Code::Unsupported, used, "a filter on a socket that is an argument is not supported")
+            error_at(Code::Unsupported, used, "a filter on a socket that is an argument is not supported")
         }
         Some(first) if first == socket => return Ok(()),
         Some(first) => {
             let first = &kernel.sockets[first].name.text;
             let message = format!("filter `{name}` already gates `{first}`, and cannot gate `{wanted}` too");
-            error(Code::FilterRule, used, message).help("declare one filter for each socket")
+            error_at(Code::FilterRule, used, message).help("declare one filter for each socket")
         }
-        None => error(Code::FilterRule, used, format!("filter `{name}` is not on the socket `{wanted}`"))
+        None => error_at(Code::FilterRule, used, format!("filter `{name}` is not on the socket `{wanted}`"))
             .help("put it there with `KernelBuilder::gate`"),
     }))
 }
@@ -143,11 +145,11 @@ pub fn filter_suits(
 ) -> Verified {
     Err(Box::new(match (&kernel.filters[filter].kind, tested) {
         (FilterKind::Range { .. }, _) if handler.text != Handler::WAVELET => {
-            error(Code::FilterRule, used, "a range filter is only supported on `wavelet`")
+            error_at(Code::FilterRule, used, "a range filter is only supported on `wavelet`")
                 .label(&handler.span, "this handles a named message, which no filter sees")
         }
         (FilterKind::Counter { .. }, Some(span)) => {
-            error(Code::FilterRule, span, "a counter filter tests no argument")
+            error_at(Code::FilterRule, span, "a counter filter tests no argument")
         }
         _ => return Ok(()),
     }))
@@ -166,5 +168,5 @@ pub fn until_has_a_source(until: Until, span: &Span, body: &Stmt) -> Verified {
         Until::Control => "`until control` needs a receive from a socket",
         Until::Empty => "`until empty` needs a read from a FIFO",
     };
-    Err(error(Code::UntilRule, span, message).label(&body.span, "there is none here").into())
+    Err(error_at(Code::UntilRule, span, message).label(&body.span, "there is none here").into())
 }

@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::error;
 use crate::effects::Effect;
-use crate::kernel::{Argument, Endpoint, Formal, FunctionId, Kernel, StmtKind, VarId};
+use crate::kernel::{Endpoint, Formal, FunctionId, Kernel, StmtKind, VarId};
 use crate::visit::Node;
-use crate::{Code, Diagnostic, Span};
+use crate::{Code, Diagnostic, Span, error_at};
 
 pub fn check(kernel: &Kernel, callees_first: &[FunctionId]) -> Vec<Diagnostic> {
     let mut writes = Writes { kernel, written: HashSet::new(), found: Vec::new() };
@@ -35,10 +34,9 @@ impl Writes<'_> {
                     self.add(self.kernel.walks[walk].element.var, node.span())
                 }
                 Effect::Call(call) => {
-                    for pair in self.kernel.functions[call.function].formals.iter().zip(&call.arguments) {
-                        if let (Formal::Var(formal), Argument::Reference(place) | Argument::Slice(place, _)) =
-                            pair
-                            && self.written.contains(formal)
+                    for (formal, argument) in self.kernel.passed(call) {
+                        if let (Formal::Var(formal), Some(place)) = (formal, argument.place())
+                            && self.written.contains(&formal)
                         {
                             self.add(place.var, &place.span);
                         }
@@ -60,7 +58,7 @@ impl Writes<'_> {
         let declared = &self.kernel.vars[var];
         if declared.read_only {
             let message = format!("`{}` is `const`, and cannot be changed", declared.name.text);
-            self.found.push(error(Code::Type, span, message).label(&declared.name.span, "declared here"));
+            self.found.push(error_at(Code::Type, span, message).label(&declared.name.span, "declared here"));
         }
     }
 }

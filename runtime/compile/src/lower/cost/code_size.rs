@@ -41,7 +41,8 @@ pub enum DescriptorClass {
 
 #[derive(Default)]
 pub struct CodeMeter {
-    size: CodeSize,
+    /// So far, without the task table.
+    pub size: CodeSize,
     /// For each class, the operands that have a register, with their lengths.
     resident: [Vec<(Operand, Vec<Slot>)>; 3],
     /// The functions whose code has been counted.
@@ -71,10 +72,6 @@ impl CodeMeter {
             self.add_descriptors(1);
         }
         has_room
-    }
-
-    pub fn size(&self) -> CodeSize {
-        self.size
     }
 
     /// Ends a call of a function that is not `inline`. All calls share one copy of its code, so after the

@@ -22,6 +22,7 @@ pub use self::registers::Allocation;
 use crate::lower::Remark;
 
 /// The cost model's state during one pass.
+#[derive(Default)]
 pub struct CostModel {
     /// The loops, calls and live ranges that this pass has met.
     pub outline: Outline,
@@ -35,21 +36,6 @@ pub struct CostModel {
     /// The loops over ranges that have been lowered, as vector instructions or not.
     pub counted_loops: u32,
     pub remarks: Vec<Remark>,
-}
-
-impl CostModel {
-    pub fn new(allocation: Allocation) -> CostModel {
-        let (outline, meter) = Default::default();
-        CostModel {
-            outline,
-            allocation,
-            loops: Vec::new(),
-            meter,
-            cycles: 0,
-            counted_loops: 0,
-            remarks: Vec::new(),
-        }
-    }
 }
 
 /// Machine instructions, which take a cycle each and room in memory, and further cycles in which none issues.

@@ -20,14 +20,16 @@ const INLINE_LIMIT: u32 = 16;
 /// A point in the code. Later code has greater positions.
 type Position = u32;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum RegionKind {
+    #[default]
     Loop,
     /// One call of a function that is not declared `inline`.
     Call,
 }
 
 /// The body of a loop, or of a function at one of its calls.
+#[derive(Default)]
 pub struct Region {
     pub kind: RegionKind,
     pub parent: Option<RegionId>,
@@ -78,17 +80,7 @@ impl Outline {
 
     pub fn enter(&mut self, kind: RegionKind) -> RegionId {
         let (start, parent) = (self.advance(), self.open.last().copied());
-        let region = Region {
-            kind,
-            parent,
-            start,
-            end: start,
-            branches: false,
-            statements: 0,
-            streams: 0,
-            offsets: 0,
-        };
-        let id = self.regions.push(region);
+        let id = self.regions.push(Region { kind, parent, start, end: start, ..Region::default() });
         self.open.push(id);
         id
     }

@@ -1,11 +1,11 @@
 //! FIFOs, walks and streams: the operands that keep their place between instructions.
 
-use tungsten_ir::affine;
 use tungsten_ir::kernel::{
-    self, BinaryOp, Direction, Endpoint, Expr, ExprKind, Function, IndexId, Name, Scalar, Storage, StreamId,
+    self, BinaryOp, Direction, Endpoint, Expr, ExprKind, Function, IndexId, Scalar, Storage, StreamId,
 };
 use tungsten_ir::visit::{self, Node};
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::{Code, Span};
+use tungsten_ir::{affine, error_at};
 
 use crate::bytecode::{Descriptor, Fifo, FifoId, Op, Operand, Slot, Vector, VectorOp, Walk, WalkId};
 use crate::lower::environment::{Counter, Value};
@@ -70,10 +70,8 @@ impl Lowering<'_> {
         let array = self.variable(fifo.memory, &fifo.name.span)?;
         let (Base::Memory(address), capacity @ 1..) = (array.base, array.shape.words() / fifo.ty.words())
         else {
-            return Err(mistyped(
-                &fifo.name.span,
-                "a FIFO needs room for a value, in memory that never moves",
-            ));
+            let message = "a FIFO needs room for a value, in memory that never moves";
+            return Err(mistyped(&fifo.name.span, message));
         };
         if let Some(&known) = self.cursors.fifo_ids.get(&id) {
             return Ok(known);
@@ -103,13 +101,9 @@ impl Lowering<'_> {
     /// Gives a call its own copies of the walks and streams that its function declares, since another arm
     /// may run that function at the same time.
     pub fn renew_endpoints_in(&mut self, function: &Function) {
-        let (kernel, Some(last)) = (self.unit.kernel, function.body.last()) else { return };
-        let whole = function.name.span.to(&last.span);
-        let is_outside = |name: &Name| {
-            !(whole.start..whole.end).contains(&name.span.start) || name.span.source != whole.source
-        };
-        self.cursors.walk_ids.retain(|&walk, _| is_outside(&kernel.walks[walk].name));
-        self.cursors.streams.retain(|&stream, _| is_outside(&kernel.streams[stream].name));
+        let kernel = self.unit.kernel;
+        self.cursors.walk_ids.retain(|&walk, _| !function.encloses(&kernel.walks[walk].name));
+        self.cursors.streams.retain(|&stream, _| !function.encloses(&kernel.streams[stream].name));
     }
 
     fn stream(&mut self, stream: StreamId) -> Slot {
@@ -163,7 +157,7 @@ impl Lowering<'_> {
         };
         let array = walk.element.var;
         let is_fixed = kernel.vars[array].storage == Storage::Global
-            && !self.unit.analysis.views.contains(&array)
+            && !self.unit.analysis.variables.views.contains(&array)
             && !parts.flat_map(|part| Node::Expr(part).descendants()).any(varies);
         let known = self.cursors.walk_ids.get(&id).copied();
         if let (Some(known), true) = (known, is_fixed) {
@@ -210,13 +204,10 @@ impl Lowering<'_> {
         if let Some(part) =
             irregular.or(dimensions.first().map(|d| d.index).filter(|_| origin.shape.words() > 2))
         {
-            return Err(Diagnostic::error(
-                Code::Unsupported,
-                format!("`{}` cannot be walked in equal steps", walk.name.text),
-            )
-            .label(&part.span, "")
-            .note("a walk needs independent ranges, affine 16-bit subscripts and elements of at most 32 bits")
-            .into());
+            let message = format!("`{}` cannot be walked in equal steps", walk.name.text);
+            let note =
+                "a walk needs independent ranges, affine 16-bit subscripts and elements of at most 32 bits";
+            return Err(error_at(Code::Unsupported, &part.span, message).note(note).into());
         }
 
         let mut lengths = Vec::new();
@@ -243,10 +234,8 @@ impl Lowering<'_> {
             if position == 0 && length.is_none() && repeats {
                 endless = true;
             } else {
-                values.extend([
-                    length.unwrap_or(Value::Known(i16::MAX as u64)),
-                    self.stride(&dimensions, counter)?,
-                ]);
+                values.push(length.unwrap_or(Value::Known(i16::MAX as u64)));
+                values.push(self.stride(&dimensions, counter)?);
             }
         }
         if values.len() == 2 {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tungsten_ir::fabric::Color;
 use tungsten_ir::kernel::{self, Direction, FilterId, FilterKind, Kernel, Name, SocketId};
-use tungsten_ir::{Code, Diagnostic, Span, Table};
+use tungsten_ir::{Code, Diagnostic, Span, Table, error_at};
 
 use crate::bytecode::Queue;
 use crate::image::{Filter, InputQueue, OutputQueue, Traffic};
@@ -16,8 +16,8 @@ const DROPPING: u32 = 64;
 /// What live code does with a socket.
 #[derive(Clone, Default)]
 pub struct SocketUse {
-    pub receives: bool,
-    pub sends: bool,
+    /// Whether it is used in each [`Direction`].
+    pub directions: [bool; 2],
     pub traffic: Traffic,
 }
 
@@ -104,7 +104,7 @@ impl Queues {
             };
             if let Some(other) = filtered.insert(input.color, &filter.name) {
                 let message = format!("`{}` and `{}` filter the same color", other.text, filter.name.text);
-                let error = Diagnostic::error(Code::FilterRule, message).label(&filter.name.span, "");
+                let error = error_at(Code::FilterRule, &filter.name.span, message);
                 return Err(error.label(&other.span, "a color has one filter").into());
             }
             input.filter = Some(settings);
@@ -128,17 +128,13 @@ fn settings(unit: &Unit, filter: &kernel::Filter, Field { shift, bits }: Field) 
                 Some(max_pass) => (count(max_pass, "`.maxpass`")? + 1).min(period),
                 None => 1,
             };
-            let start = match state
-                .as_ref()
-                .map(|state| Ok::<_, Box<_>>((natural(state, "`.state`")?, state)))
-                .transpose()?
-            {
-                None | Some((0, _)) => 0,
-                Some((DROPPING, _)) => passes % period,
-                Some((_, state)) => {
+            let start = match state {
+                Some(state) if natural(state, "`.state`")? == DROPPING => passes % period,
+                Some(state) if natural(state, "`.state`")? != 0 => {
                     let message = format!("a filter's `.state` can only be 0 or {DROPPING}");
-                    return Err(Diagnostic::error(Code::Unsupported, message).label(&state.span, "").into());
+                    return Err(error_at(Code::Unsupported, &state.span, message).into());
                 }
+                _ => 0,
             };
             Filter::Counter { period, passes, start }
         }
@@ -172,7 +168,7 @@ fn assign(unit: &Unit, usage: &Table<SocketId, SocketUse>, direction: Direction)
         let pair = (0..depths.len()).step_by(2).find(|&n| doubles && taken[n..].starts_with(&[false; 2]));
         let single = || taken.iter().position(|taken| !taken).map(|n| n..n + 1);
         let Some(storage) = pair.map(|n| n..n + 2).or_else(single) else {
-            return Err(exhausted(unit.kernel, &groups, index, direction, depths.len()));
+            return Err(exhausted(unit.kernel, &groups, index, side(direction), depths.len()));
         };
         groups[index].number = Some(storage.start as u8);
         groups[index].depth = depths[storage.clone()].iter().sum();
@@ -191,18 +187,14 @@ fn group(
 ) -> Lowered<Vec<Group>> {
     let mut wanted = Vec::new();
     for (id, socket) in unit.kernel.sockets.iter() {
-        let (used, chosen) = match direction {
-            Direction::In => (usage[id].receives, &socket.input_queue),
-            Direction::Out => (usage[id].sends, &socket.output_queue),
-        };
+        let (used, chosen) = (usage[id].directions[direction as usize], socket.queue(direction));
         let Some(binding) =
             unit.bindings.sockets[id].as_ref().filter(|_| used || socket.direction == Some(direction))
         else {
             continue;
         };
         let what = format!("an {} queue of the {}", side(direction), unit.machine.arch);
-        let number =
-            chosen.as_ref().map(|chosen| unit.constants.natural(chosen, &what, depths.len() as u32 - 1));
+        let number = chosen.map(|chosen| unit.constants.natural(chosen, &what, depths.len() as u32 - 1));
         wanted.push((id, binding.color, number.transpose()?.map(|number| number as u8)));
     }
     wanted.sort_by_key(|&(_, _, number)| number.unwrap_or(u8::MAX));
@@ -218,7 +210,7 @@ fn group(
                 let (a, b, side) = (&first.text, &second.text, side(direction));
                 let message =
                     format!("`{a}` and `{b}` choose the same {side} queue, but have different colors");
-                let error = Diagnostic::error(Code::QueueExhausted, message).label(&second.span, "");
+                let error = error_at(Code::QueueExhausted, &second.span, message);
                 return Err(error.label(&first.span, format!("holds queue {}", number.unwrap_or(0))).into());
             }
             None => {
@@ -234,15 +226,9 @@ fn side(direction: Direction) -> &'static str {
     if direction == Direction::In { "input" } else { "output" }
 }
 
-fn exhausted(
-    kernel: &Kernel,
-    groups: &[Group],
-    index: usize,
-    direction: Direction,
-    most: usize,
-) -> Box<Diagnostic> {
+fn exhausted(kernel: &Kernel, groups: &[Group], index: usize, side: &str, most: usize) -> Box<Diagnostic> {
     let span = |group: &Group| &kernel.sockets[group.sockets[0]].name.span;
-    let (name, side) = (&kernel.name.text, side(direction));
+    let name = &kernel.name.text;
     let message = format!("`{name}` needs {} {side} queues, and a core has {most}", groups.len());
     let mut error =
         Diagnostic::error(Code::QueueExhausted, message).label(span(&groups[index]), "none is left");

@@ -34,26 +34,17 @@ impl<'k> Lowering<'k> {
         let (kernel, id) = (self.unit.kernel, self.env.sockets[socket]);
         if self.bound_socket(socket).is_none() {
             let name = &kernel.sockets[id].name.text;
-            return Err(Diagnostic::error(
-                Code::Unbound,
-                format!("the socket `{name}` of `{}` has no color", kernel.name.text),
-            )
-            .label(&self.unit.bindings.span, "placed here")
-            .label(span, "used here")
-            .help(format!("add `{name}:COLOR` to the bindings"))
-            .into());
+            let message = format!("the socket `{name}` of `{}` has no color", kernel.name.text);
+            return Err(Diagnostic::error(Code::Unbound, message)
+                .label(&self.unit.bindings.span, "placed here")
+                .label(span, "used here")
+                .help(format!("add `{name}:COLOR` to the bindings"))
+                .into());
         }
-        match direction {
-            Direction::In => self.sockets.usage[id].receives = true,
-            Direction::Out => self.sockets.usage[id].sends = true,
-        }
+        self.sockets.usage[id].directions[direction as usize] = true;
         if self.context.thread != ThreadId(0) {
-            self.sockets.transfers.push(ThreadTransfer {
-                thread: self.context.thread,
-                socket: id,
-                direction,
-                span: span.clone(),
-            });
+            let (thread, span) = (self.context.thread, span.clone());
+            self.sockets.transfers.push(ThreadTransfer { thread, socket: id, direction, span });
         }
         Ok(self.sockets.queues.of(id, direction))
     }
@@ -63,24 +54,17 @@ impl<'k> Lowering<'k> {
     /// `first` is the block's first entry in `Sockets::transfers`.
     pub fn check_queue_numbers(&self, first: usize) -> Lowered {
         let (unit, transfers) = (self.unit, &self.sockets.transfers[first..]);
-        let chosen = |direction: Direction| {
-            transfers.iter().filter(move |transfer| transfer.direction == direction).filter_map(
-                move |transfer| {
-                    let socket = &unit.kernel.sockets[transfer.socket];
-                    let queue =
-                        if direction == Direction::In { &socket.input_queue } else { &socket.output_queue };
-                    Some((unit.constants.integer(queue.as_ref()?)?, transfer))
-                },
-            )
-        };
-        let clash = chosen(Direction::In).filter(|_| unit.machine.ties_microthreads_to_queues).find_map(
-            |(number, receive)| {
-                let clashes = |(other, send): &(i128, &ThreadTransfer)| {
-                    *other == number && send.thread != receive.thread
-                };
-                Some((number, receive, chosen(Direction::Out).find(clashes)?.1))
-            },
-        );
+        let chosen =
+            |it: &ThreadTransfer| unit.constants.integer(unit.kernel.sockets[it.socket].queue(it.direction)?);
+        let mut receives = transfers
+            .iter()
+            .filter(|it| unit.machine.ties_microthreads_to_queues && it.direction == Direction::In);
+        let clash = receives.find_map(|receive| {
+            let number = chosen(receive)?;
+            let mut sends =
+                transfers.iter().filter(|it| it.direction == Direction::Out && it.thread != receive.thread);
+            Some((number, receive, sends.find(|send| chosen(send) == Some(number))?))
+        });
         let Some((number, receive, send)) = clash else { return Ok(()) };
         let message = format!("two arms need microthread {number} at once");
         Err(Diagnostic::error(Code::ThreadExhausted, message)
@@ -133,11 +117,10 @@ impl<'k> Lowering<'k> {
         for (offset, ty) in pieces(ty) {
             let to = to.after(offset);
             match self.operand(endpoint, Direction::In, span)? {
-                Operand::Queue(queue) => self.transfer(
-                    Op::Receive { queue, ty, to, late: cost::LATE_RECEIVE },
-                    cost::TRANSFER,
-                    span,
-                ),
+                Operand::Queue(queue) => {
+                    let receive = Op::Receive { queue, ty, to, late: cost::LATE_RECEIVE };
+                    self.transfer(receive, cost::TRANSFER, span);
+                }
                 source => self.move_one(ty, Operand::Scalar(to), source, span),
             }
         }
@@ -195,8 +178,7 @@ impl<'k> Lowering<'k> {
         let (mut word, mut shift) = (Value::Known(0), 0);
         for field in fields {
             let value = self.value(field)?;
-            let word_so_far = word;
-            word = self.at_no_cost(|pass| pass.insert_field(word_so_far, value, field.ty, shift));
+            word = self.at_no_cost(|pass| pass.insert_field(word, value, field.ty, shift));
             word = self.stable(word, Scalar::U32);
             self.charge(if shift == 0 { cost::FREE } else { cost::OPERATION });
             shift += field.ty.bits();
@@ -217,13 +199,11 @@ impl<'k> Lowering<'k> {
     pub fn send_message(&mut self, socket: SocketId, name: &Name, arguments: &[Expr]) -> Lowered {
         let task = self.unit.tasks.find(self.unit.kernel, name)?;
         if task.arguments.len() != arguments.len() {
-            return Err(Diagnostic::error(
-                Code::Type,
-                format!("the message `{}` has the wrong number of arguments", name.text),
-            )
-            .label(&name.span, format!("{} given", arguments.len()))
-            .label(&task.name.span, format!("its handler takes {}", task.arguments.len()))
-            .into());
+            let message = format!("the message `{}` has the wrong number of arguments", name.text);
+            return Err(Diagnostic::error(Code::Type, message)
+                .label(&name.span, format!("{} given", arguments.len()))
+                .label(&task.name.span, format!("its handler takes {}", task.arguments.len()))
+                .into());
         }
         let mut header = Value::Known(u64::from(task.id) << 16);
         let mut data = Vec::new();

@@ -34,7 +34,7 @@ impl Lowering<'_> {
                 _ => AliasClass::Variable(root),
             };
             let mut location = self.whole(*id, Base::at(address), symbol.shape.clone(), alias_class);
-            if unit.analysis.views.contains(id) {
+            if unit.analysis.variables.views.contains(id) {
                 let pointer = self.frames.fixed([address]);
                 self.make_view(*id, &mut location, Base::Pointer(pointer));
             }
@@ -48,12 +48,8 @@ impl Lowering<'_> {
             Some(VarBinding::Memory(location)) if let Base::Pointer(slot) = location.base => Some(slot),
             _ => None,
         };
-        self.unit
-            .globals
-            .symbols
-            .iter()
-            .map(|(id, symbol)| Symbol { base: base(*id), ..symbol.clone() })
-            .collect()
+        let symbols = self.unit.globals.symbols.iter();
+        symbols.map(|(id, symbol)| Symbol { base: base(*id), ..symbol.clone() }).collect()
     }
 
     fn whole(&self, var: VarId, base: Base, shape: Shape, alias_class: AliasClass) -> Location {
@@ -72,7 +68,7 @@ impl Lowering<'_> {
 
     /// Binds a variable to a location whose address has been resolved. A view gets its own copy of the address.
     pub fn bind_memory(&mut self, var: VarId, mut location: Location) {
-        if self.unit.analysis.views.contains(&var) {
+        if self.unit.analysis.variables.views.contains(&var) {
             let address = self.pointer(location.base);
             let pointer = self.duplicate(Value::Stable(address), Scalar::U16);
             self.make_view(var, &mut location, Base::Pointer(pointer));
@@ -100,7 +96,7 @@ impl Lowering<'_> {
         }
         let shape = shapes::shape(unit.kernel, &unit.constants, &var.name, &var.ty)?;
         if let (Shape::Scalar(ty), Some(Init::Value(value)), true) =
-            (&shape, init, unit.analysis.is_read_only(id))
+            (&shape, init, unit.analysis.variables.is_read_only(id))
         {
             return self.name_value(id, *ty, value);
         }
@@ -115,16 +111,14 @@ impl Lowering<'_> {
             Placement::Alias(target) => {
                 let target = self.variable(*target, &var.name.span)?;
                 if shape.words() > target.shape.words() {
-                    return Err(mistyped(
-                        &var.name.span,
-                        "this local is larger than the variable that it aliases",
-                    ));
+                    let message = "this local is larger than the variable that it aliases";
+                    return Err(mistyped(&var.name.span, message));
                 }
                 let base = self.resolve_address(&target);
                 self.whole(id, base, shape, target.alias_class.clone())
             }
             // A view that is moved before its first use needs no memory of its own.
-            _ if overwritten && unit.analysis.views.contains(&id) => {
+            _ if overwritten && unit.analysis.variables.views.contains(&id) => {
                 self.whole(id, Base::Memory(0), shape, AliasClass::Variable(id))
             }
             Placement::Free | Placement::Bank(_) => {
@@ -212,19 +206,19 @@ impl Lowering<'_> {
             },
             // An offset from a variable's address stays in memory, or the view is out of bounds anyway.
             ExprKind::Binary(BinaryOp::Add | BinaryOp::Subtract, a, b) => {
-                let is_address = |side: &Expr| {
-                    Node::Expr(side).descendants().any(|node| matches!(node.expr(), Some(ExprKind::Base(_))))
-                };
+                let is_address =
+                    |side: &Expr| Node::Expr(side).exprs().any(|it| matches!(it, ExprKind::Base(_)));
                 [a, b]
                     .into_iter()
-                    .find(|side| is_address(side))
-                    .is_none_or(|side| self.may_cover_routing(side, shape))
+                    .find(|it| is_address(it))
+                    .is_none_or(|it| self.may_cover_routing(it, shape))
             }
             ExprKind::Load(place) => match &self.env.vars[place.var] {
                 Some(VarBinding::Value(_, Value::Known(bits))) => covers(*bits as u16),
-                _ if unit.analysis.is_read_only(place.var) => {
-                    globals::initial_integer(unit.kernel, &unit.constants, place.var)
-                        .is_none_or(|at| covers(at as u16))
+                _ if let Some(Init::Value(first)) = &unit.kernel.vars[place.var].init
+                    && unit.analysis.variables.is_read_only(place.var) =>
+                {
+                    unit.constants.integer(first).is_none_or(|at| covers(at as u16))
                 }
                 _ => true,
             },
@@ -268,17 +262,9 @@ impl Lowering<'_> {
             [ty.words(), words / ty.words()].map(|value| self.word(Value::Known(value.into())));
         let [to, from] =
             [to, from].map(|base| Operand::Memory { base: self.pointer(base), strides: vec![stride] });
-        let op = VectorOp::Move;
-        let vector = Vector {
-            op,
-            ty,
-            lengths: vec![length],
-            endless: false,
-            until: None,
-            to,
-            sources: vec![from],
-            rate: rates::Unit::Adder.peak(self.unit.machine.arch, ty.words()),
-        };
+        let rate = rates::Unit::Adder.peak(self.unit.machine.arch, ty.words());
+        let (op, lengths, sources) = (VectorOp::Move, vec![length], vec![from]);
+        let vector = Vector { op, ty, lengths, endless: false, until: None, to, sources, rate };
         self.charge_start(&vector, false);
         self.emit_vector(vector, &self.span.clone());
     }
@@ -290,13 +276,7 @@ fn fixed(address: u16, shape: &Shape) -> AliasClass {
 
 /// Whether the first statement of `scope` to name `var` gives it a new value or a new base.
 fn is_overwritten(var: VarId, scope: &[Stmt]) -> bool {
-    let names = |node: Node| {
-        node.descendants().any(|node| match (node, node.stmt()) {
-            (Node::Place(place), _) => place.var == var,
-            (_, Some(StmtKind::SetBase(moved, _))) => *moved == var,
-            _ => false,
-        })
-    };
+    let names = |node: Node| node.names(var);
     match scope.iter().take(LOOKAHEAD).find(|stmt| names(Node::Stmt(stmt))).map(|stmt| &stmt.kind) {
         Some(StmtKind::Assign(place, value)) => {
             place.var == var && place.path.is_empty() && !names(Node::Expr(value))

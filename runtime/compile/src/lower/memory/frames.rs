@@ -58,9 +58,10 @@ pub struct Mark {
     temporaries: u32,
 }
 
+#[derive(Default)]
 pub struct Frames {
     plan: FramePlan,
-    frames: Vec<Frame>,
+    frames: [Frame; THREADS],
     /// Constants, and state that lasts for the whole run.
     statics: Vec<u16>,
     constants: HashMap<(u64, u32), Slot>,
@@ -70,13 +71,7 @@ pub struct Frames {
 
 impl Frames {
     pub fn new(plan: FramePlan) -> Frames {
-        Frames {
-            plan,
-            frames: vec![Frame::default(); THREADS],
-            statics: Vec::new(),
-            constants: HashMap::new(),
-            extents: Vec::new(),
-        }
+        Frames { plan, ..Frames::default() }
     }
 
     pub fn mark(&self, thread: ThreadId) -> Mark {

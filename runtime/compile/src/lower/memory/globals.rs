@@ -6,7 +6,6 @@ use std::ops::Range;
 use tungsten_ir::diagnostic::count;
 use tungsten_ir::eval::{self, Constants};
 use tungsten_ir::kernel::{Expr, Kernel, Name, Placement, Storage, VarId};
-use tungsten_ir::layout::Number;
 use tungsten_ir::machine::{Machine, registers};
 use tungsten_ir::{Code, Diagnostic, Level};
 
@@ -51,12 +50,8 @@ impl Globals {
         }
 
         let capacity = machine.memory_words;
-        let mut space = AddressSpace {
-            capacity,
-            free: vec![Range { start: 0, end: capacity }],
-            end: 0,
-            holders: Vec::new(),
-        };
+        let free = vec![Range { start: 0, end: capacity }];
+        let mut space = AddressSpace { capacity, free, end: 0, holders: Vec::new() };
         let mut addresses = HashMap::new();
         for (id, var) in kernel.vars.iter() {
             let Placement::Address(address) = &var.placement else { continue };
@@ -133,10 +128,7 @@ pub fn split(bits: u64, words: u32) -> impl Iterator<Item = u16> {
 
 /// The variable whose memory `var` uses.
 pub fn aliased(kernel: &Kernel, var: VarId) -> VarId {
-    let target = |&var: &VarId| match kernel.vars[var].placement {
-        Placement::Alias(target) => Some(target),
-        _ => None,
-    };
+    let target = |&var: &VarId| kernel.vars[var].alias_of();
     std::iter::successors(Some(var), target).take(kernel.vars.len()).last().unwrap_or(var)
 }
 
@@ -148,24 +140,12 @@ pub fn fixed_address(constants: &Constants, address: &Expr, name: &Name, words: 
         false => (ADDRESS_SPACE, "the registers"),
     };
     if start.saturating_add(words) > end {
-        return Err(Diagnostic::error(
-            Code::MemoryOverflow,
-            format!("`{}` runs past the end of {what}", name.text),
-        )
-        .label(&address.span, format!("{words} words from {start:#06x}, where {} are left", end - start))
-        .into());
+        let error =
+            Diagnostic::error(Code::MemoryOverflow, format!("`{}` runs past the end of {what}", name.text));
+        let label = format!("{words} words from {start:#06x}, where {} are left", end - start);
+        return Err(error.label(&address.span, label).into());
     }
     Ok(start as u16)
-}
-
-/// The integer that a global holds at load, if it is a scalar with an initialiser.
-pub fn initial_integer(kernel: &Kernel, constants: &Constants, var: VarId) -> Option<i64> {
-    match kernel.vars[var].init.as_ref()? {
-        tungsten_ir::kernel::Init::Value(value) if let Number::Int(value) = constants.get(value)? => {
-            Some(value)
-        }
-        _ => None,
-    }
 }
 
 impl AddressSpace {

@@ -8,7 +8,7 @@ use tungsten_ir::kernel::{BinaryOp, Expr, ExprKind, Place, Scalar, Step, VarId};
 use tungsten_ir::machine::Arch;
 use tungsten_ir::machine::registers::{self, Register};
 use tungsten_ir::visit::{self, Node};
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::{Code, Diagnostic, Span, error_at};
 
 use crate::bytecode::{Element, Op, Slot};
 use crate::image::{Shape, WholeIndex};
@@ -152,17 +152,9 @@ impl Lowering<'_> {
             };
         }
         let (base, alias_class, span) = (root.base, root.alias_class.clone(), place.span.clone());
-        Ok(Path {
-            origin: Location {
-                base,
-                offset,
-                subscripts: Vec::new(),
-                shape: shape.clone(),
-                alias_class,
-                span,
-            },
-            dimensions,
-        })
+        let origin =
+            Location { base, offset, subscripts: Vec::new(), shape: shape.clone(), alias_class, span };
+        Ok(Path { origin, dimensions })
     }
 
     /// Computes the subscripts of a place. If `calls_follow`, they are kept from what a function may store.
@@ -274,7 +266,14 @@ impl Lowering<'_> {
         Access::Indirect(self.element(base, last))
     }
 
-    pub fn element(&mut self, base: Slot, Subscript { index, whole, stride, len }: Subscript) -> Element {
+    /// Emits a check of `subscript`, and nothing else.
+    pub fn check_subscript(&mut self, subscript: Subscript, span: &Span) {
+        let to = self.temporary(1);
+        let element = self.element(to, subscript);
+        self.emit_at(Op::Locate { to, element }, span);
+    }
+
+    fn element(&mut self, base: Slot, Subscript { index, whole, stride, len }: Subscript) -> Element {
         let index = self.word(index);
         self.whole_indices.insert(index, whole);
         Element { base, index, stride, len }
@@ -350,14 +349,9 @@ impl Location {
 
     /// The scalar at `offset` in this one.
     pub fn part(&self, offset: u32, ty: Scalar) -> Location {
-        Location {
-            base: self.base,
-            offset: self.offset.wrapping_add(offset as u16),
-            subscripts: self.subscripts.clone(),
-            shape: Shape::Scalar(ty),
-            alias_class: self.alias_class.clone(),
-            span: self.span.clone(),
-        }
+        let (offset, shape) = (self.offset.wrapping_add(offset as u16), Shape::Scalar(ty));
+        let (subscripts, alias_class) = (self.subscripts.clone(), self.alias_class.clone());
+        Location { base: self.base, offset, subscripts, shape, alias_class, span: self.span.clone() }
     }
 
     pub fn scalar(&self) -> Lowered<Scalar> {
@@ -371,5 +365,5 @@ impl Location {
 
 /// An error for IR that the type checker would have refused.
 pub fn mistyped(span: &Span, message: &str) -> Box<Diagnostic> {
-    Diagnostic::error(Code::Type, message).label(span, "").into()
+    error_at(Code::Type, span, message).into()
 }

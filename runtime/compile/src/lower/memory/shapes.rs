@@ -55,11 +55,8 @@ impl Measure<'_> {
                     let offset = if record.is_union { 0 } else { round_up(words, alignment(&shape)) };
                     words = words.max(offset.saturating_add(shape.words()));
                     align = align.max(alignment(&shape));
-                    members.push(Member {
-                        name: field.name.as_ref().map(|name| name.text.clone()),
-                        offset,
-                        shape,
-                    });
+                    let name = field.name.as_ref().map(|name| name.text.clone());
+                    members.push(Member { name, offset, shape });
                 }
                 Shape::Record { words: round_up(words, align), members }
             }

@@ -31,7 +31,7 @@ impl Lowering<'_> {
                 if place.path.is_empty() && self.is_plain(value) && !self.is_known(condition) =>
             {
                 let other = self.code.label();
-                self.predicate(condition, other, self.predicate_cost(condition) + cost::OPERATION)?;
+                self.predicate(condition, other, 1)?;
                 let (then, otherwise) =
                     (|pass: &mut Self| pass.statement(then), None::<fn(&mut Self) -> Lowered>);
                 self.at_no_cost(|pass| pass.sides(other, false, then, otherwise))?;
@@ -52,7 +52,7 @@ impl Lowering<'_> {
     pub fn select(&mut self, condition: &Expr, a: &Expr, b: &Expr, hint: Option<Slot>) -> Lowered<Value> {
         let (other, is_predicated) = (self.code.label(), self.is_plain(a) && self.is_plain(b));
         let branches = if is_predicated {
-            self.predicate(condition, other, self.predicate_cost(condition) + cost::OPERATION * 2)?;
+            self.predicate(condition, other, 2)?;
             false
         } else {
             self.test(condition, false, other)?
@@ -74,7 +74,7 @@ impl Lowering<'_> {
     /// `a && b` or `a || b` as a 0 or 1.
     pub fn truth_value(&mut self, condition: &Expr, hint: Option<Slot>) -> Lowered<Value> {
         let other = self.code.label();
-        self.predicate(condition, other, self.predicate_cost(condition))?;
+        self.predicate(condition, other, 0)?;
         if let Some(holds) = self.outcome(other) {
             return Ok(Value::Known(holds.into()));
         }
@@ -125,14 +125,9 @@ impl Lowering<'_> {
             use {BinaryOp::And, BinaryOp::Or, UnaryOp::Not};
             matches!(node.expr(), Some(ExprKind::Unary(Not, _) | ExprKind::Binary(And | Or, ..)))
         };
-        let parts = Node::Expr(condition).pruned(|node, below| {
-            if connective(node) {
-                node.push_children(below);
-            }
-        });
-        parts
-            .filter(|&node| !connective(node) && matches!(node, Node::Expr(test) if !self.is_known(test)))
-            .count() as u32
+        let is_test =
+            |&node: &Node| !connective(node) && matches!(node, Node::Expr(it) if !self.is_known(it));
+        Node::Expr(condition).down_through(connective).filter(is_test).count() as u32
     }
 
     /// Setting a predicate from a condition, once its operands are in registers.
@@ -143,8 +138,9 @@ impl Lowering<'_> {
         }
     }
 
-    /// Goes to `other` if `condition` fails, for a choice that the machine makes without a branch, in `price`.
-    fn predicate(&mut self, condition: &Expr, other: Label, price: Cost) -> Lowered {
+    /// Goes to `other` if `condition` fails, for a choice that the machine makes with `moves` and no branch.
+    fn predicate(&mut self, condition: &Expr, other: Label, moves: u32) -> Lowered {
+        let price = self.predicate_cost(condition) + cost::OPERATION * moves;
         self.jump_on(condition, false, other, &mut Some(price))
     }
 

@@ -4,20 +4,19 @@ use tungsten_ir::kernel::{
     Argument, Call, Expr, ExprKind, Formal, Function, Place, Scalar, SocketId, Stmt, StmtKind, VarId,
 };
 use tungsten_ir::visit::Node;
-use tungsten_ir::{Code, Diagnostic};
+use tungsten_ir::{Code, Diagnostic, error_at};
 
 use crate::bytecode::{Op, Slot};
 use crate::image::Shape;
-use crate::lower::Lowered;
 use crate::lower::analysis::Effects;
 use crate::lower::context::Context;
 use crate::lower::cost::{self, LiveRangeId, RegionKind};
 use crate::lower::environment::{Value, VarBinding};
 use crate::lower::memory::location::{Dimension, Location, Path, mistyped};
-use crate::lower::memory::shapes;
-use crate::lower::memory::shapes::UNSIZED;
+use crate::lower::memory::shapes::{self, UNSIZED};
 use crate::lower::pass::Lowering;
 use crate::lower::scalar::expr::uncast;
+use crate::lower::{Lowered, Unit};
 
 /// An argument, computed but not yet bound: a later one may call the same function.
 enum Passed {
@@ -51,7 +50,7 @@ impl Lowering<'_> {
             let moves = passed.iter().filter(|argument| argument.needs_move(saved.is_some())).count();
             self.charge(cost::OPERATION * moves as u32 + saved.map_or(cost::FREE, |_| cost::CALL));
         }
-        let size = self.model.meter.size();
+        let size = self.model.meter.size;
         self.charge(cost::SAVE * saved.unwrap_or(0));
         self.renew_endpoints_in(function);
         let enters_library = self.library_call.is_none() && function.name.span.in_library();
@@ -99,17 +98,14 @@ impl Lowering<'_> {
     }
 
     fn evaluate_arguments(&mut self, call: &Call) -> Lowered<Vec<Passed>> {
-        let function = &self.unit.kernel.functions[call.function];
         let synchronises = self.unit.analysis.function(call.function) != Effects::default();
         let mut passed = Vec::new();
-        for (formal, argument) in function.formals.iter().zip(&call.arguments) {
-            passed.push(match (*formal, argument) {
-                (Formal::Var(var), Argument::Value(expr)) => Passed::Value(
-                    var,
-                    expr.ty,
-                    self.pass_value(expr, synchronises)?,
-                    self.live_range_of(expr),
-                ),
+        for pair in self.unit.kernel.passed(call) {
+            passed.push(match pair {
+                (Formal::Var(var), Argument::Value(expr)) => {
+                    let value = self.pass_value(expr, synchronises)?;
+                    Passed::Value(var, expr.ty, value, self.live_range_of(expr))
+                }
                 (Formal::Var(var), Argument::Reference(place)) => {
                     let actual = self.locate(place, false)?;
                     let mut location = actual.moved_to(self.resolve_address(&actual));
@@ -135,7 +131,7 @@ impl Lowering<'_> {
             match argument {
                 // An `inline` function reads its caller's register.
                 Passed::Value(var, ty, value, range @ Some(_))
-                    if inline && self.unit.analysis.is_read_only(var) =>
+                    if inline && self.unit.analysis.variables.is_read_only(var) =>
                 {
                     (self.env.vars[var], self.env.live_ranges[var]) =
                         (Some(VarBinding::Value(ty, value)), range);
@@ -150,7 +146,7 @@ impl Lowering<'_> {
 
     /// The array of `len` elements that starts at `first`, once both its ends have been checked.
     fn slice(&mut self, first: &Place, len: &Expr) -> Lowered<Location> {
-        let fail = |code, message: String| Diagnostic::error(code, message).label(&first.span, "");
+        let fail = |code, message: String| error_at(code, &first.span, message);
         let Value::Known(len) = self.at_no_cost(|pass| pass.value(len))? else {
             let error = fail(Code::Type, "the length of a slice must be a constant".into());
             let help =
@@ -174,9 +170,7 @@ impl Lowering<'_> {
             );
         }
         if !matches!(start, Value::Known(_)) {
-            let to = self.temporary(1);
-            let element = self.element(to, subscript);
-            self.emit_at(Op::Locate { to, element }, &first.span);
+            self.check_subscript(subscript, &first.span);
         }
         let mut location = self.locate(first, false)?;
         // An empty slice may start just past the end.
@@ -190,12 +184,10 @@ impl Lowering<'_> {
     /// variables, so those need no copy unless it lets other threads run or leaves one behind.
     fn pass_value(&mut self, expr: &Expr, synchronises: bool) -> Lowered<Value> {
         let value = self.value(expr)?;
-        let is_private = match &uncast(expr).kind {
-            ExprKind::Load(place) => self.unit.analysis.is_private(self.unit.kernel, place.var),
-            _ => false,
-        };
-        let names_counter =
-            Node::Expr(expr).descendants().any(|node| matches!(node.expr(), Some(ExprKind::Index(_))));
+        let Unit { analysis, kernel, .. } = self.unit;
+        let is_private =
+            matches!(&uncast(expr).kind, ExprKind::Load(it) if analysis.is_private(kernel, it.var));
+        let names_counter = Node::Expr(expr).exprs().any(|kind| matches!(kind, ExprKind::Index(_)));
         Ok(match value {
             Value::Variable(slot) if is_private && !synchronises => Value::Stable(slot),
             Value::Stable(_) if synchronises && (names_counter || is_private) => {
@@ -207,7 +199,7 @@ impl Lowering<'_> {
 
     /// Gives an argument a value that nothing else changes.
     pub fn bind_argument(&mut self, var: VarId, ty: Scalar, value: Value) -> Lowered {
-        let is_read_only = self.unit.analysis.is_read_only(var);
+        let is_read_only = self.unit.analysis.variables.is_read_only(var);
         if is_read_only && matches!(value, Value::Known(_)) {
             self.env.live_ranges[var] = None;
         } else {
@@ -228,6 +220,7 @@ impl Lowering<'_> {
     fn seen_as(&self, formal: VarId, actual: &Location) -> Lowered<Shape> {
         let var = &self.unit.kernel.vars[formal];
         let declared = shapes::shape(self.unit.kernel, &self.unit.constants, &var.name, &var.ty)?;
+        let lengths = |shape: &Shape| Vec::from_iter(shape.dimensions().0.into_iter().map(|(_, len)| len));
         let (wanted, mut given) = (lengths(&declared), lengths(&actual.shape));
         let mut seen = actual.shape.clone();
         // An array with more dimensions is seen with its outer ones run together.
@@ -246,27 +239,15 @@ impl Lowering<'_> {
         if let Some((wanted, given)) =
             wanted.iter().zip(&given).skip(1).find(|&(a, b)| *a != UNSIZED && a != b)
         {
-            return Err(Diagnostic::error(
-                Code::Type,
-                format!("this array does not have the rows of `{}`", var.name.text),
-            )
-            .label(&actual.span, format!("its rows hold {given}"))
-            .label(&var.name.span, format!("these hold {wanted}"))
-            .into());
+            let message = format!("this array does not have the rows of `{}`", var.name.text);
+            return Err(Diagnostic::error(Code::Type, message)
+                .label(&actual.span, format!("its rows hold {given}"))
+                .label(&var.name.span, format!("these hold {wanted}"))
+                .into());
         }
         if let (Shape::Array { len, .. }, Some(&wanted)) = (&mut seen, wanted.first()) {
             *len = wanted.min(*len);
         }
         Ok(seen)
     }
-}
-
-/// The length of each dimension, outermost first.
-fn lengths(mut shape: &Shape) -> Vec<u32> {
-    let mut lengths = Vec::new();
-    while let Shape::Array { len, element, .. } = shape {
-        lengths.push(*len);
-        shape = element;
-    }
-    lengths
 }

@@ -3,9 +3,9 @@
 //! A `hint` is where the caller wants a result. Only the last instruction of an expression writes it, so
 //! it may be one of the expression's own operands.
 
-use tungsten_ir::eval;
 use tungsten_ir::kernel::{BinaryOp, Expr, ExprKind, Place, Scalar, UnaryOp};
 use tungsten_ir::visit::Node;
+use tungsten_ir::{Span, eval};
 
 use crate::arithmetic::{self, Rounding};
 use crate::bytecode::{Op, Slot};
@@ -98,7 +98,7 @@ impl Lowering<'_> {
             ExprKind::Receive(endpoint) => self.receive(*endpoint, expr.ty, hint, &expr.span),
             ExprKind::Unary(op, a) => self.unary(*op, a, expr.ty, hint),
             ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => self.truth_value(expr, hint),
-            ExprKind::Binary(op, a, b) => self.operator(*op, a, b, expr, hint),
+            ExprKind::Binary(op, a, b) => self.operator(*op, [a, b], &expr.span, hint),
             ExprKind::Select(condition, a, b) => self.select(condition, a, b, hint),
             ExprKind::Convert(a) => self.value_as(a, expr.ty, hint),
             ExprKind::Bitcast(a) => self.bitcast(a, expr.ty, hint),
@@ -165,9 +165,8 @@ impl Lowering<'_> {
     fn operator(
         &mut self,
         op: BinaryOp,
-        a: &Expr,
-        b: &Expr,
-        whole: &Expr,
+        [a, b]: [&Expr; 2],
+        span: &Span,
         hint: Option<Slot>,
     ) -> Lowered<Value> {
         let mark = self.mark();
@@ -178,7 +177,7 @@ impl Lowering<'_> {
             return Ok(value);
         }
         self.frames.release(mark);
-        let statement = std::mem::replace(&mut self.span, whole.span.clone());
+        let statement = std::mem::replace(&mut self.span, span.clone());
         let is_multiply_add = matches!(op, BinaryOp::Add | BinaryOp::Subtract)
             && (self.is_plain_product(a) && self.is_operand(b)
                 || self.is_operand(a) && self.is_plain_product(b));
@@ -202,7 +201,7 @@ impl Lowering<'_> {
 
     /// The right side of an operator on `ty`. A shift's count stays too large if it is.
     pub fn right_operand(&mut self, op: BinaryOp, ty: Scalar, b: &Expr) -> Lowered<Value> {
-        if !matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight) {
+        if !op.is_shift() {
             return self.value(b);
         }
         if let Some(count) = self.unit.constants.get(b) {

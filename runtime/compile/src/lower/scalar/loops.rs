@@ -93,11 +93,8 @@ impl Lowering<'_> {
         let never_ends =
             each.range.end.is_none() && each.until.is_none() && !flow::leaves_loop(constants, &each.body);
         let context = Context { endless: self.context.endless || never_ends, ..self.context };
-        let header = Header {
-            range: &each.range,
-            until: each.until.map(|until| (until, &each.body)),
-            code: Node::Stmt(&each.body),
-        };
+        let until = each.until.map(|until| (until, &each.body));
+        let header = Header { range: &each.range, until, code: Node::Stmt(&each.body) };
         self.within(context, |pass| {
             pass.counted_loop(Nest::of(constants, each), header, |pass| pass.statement(&each.body))
         })
@@ -230,20 +227,16 @@ impl Lowering<'_> {
             if let StmtKind::Block(block) = &body.kind { block } else { std::slice::from_ref(body) };
         for stmt in statements {
             use StmtKind::{Assign, Declare, Discard, Send, Update};
-            let is_conditional = |node: Node| {
-                node.call().is_some()
-                    || matches!(
-                        node.expr(),
-                        Some(ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..))
-                    )
+            let is_conditional = |kind: &ExprKind| match kind {
+                ExprKind::Binary(op, ..) => op.is_logical(),
+                _ => matches!(kind, ExprKind::Select(..) | ExprKind::Call(_)),
             };
-            let nodes = || Node::Stmt(stmt).descendants();
             if !matches!(stmt.kind, Assign(..) | Update(..) | Declare(..) | Discard(_) | Send(..))
-                || nodes().any(is_conditional)
+                || Node::Stmt(stmt).exprs().any(is_conditional)
             {
                 break;
             }
-            for node in nodes() {
+            for node in Node::Stmt(stmt).descendants() {
                 if let Node::Expr(Expr { kind: ExprKind::Receive(endpoint), span, .. }) = node {
                     self.test_until(*endpoint, span)?;
                 }

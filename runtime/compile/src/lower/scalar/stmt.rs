@@ -167,8 +167,7 @@ impl Lowering<'_> {
         value: &Expr,
         span: &Span,
     ) -> Lowered<Value> {
-        let shifts = matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight);
-        let working = if shifts { ty } else { value.ty };
+        let working = if op.is_shift() { ty } else { value.ty };
         let target = if let Access::Direct(slot) = access { Some(slot) } else { None };
         let hint = target.filter(|_| working == ty);
         let current = |pass: &mut Self| {
@@ -198,14 +197,8 @@ impl Lowering<'_> {
 
     /// The factors, if updating by `op` and `value` is a multiply-add.
     pub fn product<'a>(&self, op: BinaryOp, value: &'a Expr) -> Option<[&'a Expr; 2]> {
-        match (op, &value.kind) {
-            (BinaryOp::Add, ExprKind::Binary(BinaryOp::Multiply, a, b))
-                if self.unit.constants.get(value).is_none() =>
-            {
-                Some([a, b])
-            }
-            _ => None,
-        }
+        let ExprKind::Binary(BinaryOp::Multiply, a, b) = &value.kind else { return None };
+        (op == BinaryOp::Add && self.unit.constants.get(value).is_none()).then_some([a, b])
     }
 
     /// Takes one of the context's exits.

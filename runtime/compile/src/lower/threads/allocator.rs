@@ -57,10 +57,8 @@ impl Lowering<'_> {
         let message =
             format!("`{}` needs more than {} {what} at once", self.unit.kernel.name.text, holders.len());
         let error = Diagnostic::error(Code::ThreadExhausted, message).label(extra, "none is left for this");
-        let error = holders
-            .iter()
-            .zip(1..)
-            .fold(error, |error, (span, n)| error.label(span, format!("holds number {n}")));
+        let held = |error: Diagnostic, (span, n)| error.label(span, format!("holds number {n}"));
+        let error = holders.iter().zip(1..).fold(error, held);
         error.help("put transfers that need not overlap in one arm").into()
     }
 

@@ -63,11 +63,8 @@ impl Lowering<'_> {
             None if on_main && outlives => {
                 let (thread, entry) = (self.new_thread(true, &span)?, self.code.label());
                 let (wavelet, current) = (self.frames.fixed([0; 2]), self.frames.fixed([0]));
-                let main_suspended = self
-                    .threads
-                    .listeners
-                    .first()
-                    .map_or_else(|| self.frames.fixed([0]), |first| first.main_suspended);
+                let shared = self.threads.listeners.first().map(|first| first.main_suspended);
+                let main_suspended = shared.unwrap_or_else(|| self.frames.fixed([0]));
                 let (dispatches, routes) = (0, Vec::new());
                 self.threads.listeners.push(Listener {
                     color,
@@ -111,15 +108,8 @@ impl Lowering<'_> {
             let next = if dispatch.forever { self.code.label() } else { done };
             let returns = outer.returns.filter(|_| outer.holds_pipeline);
             let exits = Some([done, next]);
-            let context = Context {
-                holds_pipeline: true,
-                in_handler: true,
-                endless,
-                exits,
-                returns,
-                until: None,
-                ..outer
-            };
+            let inside = Context { holds_pipeline: true, in_handler: true, ..outer.on(outer.thread) };
+            let context = Context { endless, exits, returns, ..inside };
             self.code.bind(route.entry);
             self.within(context, |pass| pass.handler(dispatch, handler, queue, wavelet))?;
             if dispatch.forever {
@@ -165,28 +155,17 @@ impl Lowering<'_> {
     }
 
     fn handler_context(&self, thread: ThreadId) -> Context {
-        Context {
-            holds_pipeline: true,
-            in_handler: true,
-            detached: true,
-            endless: true,
-            ..self.context.on(thread)
-        }
+        let outer = self.context.on(thread);
+        Context { holds_pipeline: true, in_handler: true, detached: true, endless: true, ..outer }
     }
 
     /// Hands the pipeline to the main thread at `after`, or goes to `otherwise` if that is busy elsewhere.
     fn resume_main(&mut self, listener: &Listener, forever: bool, after: Label, otherwise: Label) {
         self.at_no_cost(|pass| {
             let [main_suspended, current] = [listener.main_suspended, listener.current].map(Value::Variable);
-            pass.branch(BinaryOp::Equal, Scalar::U16, [main_suspended, Value::Known(0)], true, otherwise);
+            pass.branch_if_equal([main_suspended, Value::Known(0)], true, otherwise);
             if !forever {
-                pass.branch(
-                    BinaryOp::Equal,
-                    Scalar::U16,
-                    [current, Value::Known(listener.dispatches)],
-                    false,
-                    otherwise,
-                );
+                pass.branch_if_equal([current, Value::Known(listener.dispatches)], false, otherwise);
                 pass.copy(listener.current, Value::Known(0), Scalar::U16);
             }
         });
@@ -246,13 +225,13 @@ impl Lowering<'_> {
         };
         for (route, current) in routes.clone().filter(has_rival).zip(current.into_iter().cycle()) {
             let skip = self.code.label();
-            self.branch(BinaryOp::Equal, Scalar::U16, key(route), false, skip);
+            self.branch_if_equal(key(route), false, skip);
             let dispatches = [Value::Variable(current), Value::Known(route.dispatch)];
-            self.branch(BinaryOp::Equal, Scalar::U16, dispatches, true, route.entry);
+            self.branch_if_equal(dispatches, true, route.entry);
             self.code.bind(skip);
         }
         for route in routes.clone().filter(|route| !has_rival(route)) {
-            self.branch(BinaryOp::Equal, Scalar::U16, key(route), true, route.entry);
+            self.branch_if_equal(key(route), true, route.entry);
         }
         self.emit(Op::Trap(Trap::NoHandler(wavelet)));
     }
@@ -287,13 +266,10 @@ impl Lowering<'_> {
     fn field(&mut self, wavelet: Slot, shift: u32, ty: Scalar) -> Value {
         let moved = match shift {
             0 | 16 if shift + 16 * ty.words() <= 32 => Value::Stable(wavelet.after(shift / 16)),
-            _ => self.binary(
-                BinaryOp::ShiftRight,
-                Scalar::U32,
-                Value::Stable(wavelet),
-                Value::Known(shift.into()),
-                None,
-            ),
+            _ => {
+                let count = Value::Known(shift.into());
+                self.binary(BinaryOp::ShiftRight, Scalar::U32, Value::Stable(wavelet), count, None)
+            }
         };
         if let Scalar::Bits(_) = ty { self.convert(ty, raw(ty), moved, None) } else { moved }
     }

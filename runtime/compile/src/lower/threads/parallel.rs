@@ -1,9 +1,12 @@
 //! `parallel` blocks, locks, and threads that are never joined.
 
+use std::mem;
+
+use tungsten_ir::Span;
+use tungsten_ir::effects::Effect;
 use tungsten_ir::flow;
-use tungsten_ir::kernel::{For, LockId, Scalar, Stmt, StmtKind, VarId};
-use tungsten_ir::visit::Node;
-use tungsten_ir::{Id, Span};
+use tungsten_ir::kernel::{For, LockId, Scalar, Stmt, StmtKind};
+use tungsten_ir::visit::{self, Node};
 
 use crate::bytecode::{ForkId, Op, Slot, ThreadId, Threads};
 use crate::lower::Lowered;
@@ -12,6 +15,7 @@ use crate::lower::context::Context;
 use crate::lower::cost::{self, Cost};
 use crate::lower::environment::Value;
 use crate::lower::pass::Lowering;
+use crate::lower::threads::allocator::ThreadAllocator;
 
 impl Lowering<'_> {
     /// Starts the given threads.
@@ -19,8 +23,7 @@ impl Lowering<'_> {
         for &(_, entry) in &arms {
             self.code.target(entry);
         }
-        let id = ForkId::new(self.threads.forks.len());
-        self.threads.forks.push(arms);
+        let id = self.threads.forks.push(arms);
         self.model.outline.record_branch();
         self.emit_timed(Op::Fork(id), if self.context.free { cost::FREE } else { cost }, &self.span.clone());
         id
@@ -89,13 +92,8 @@ impl Lowering<'_> {
             self.charge(cost::TASK_START + cost::FURTHER_ARM * joined.0.count_ones().saturating_sub(2));
         }
         // A signal that no arm took must not release a wait of the block's next run.
-        let flags = self
-            .threads
-            .locks
-            .iter()
-            .filter(|((flag_block, _), _)| *flag_block == block)
-            .map(|(_, flag)| *flag);
-        for to in flags.collect::<Vec<_>>() {
+        let flags = self.threads.locks.iter().filter(|((owner, _), _)| *owner == block);
+        for to in Vec::from_iter(flags.map(|(_, flag)| *flag)) {
             self.emit(Op::Clear { to, words: 1 });
         }
         Ok(())
@@ -118,10 +116,9 @@ impl Lowering<'_> {
 
     /// Lowers an arm on its thread, and returns the microthreads that it needs at once.
     fn arm(&mut self, arm: &Stmt) -> Lowered<Vec<Span>> {
-        let touched = std::mem::take(&mut self.threads.allocator.touched);
-        let peak = std::mem::take(&mut self.threads.allocator.peak);
-        let transferred = std::mem::take(&mut self.threads.allocator.transferred);
-        let outer = std::mem::replace(&mut self.span, arm.span.clone());
+        let ThreadAllocator { touched, peak, transferred, .. } = &mut self.threads.allocator;
+        let (touched, peak, transferred) = (mem::take(touched), mem::take(peak), mem::take(transferred));
+        let outer = mem::replace(&mut self.span, arm.span.clone());
         if self.context.holds_pipeline {
             self.emit(Op::Acquire);
         }
@@ -137,8 +134,8 @@ impl Lowering<'_> {
         // them.
         self.threads.allocator.busy |= self.threads.allocator.touched;
         self.threads.allocator.touched |= touched;
-        let nested = std::mem::replace(&mut self.threads.allocator.peak, peak);
-        let own = std::mem::replace(&mut self.threads.allocator.transferred, transferred);
+        let nested = mem::replace(&mut self.threads.allocator.peak, peak);
+        let own = mem::replace(&mut self.threads.allocator.transferred, transferred);
         Ok(if own && nested.is_empty() { vec![arm.span.clone()] } else { nested })
     }
 
@@ -180,27 +177,20 @@ impl Lowering<'_> {
     pub fn distribute(&self, each: &For) -> Option<Vec<Stmt>> {
         let (StmtKind::Block(body) | StmtKind::Parallel(body)) = &each.body.kind else { return None };
         let nodes = |stmt| Node::Stmt(stmt).descendants();
-        let stored = |stmt| {
-            let declared = |node: Node| {
-                if let Some(StmtKind::Declare(var, _)) = node.stmt() { Some(*var) } else { None }
-            };
-            nodes(stmt)
-                .filter_map(|node| node.stored().map(|place| place.var).or(declared(node)))
-                .collect::<Vec<VarId>>()
+        let changed = |effect| match effect {
+            Effect::Declare(var) => Some(var),
+            Effect::Write(place) => Some(place.var),
+            _ => None,
         };
         let is_shared = |(position, stmt): (usize, _)| {
-            let stored = stored(stmt);
+            let stored = Vec::from_iter(Node::Stmt(stmt).all_effects().filter_map(changed));
             let others = body.iter().enumerate().filter(|&(other, _)| other != position);
             others
                 .flat_map(|(_, other)| nodes(other))
                 .any(|node| matches!(node, Node::Place(place) if stored.contains(&place.var)))
         };
         let effects = self.unit.analysis.effects(&self.unit.constants, &each.body);
-        let mut bounds =
-            tungsten_ir::visit::bounds(&each.range).flat_map(|bound| Node::Expr(bound).descendants());
-        let reads_once = bounds.any(|node| {
-            node.call().is_some() || matches!(node.expr(), Some(tungsten_ir::kernel::ExprKind::Receive(_)))
-        });
+        let reads_once = visit::bounds(&each.range).any(|bound| bound.side_effect().is_some());
         let is_plain = effects.transfers
             && !effects.waits
             && !reads_once

@@ -1,9 +1,8 @@
 //! Task IDs, which name handlers across a whole layout.
 
-use tungsten_ir::diagnostic::closest;
 use tungsten_ir::kernel::{Handler, Kernel, Name, Scalar, StmtKind, Type};
 use tungsten_ir::visit::Node;
-use tungsten_ir::{Code, Diagnostic};
+use tungsten_ir::{Code, Diagnostic, error_at};
 
 /// The bits of a control wavelet's high half that hold a task ID.
 pub const ID_MASK: u8 = 0x3f;
@@ -60,10 +59,10 @@ impl Tasks {
                     .label(&name.span, "a call on the right of a send is a message to a handler");
             // The standard library's functions are in the kernel only once they are called.
             let is_function = kernel.functions.values().any(|function| function.name.text == *text);
-            error.help(match closest(text, self.tasks.iter().map(|task| task.name.text.as_str())) {
-                Some(near) if !is_function => format!("did you mean `{near}`?"),
-                _ => format!("to send a function's result, put the call in parentheses: `<- ({text}(...))`"),
-            })
+            let help =
+                format!("to send a function's result, put the call in parentheses: `<- ({text}(...))`");
+            let handlers = self.tasks.iter().filter(|_| !is_function).map(|task| task.name.text.as_str());
+            error.help(help).suggest(text, handlers)
         })
     }
 
@@ -86,13 +85,10 @@ impl Tasks {
 
 impl Task {
     fn clash(&self, other: &Name) -> Diagnostic {
-        Diagnostic::error(
-            Code::Type,
-            format!("two handlers called `{}` take different arguments", other.text),
-        )
-        .label(&other.span, "")
-        .label(&self.name.span, "first declared here")
-        .note("a name has one task ID and one message format in the whole layout")
+        let message = format!("two handlers called `{}` take different arguments", other.text);
+        error_at(Code::Type, &other.span, message)
+            .label(&self.name.span, "first declared here")
+            .note("a name has one task ID and one message format in the whole layout")
     }
 }
 

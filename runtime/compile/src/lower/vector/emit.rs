@@ -136,7 +136,7 @@ impl Lowering<'_> {
             let apart = pass.binary(BinaryOp::Subtract, Scalar::U16, a, b, None);
             let mask = Value::Known((rates::MEMORY_BANKS - 1).into());
             let banks = pass.binary(BinaryOp::BitAnd, Scalar::U16, apart, mask, None);
-            pass.branch(BinaryOp::Equal, Scalar::U16, [banks, Value::Known(distance.into())], false, other);
+            pass.branch_if_equal([banks, Value::Known(distance.into())], false, other);
         });
         self.scoped(|pass| emit(pass, then))?;
         self.jump(end);
@@ -205,10 +205,8 @@ impl Lowering<'_> {
     ) -> Lowered<(Operand, Pattern)> {
         let (axes, subscripts) = (setup.axes, visit::indices(place).map(|index| index.span.text()).collect());
         let is_shared = setup.offsets.contains(&subscripts);
-        let first = self
-            .within(Context { free: self.context.free || is_shared, ..self.context }, |pass| {
-                pass.locate(place, false)
-            })?;
+        let context = Context { free: self.context.free || is_shared, ..self.context };
+        let first = self.within(context, |pass| pass.locate(place, false))?;
         if let (Some(offset), false) = (first.offset_cost(), is_shared) {
             self.charge(offset + cost::DESCRIPTOR);
             setup.offsets.push(subscripts);
@@ -233,21 +231,13 @@ impl Lowering<'_> {
             // A scalar source is loaded into a register once. An instruction with one element reads an
             // array through a descriptor instead.
             let addressing = self.addressing(&first);
-            self.charge(if stores || axes.is_empty() && !place.path.is_empty() {
-                cost::FREE
-            } else {
-                addressing.load()
-            });
+            let is_loaded = !stores && (!axes.is_empty() || place.path.is_empty());
+            self.charge(if is_loaded { addressing.load() } else { cost::FREE });
             return Ok((Operand::Scalar(Slot(address)), Pattern::Scalar(addressing)));
         }
         let slots = strides.iter().map(|&stride| self.word(stride)).collect();
-        let array = Array {
-            base,
-            words: first.shape.words(),
-            strides,
-            var: place.var,
-            alias_class: first.alias_class,
-        };
+        let (words, alias_class) = (first.shape.words(), first.alias_class);
+        let array = Array { base, words, strides, var: place.var, alias_class };
         Ok((Operand::Memory { base: self.pointer(base), strides: slots }, Pattern::Array(array)))
     }
 
@@ -295,9 +285,7 @@ impl Lowering<'_> {
             let start = self.convert(ty, Scalar::Xp, start, None);
             let index = self.binary(BinaryOp::Add, ty, start, corner, None);
             let subscript = self.subscript_of(index, ty, 0, dimension.len);
-            let to = self.temporary(1);
-            let element = self.element(to, subscript);
-            self.emit_at(Op::Locate { to, element }, span);
+            self.check_subscript(subscript, span);
         }
         self.frames.release(mark);
         Ok(())

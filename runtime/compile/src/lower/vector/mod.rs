@@ -133,10 +133,9 @@ impl Lowering<'_> {
     pub fn one_element_vector(&mut self, stmt: &Stmt) -> Lowered<bool> {
         let Some(body) = Body::of(stmt) else { return Ok(false) };
         let keeps_place = |endpoint: &Endpoint| !matches!(endpoint, Endpoint::Socket(_));
-        let reads =
-            |node: Node| matches!(node.expr(), Some(ExprKind::Receive(endpoint)) if keeps_place(endpoint));
+        let reads = |kind: &ExprKind| matches!(kind, ExprKind::Receive(from) if keeps_place(from));
         let writes = matches!(&body.target, Target::Endpoint(endpoint) if keeps_place(endpoint));
-        if !writes && !Node::Expr(body.value).descendants().any(reads) {
+        if !writes && !Node::Expr(body.value).exprs().any(reads) {
             return Ok(false);
         }
         Ok(self.vectorise(&Nest { ranges: Vec::new(), until: None, body })?.is_ok())

@@ -44,6 +44,9 @@ pub struct Plan<'a> {
 
 type Planned<T> = Result<T, ScalarReason>;
 
+/// What each element computes, in which type, and from what.
+type Operation<'a> = (VectorOp, Scalar, Vec<Source<'a>>);
+
 struct Planner<'p, 'k> {
     pass: &'p Lowering<'k>,
     counters: Vec<IndexId>,
@@ -128,13 +131,13 @@ impl Planner<'_, '_> {
 
     /// Whether `expr` can be computed once, before the nest.
     fn invariant(&self, expr: &Expr) -> Planned<()> {
-        for node in Node::Expr(expr).descendants() {
-            match node.expr() {
-                Some(ExprKind::Index(id)) if self.counters.contains(id) => return Err(ScalarReason::Counter),
-                Some(ExprKind::Receive(_)) => return Err(ScalarReason::Operators),
-                Some(ExprKind::Call(_)) => return Err(ScalarReason::Call),
-                Some(ExprKind::Load(place)) if !self.counters.is_empty() => self.stays(place)?,
-                Some(ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, b))
+        for kind in Node::Expr(expr).exprs() {
+            match kind {
+                ExprKind::Index(id) if self.counters.contains(id) => return Err(ScalarReason::Counter),
+                ExprKind::Receive(_) => return Err(ScalarReason::Operators),
+                ExprKind::Call(_) => return Err(ScalarReason::Call),
+                ExprKind::Load(place) if !self.counters.is_empty() => self.stays(place)?,
+                ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, b)
                     if self.ends_early
                         && !b.ty.is_float()
                         && self.pass.unit.constants.truth(b) != Some(true) =>
@@ -184,14 +187,11 @@ impl Planner<'_, '_> {
                 return Err(ScalarReason::Endless);
             }
             // The parts without a counter are computed once.
-            let mut parts = Node::Expr(index).pruned(|node, below| {
-                if matches!(node, Node::Expr(part) if mentions(part, &self.counters)) {
-                    node.push_children(below);
-                }
-            });
-            parts
+            let moves = |node| matches!(node, Node::Expr(part) if mentions(part, &self.counters));
+            Node::Expr(index)
+                .down_through(moves)
                 .try_for_each(|node| match node {
-                    Node::Expr(part) if !mentions(part, &self.counters) => self.invariant(part),
+                    Node::Expr(part) if !moves(node) => self.invariant(part),
                     _ => Ok(()),
                 })
                 .map_err(|why| if why == ScalarReason::Operators { ScalarReason::Subscript } else { why })?;
@@ -217,18 +217,14 @@ impl Planner<'_, '_> {
     }
 
     fn uses_counter_as_value(&self, expr: &Expr) -> bool {
-        let mut values = Node::Expr(expr).pruned(|node, below| {
-            if let Node::Expr(_) = node {
-                node.push_children(below);
-            }
-        });
+        let mut values = Node::Expr(expr).down_through(|node| node.expr().is_some());
         values.any(|node| matches!(node.expr(), Some(ExprKind::Index(id)) if self.counters.contains(id)))
     }
 
     /// The right side of `op`.
     fn right<'a>(&self, op: BinaryOp, ty: Scalar, b: &'a Expr) -> Planned<Source<'a>> {
         match op {
-            BinaryOp::ShiftLeft | BinaryOp::ShiftRight if self.invariant(b).is_ok() => Ok(Source::Count(b)),
+            _ if op.is_shift() && self.invariant(b).is_ok() => Ok(Source::Count(b)),
             _ if b.ty.words() != ty.words() => Err(ScalarReason::Type),
             _ => self.source(b),
         }
@@ -255,26 +251,17 @@ impl Planner<'_, '_> {
             },
         };
         let widest = if let VectorOp::Convert(from) = op { from.words().max(ty.words()) } else { ty.words() };
-        if widest > 2 {
-            Err(ScalarReason::Type)
-        } else {
-            Ok(Plan { op, ty, sources, endless: self.endless, repeats, is_unrolled: false })
-        }
+        let plan = Plan { op, ty, sources, endless: self.endless, repeats, is_unrolled: false };
+        if widest > 2 { Err(ScalarReason::Type) } else { Ok(plan) }
     }
 
-    fn operator<'a>(
-        &self,
-        value: &'a Expr,
-        otherwise: ScalarReason,
-    ) -> Planned<(VectorOp, Scalar, Vec<Source<'a>>)> {
+    fn operator<'a>(&self, value: &'a Expr, otherwise: ScalarReason) -> Planned<Operation<'a>> {
         let (op, sources) = match &value.kind {
             ExprKind::Convert(a) => (VectorOp::Convert(a.ty), vec![self.source(a)?]),
             ExprKind::Unary(op @ (UnaryOp::Negate | UnaryOp::Complement), a) => {
                 (VectorOp::Unary(*op), vec![self.source(a)?])
             }
-            ExprKind::Binary(op, ..) if op.is_comparison() || matches!(op, BinaryOp::And | BinaryOp::Or) => {
-                return Err(otherwise);
-            }
+            ExprKind::Binary(op, ..) if op.is_comparison() || op.is_logical() => return Err(otherwise),
             ExprKind::Binary(op, a, b) => match (self.source(a), self.right(*op, a.ty, b)) {
                 (Ok(a), Ok(b)) => (VectorOp::Binary(*op), vec![a, b]),
                 (Ok(addend), Err(why)) => self.multiply_then_add(*op, addend, b).map_err(|_| why)?,
@@ -310,19 +297,14 @@ impl Planner<'_, '_> {
         Ok((VectorOp::MultiplyThenAdd, vec![a, b, addend]))
     }
 
-    fn update<'a>(
-        &self,
-        op: BinaryOp,
-        target: Target,
-        value: &'a Expr,
-    ) -> Planned<(VectorOp, Scalar, Vec<Source<'a>>)> {
+    fn update<'a>(&self, op: BinaryOp, target: Target, value: &'a Expr) -> Planned<Operation<'a>> {
         let stored = match target {
             Target::Place(place) => {
                 self.pass.path(place).and_then(|path| path.origin.scalar()).map_err(|_| ScalarReason::Type)?
             }
             _ => value.ty,
         };
-        let ty = if matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight) { stored } else { value.ty };
+        let ty = if op.is_shift() { stored } else { value.ty };
         let same_bits = !ty.is_float() && !stored.is_float() && ty.bits() == stored.bits();
         if ty != stored && !same_bits {
             return Err(ScalarReason::Type);

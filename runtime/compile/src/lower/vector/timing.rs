@@ -263,13 +263,9 @@ impl Lowering<'_> {
                 let shift = if later == 1 { distance + OPPOSITE } else { MEMORY_BANKS + OPPOSITE - distance };
                 (kernel.vars[vars[later]].name.text.clone(), (bank + shift) % MEMORY_BANKS)
             });
-        let mut vars = vars;
-        vars.sort();
-        let arrays = vars.map(|var| kernel.vars[var].name.text.clone());
-        self.remark(
-            &self.span.clone(),
-            RemarkKind::BankConflict { arrays, certain: distance.is_some(), remedy },
-        );
+        let arrays = [vars[1 - later], vars[later]].map(|var| kernel.vars[var].name.text.clone());
+        let conflict = RemarkKind::BankConflict { arrays, certain: distance.is_some(), remedy };
+        self.remark(&self.span.clone(), conflict);
     }
 
     /// Charges for the descriptors of `vector` that are not in their registers, and for those of which a

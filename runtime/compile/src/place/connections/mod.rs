@@ -16,7 +16,7 @@ use self::terminals::Terminals;
 use super::annotations::{Annotations, ListId};
 use super::class_map::ClassMap;
 use super::classes::Context;
-use super::{Errors, LabelNode, Placed};
+use super::{Errors, Placed};
 
 /// One of the two ends of a connection.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

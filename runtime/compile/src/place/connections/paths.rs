@@ -72,11 +72,8 @@ fn translated(connection: &Connection, offset: Vector) -> Bundles<'_> {
             diagonals.entry(diagonal(sender, offset)).or_default().push(sender);
         }
     }
-    Box::new(diagonals.into_values().map(move |senders| Bundle {
-        hops: tree(&[offset], 0),
-        senders,
-        corner: None,
-    }))
+    let bundle = move |senders| Bundle { hops: tree(&[offset], 0), senders, corner: None };
+    Box::new(diagonals.into_values().map(bundle))
 }
 
 /// One to one in order, one to all, or each of a column or a row of senders to one row or column.

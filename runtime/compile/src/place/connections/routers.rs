@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use tungsten_ir::diagnostic::count;
 use tungsten_ir::fabric::{Color, Colors, Port, Position};
 use tungsten_ir::layout::RegionId;
-use tungsten_ir::{Code, Diagnostic};
+use tungsten_ir::{Code, Diagnostic, error_at};
 
 use super::Side;
 use super::paths::{self, Bundle, Bundles, Hop};
 use super::terminals::{Connection, Terminals};
-use crate::place::LabelNode;
 use crate::place::annotations::{Annotation, Annotations, ListId};
 use crate::place::class_map::ClassMap;
 use crate::place::classes::Context;
@@ -126,10 +125,8 @@ impl<'a> Routers<'a> {
                     continue;
                 }
                 let preferred = preference.get(&paths::diagonal([at[0] - back[0], at[1] - back[1]], offset));
-                let color = preferred
-                    .into_iter()
-                    .chain(&self.candidates)
-                    .find(|&&it| !self.used[router].contains(it));
+                let mut choices = preferred.into_iter().chain(&self.candidates);
+                let color = choices.find(|&&it| !self.used[router].contains(it));
                 let here = Hop { offset: [0, 0], input: Port::Core, outputs: Default::default() };
                 let color = *color.ok_or_else(|| self.exhausted(op, at, &[here]))?;
                 self.add(router, color, Annotation::Socket { op, side, color });
@@ -140,10 +137,8 @@ impl<'a> Routers<'a> {
 
     fn index(&self, from: Vector, offset: Vector) -> usize {
         let bounds = self.class_map.bounds;
-        let [x, y] = [
-            from[0] + offset[0] - i64::from(bounds.origin.x),
-            from[1] + offset[1] - i64::from(bounds.origin.y),
-        ];
+        let origin = [bounds.origin.x, bounds.origin.y].map(i64::from);
+        let [x, y] = [0, 1].map(|axis| from[axis] + offset[axis] - origin[axis]);
         (y * i64::from(bounds.width) + x) as usize
     }
 
@@ -167,13 +162,9 @@ impl<'a> Routers<'a> {
         let terminal = side.terminal(self.context.layout, op);
         match self.binding(router, terminal.socket_name()) {
             Some((earlier, known)) if known != Some(color) => {
-                let message = format!(
-                    "the socket `{}` is bound twice on {}",
-                    terminal.socket_name(),
-                    self.name(router)
-                );
-                Err(Diagnostic::error(Code::UnknownBinding, message)
-                    .label(&terminal.0.span, "")
+                let (socket, pe) = (terminal.socket_name(), self.name(router));
+                let message = format!("the socket `{socket}` is bound twice on {pe}");
+                Err(error_at(Code::UnknownBinding, &terminal.0.span, message)
                     .label(earlier, "first here")
                     .help("a socket has one color, so each end of a connection needs a socket of its own"))
             }

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use tungsten_ir::diagnostic::closest;
 use tungsten_ir::fabric::Colors;
 use tungsten_ir::kernel::Kernel;
-use tungsten_ir::layout::{Binding, Bound, RegionId, RegionOp};
-use tungsten_ir::{Code, Diagnostic, Table};
+use tungsten_ir::layout::{Binding, Bound, Name, RegionId, RegionOp};
+use tungsten_ir::{Code, Diagnostic, Table, error_at};
 
 use super::Side;
 use crate::place::annotations::{Annotation, Annotations, ListId, Transform};
@@ -14,7 +13,7 @@ use crate::place::bindings::find_kernel;
 use crate::place::class_map::ClassMap;
 use crate::place::classes::Context;
 use crate::place::geometry::Vector;
-use crate::place::{Errors, LabelNode, MAX_STEPS, Placed};
+use crate::place::{Errors, MAX_STEPS, Placed};
 use crate::program::ClassId;
 
 /// One copy of a connected region.
@@ -52,9 +51,7 @@ impl<'a> Terminals<'a> {
             }
             if steps > MAX_STEPS {
                 let message = format!("connecting the layout's PEs takes more than {MAX_STEPS} steps");
-                return Err(vec![
-                    Diagnostic::error(Code::Limit, message).label(&context.layout.name.span, ""),
-                ]);
+                return Err(error_at(Code::Limit, &context.layout.name.span, message).into());
             }
             this.occupants.push(occupant);
         }
@@ -155,18 +152,10 @@ impl<'a> Terminals<'a> {
                 );
             }
         }
-        let help = match closest(&terminal.0.text, choices.iter().map(String::as_str)) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => "`'tx` is the socket `tx` of every kernel in the region, and `'a.tx` of those in its part named `a`"
-                .to_owned(),
-        };
-        Diagnostic::error(
-            Code::UnknownName,
-            format!("this region has no socket called `{}`", terminal.0.text),
-        )
-        .label(&terminal.0.span, "")
-        .at(&context.layout.regions[op], "")
-        .help(help)
+        let Name { text, span } = terminal.0;
+        let help = "`'tx` is the socket `tx` of every kernel in the region, and `'a.tx` of those in its part named `a`";
+        let error = error_at(Code::UnknownName, span, format!("this region has no socket called `{text}`"));
+        error.at(&context.layout.regions[op], "").help(help).suggest(text, choices.iter().map(String::as_str))
     }
 }
 

@@ -6,19 +6,17 @@
 //! assignments and arguments give, so every warning comes with a round in which it happens. What is received, and
 //! what only the host sets, is never assumed.
 
-mod variables;
-
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use self::variables::{Variables, writes};
 use crate::effects::Effect;
 use crate::eval::Constants;
 use crate::kernel::{
     Argument, BinaryOp, Call, ConstId, Expr, ExprKind, Formal, FunctionId, IndexId, Init, Kernel, Place,
-    Range, Scalar, Step, Stmt, StmtKind, Type, UnaryOp, VarId,
+    Range, Scalar, Step, Stmt, StmtKind, Storage, Type, UnaryOp, VarId,
 };
 use crate::layout::Number;
+use crate::variables::Variables;
 use crate::visit::{self, Node};
 use crate::{Code, Diagnostic, arithmetic, flow};
 
@@ -33,7 +31,7 @@ pub fn warnings(kernel: &Kernel, constants: &Constants) -> Vec<Diagnostic> {
     let mut lint = Lint {
         kernel,
         constants,
-        variables: Variables::of(kernel),
+        variables: variables(kernel),
         called: Vec::new(),
         used: BTreeSet::new(),
         warnings: Vec::new(),
@@ -41,7 +39,7 @@ pub fn warnings(kernel: &Kernel, constants: &Constants) -> Vec<Diagnostic> {
     let initialisers = kernel.vars.values().filter_map(|var| var.init.as_ref()).flat_map(visit::leaves);
     initialisers.for_each(|value| lint.expr(value, Use::Value, &[]));
     let mut at_load = [Round::default()];
-    for (id, var) in kernel.vars.iter().filter(|&(id, _)| !lint.variables.is_fixed(id)) {
+    for (id, var) in kernel.vars.iter().filter(|&(id, _)| !lint.variables.is_read_only(id)) {
         if let Some(Init::Value(value)) = &var.init {
             lint.assign(id, value, &mut at_load);
         }
@@ -111,8 +109,13 @@ impl Lint<'_> {
         }
     }
 
+    /// Whether `var` is a scalar that only the statements which name it change.
+    fn is_followed(&self, var: VarId) -> bool {
+        matches!(self.kernel.vars[var].ty, Type::Scalar(_)) && !self.variables.exposed.contains(&var)
+    }
+
     fn assign(&self, var: VarId, value: &Expr, rounds: &mut [Round]) {
-        if !self.variables.is_followed(self.kernel, var) {
+        if !self.is_followed(var) {
             return;
         }
         for round in rounds {
@@ -129,11 +132,8 @@ impl Lint<'_> {
     fn call(&mut self, call: &Call, rounds: &[Round]) {
         let mut inner = Vec::new();
         for round in rounds {
-            let formals = self.kernel.functions[call.function].formals.iter().zip(&call.arguments);
-            let values = formals.filter_map(|pair| match pair {
-                (&Formal::Var(var), Argument::Value(value))
-                    if self.variables.is_followed(self.kernel, var) =>
-                {
+            let values = self.kernel.passed(call).filter_map(|pair| match pair {
+                (Formal::Var(var), Argument::Value(value)) if self.is_followed(var) => {
                     Some((var, self.wrapped(value, round)?))
                 }
                 _ => None,
@@ -176,9 +176,7 @@ impl Lint<'_> {
                 self.stmt(body, taken.as_deref().unwrap_or(rounds));
             }
             StmtKind::For(each) => {
-                let skips = |node: Node| {
-                    matches!(node.stmt(), Some(StmtKind::Break | StmtKind::Continue | StmtKind::Return(_)))
-                };
+                let skips = |node: Node| node.effects().any(|effect| effect == Effect::Jump);
                 let may_skip = each.until.is_some() || flow::live(self.constants, &each.body).any(skips);
                 let inner = self.entering(&each.range, rounds);
                 self.stmt(&each.body, if may_skip { &[] } else { &inner });
@@ -282,7 +280,7 @@ impl Lint<'_> {
         let mut known: Vec<String> = Vec::new();
         let counters =
             round.counters.iter().map(|(&id, &value)| (self.kernel.indices[id].name.text.as_str(), value));
-        let loads = Node::Expr(expr).descendants().filter_map(|node| match node.expr()? {
+        let loads = Node::Expr(expr).exprs().filter_map(|kind| match kind {
             ExprKind::Load(place) => Some((place.span.text(), self.load(place, round)?)),
             _ => None,
         });
@@ -303,11 +301,8 @@ impl Lint<'_> {
 
     /// Checks a constant where it is stored, or meets a run-time value.
     fn constant(&mut self, expr: &Expr, value: Number, wanted: Use) {
-        let names = Node::Expr(expr).descendants().filter_map(|node| match node.expr()? {
-            ExprKind::Const(id) => Some(*id),
-            _ => None,
-        });
-        self.used.extend(names);
+        let name = |kind: &ExprKind| if let ExprKind::Const(id) = *kind { Some(id) } else { None };
+        self.used.extend(Node::Expr(expr).exprs().filter_map(name));
         // An implicit conversion has the same span as its operand. Report the operand's value in that case.
         let (written, value) = match &expr.kind {
             ExprKind::Convert(a) if a.span == expr.span => (&**a, self.constants.get(a).unwrap_or(value)),
@@ -317,20 +312,18 @@ impl Lint<'_> {
             return;
         }
         let kept = self.constants.bits(expr).map(|bits| arithmetic::show(expr.ty, bits)).unwrap_or_default();
+        let message = format!("the constant {value} does not fit in `{}`", expr.ty);
+        let warning =
+            Diagnostic::warning(Code::Overflow, message).label(&expr.span, format!("this becomes {kept}"));
         self.warnings.push(
-            Diagnostic::warning(
-                Code::Overflow,
-                format!("the constant {value} does not fit in `{}`", expr.ty),
-            )
-            .label(&expr.span, format!("this becomes {kept}"))
-            .help(format!("use a wider type, or cast it with `({})` if that is meant", expr.ty)),
+            warning.help(format!("use a wider type, or cast it with `({})` if that is meant", expr.ty)),
         );
     }
 
     /// The value in a scalar, or in a table of one dimension that nothing writes.
     fn load(&self, place: &Place, round: &Round) -> Option<i128> {
         let var = &self.kernel.vars[place.var];
-        let Some(init) = var.init.as_ref().filter(|_| self.variables.is_fixed(place.var)) else {
+        let Some(init) = var.init.as_ref().filter(|_| self.variables.is_read_only(place.var)) else {
             return round.values.get(&place.var).copied();
         };
         let init = match (init, &place.path[..], &var.ty) {
@@ -378,6 +371,22 @@ impl Lint<'_> {
             _ => None,
         }
     }
+}
+
+/// Counts as exposed all that changes without a statement in sight: in a handler, or in a function.
+fn variables(kernel: &Kernel) -> Variables {
+    let mut variables = Variables::of(kernel);
+    let dispatches = Node::all(kernel).filter(|node| matches!(node.stmt(), Some(StmtKind::Dispatch(_))));
+    let in_handlers = dispatches.chain(kernel.teardown.iter().map(Node::Stmt)).flat_map(writes);
+    let functions = kernel.functions.values().flat_map(|function| &function.body).map(Node::Stmt);
+    let in_functions = functions.flat_map(writes).filter(|&var| kernel.vars[var].storage == Storage::Global);
+    variables.exposed.extend(in_handlers.chain(in_functions).chain(variables.views.iter().copied()));
+    variables
+}
+
+/// The variables that statements at or below `node` store to.
+fn writes(node: Node<'_>) -> impl Iterator<Item = VarId> {
+    node.descendants().filter_map(Node::stored).map(|place| place.var)
 }
 
 /// Drops the values of the variables that `node` writes.

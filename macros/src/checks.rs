@@ -12,14 +12,14 @@ use tungsten_ir::holes::{Constant, Hole};
 use tungsten_ir::kernel::Kernel;
 use tungsten_ir::layout::{Layout, Number, NumberOp, NumberType, Parameters};
 use tungsten_ir::machine::Arch;
-use tungsten_ir::{Code, Diagnostic, Label, Level};
+use tungsten_ir::{Code, Diagnostic, Level};
 use tungsten_syntax::paint::PlacedKernel;
 use tungsten_syntax::rust::{self, DefaultValue, GenericArgument};
 use tungsten_syntax::tungsten::{Instance, RustConstant};
 
 use crate::layout::Program;
 use crate::literals::evaluate;
-use crate::report::has_errors;
+use crate::report::{has_errors, is_repeat};
 use crate::signature::{self, Types};
 
 /// `N = 3`, `T = f16` or `arch = wse2`, in a `#[check]`.
@@ -70,7 +70,7 @@ pub fn run(program: &mut Program<'_>, diagnostics: &mut Vec<Diagnostic>) -> Toke
             }
             Err(undecided) => options.levels.grade([*undecided]),
         };
-        found.retain(|found| !all.iter().any(|known| is_repeat(known, found)));
+        found.retain(|found| !all.iter().any(|known| known.level == found.level && is_repeat(known, found)));
         all.extend(found.into_iter().map(|found| in_layout(program, found, case)));
     }
     diagnostics.extend(all);
@@ -80,14 +80,12 @@ pub fn run(program: &mut Program<'_>, diagnostics: &mut Vec<Diagnostic>) -> Toke
 /// A kernel that the builder makes does not exist yet, so its bindings are checked when it is loaded.
 fn check_bindings(program: &Program<'_>) -> Vec<Diagnostic> {
     let kernels = Vec::from_iter(program.kernels.iter().filter_map(|placed| placed.kernel.as_ref()));
-    let is_built = |label: &Label| {
-        let names = program.layout.codes().map(|(name, _)| name);
-        names
-            .filter(|name| name.span == label.span)
-            .any(|name| kernels.iter().all(|it| it.name.text != name.text))
+    let is_built = |span: &tungsten_ir::Span| {
+        let is_missing = |name: &str| kernels.iter().all(|it| it.name.text != name);
+        program.layout.codes().any(|(name, _)| name.span == *span && is_missing(&name.text))
     };
     let mut found = tungsten_compile::check_bindings(&program.layout, &kernels);
-    found.retain(|found| !found.labels.first().is_some_and(is_built));
+    found.retain(|found| !found.span().is_some_and(is_built));
     found
 }
 
@@ -152,10 +150,8 @@ fn settings(program: &mut Program<'_>, given: &[Setting], span: Span) -> syn::Re
         None => Err(Error::new(span, format!("give `{name}` a value here: its default is not a literal"))),
     });
     let values = values.collect::<syn::Result<Parameters>>()?;
-    Ok(instances
-        .into_iter()
-        .map(|types| Case { arch, types, values: values.clone(), constants: constants.clone() })
-        .collect())
+    let case = |types| Case { arch, types, values: values.clone(), constants: constants.clone() };
+    Ok(instances.into_iter().map(case).collect())
 }
 
 fn number(value: &Expr) -> syn::Result<Number> {
@@ -176,18 +172,18 @@ fn constant_names(program: &mut Program<'_>) -> Vec<String> {
 }
 
 /// The names by which `#[check]` can set a constant: its Rust expression, and its name in the kernel.
-fn names_of<'a>(constant: &'a RustConstant, kernel: &'a Kernel) -> impl Iterator<Item = &'a str> {
-    let declared =
-        if let Hole::Value(id) = constant.hole { Some(&kernel.consts[id].name.text) } else { None };
-    [rust::expression(constant.span.text())].into_iter().chain(declared.map(String::as_str))
+fn names_of<'a>(constant: &'a RustConstant, kernel: &'a Kernel) -> Vec<&'a str> {
+    let expression = rust::expression(constant.span.text());
+    let Hole::Value(id) = constant.hole else { return vec![expression] };
+    vec![expression, &kernel.consts[id].name.text]
 }
 
 impl Case {
     /// The value of a constant that `#[check]` gives, or that is only literals.
-    fn constant<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> Option<Number> {
-        names.find_map(|name| {
-            self.constants.get(name).copied().or_else(|| evaluate(&syn::parse_str(name).ok()?))
-        })
+    fn constant(&self, names: &[&str]) -> Option<Number> {
+        names
+            .iter()
+            .find_map(|&it| self.constants.get(it).copied().or_else(|| evaluate(&syn::parse_str(it).ok()?)))
     }
 }
 
@@ -195,7 +191,7 @@ impl Case {
 fn instantiate(program: &mut Program<'_>, case: &Case) -> Result<(Layout, Vec<Kernel>), Box<Diagnostic>> {
     let mut layout = program.layout.clone();
     for number in &program.composition.numbers {
-        let value = case.constant([rust::expression(number.span.text())].into_iter());
+        let value = case.constant(&[rust::expression(number.span.text())]);
         layout.numbers[number.number].op = NumberOp::Literal(value.ok_or_else(|| needs_value(&number.span))?);
     }
     let mut kernels = Vec::new();
@@ -229,7 +225,7 @@ fn filled(
             Some((_, &GenericArgument::Outer(outer))) => {
                 case.values.get(&program.item.signature.generics[outer].name()).copied()
             }
-            _ if constant.lengths.is_empty() => case.constant(names_of(constant, &kernel)),
+            _ if constant.lengths.is_empty() => case.constant(&names_of(constant, &kernel)),
             _ => None,
         };
         match value {
@@ -267,10 +263,4 @@ fn in_layout(program: &Program<'_>, found: Diagnostic, case: &Case) -> Diagnosti
         (false, None) => found.label(&name.span, "in this layout"),
         (false, Some(values)) => found.label(&name.span, format!("in this layout, {values}")),
     }
-}
-
-/// Whether two findings in different cases are about one mistake.
-fn is_repeat(known: &Diagnostic, found: &Diagnostic) -> bool {
-    let place = |diagnostic: &Diagnostic| diagnostic.labels.first().map(|label| label.span.clone());
-    (known.code, known.level) == (found.code, found.level) && place(known) == place(found)
 }

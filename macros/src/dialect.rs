@@ -20,10 +20,8 @@ pub fn extensions<'k>(
         return Vec::new();
     }
     let files = texts.links.iter().map(|link| (link.to, !link.path.ends_with(".w")));
-    let items = texts
-        .references
-        .iter()
-        .map(|it| (it.to.body, matches!(it.to.kind, ItemKind::Layout | ItemKind::Defines)));
+    let is_paint = |kind| matches!(kind, ItemKind::Layout | ItemKind::Defines);
+    let items = texts.references.iter().map(|it| (it.to.body, is_paint(it.to.kind)));
     let mut units: Vec<_> =
         [(BODY, language == Language::Paint)].into_iter().chain(files).chain(items).collect();
     units.sort_unstable();

@@ -94,16 +94,8 @@ impl Parse for Item {
             Body::String(_) => header.truncate(header.len() - 2),
             Body::File(_) | Body::Built(_) => {}
         }
-        let item = Self {
-            tokens,
-            header: header.into_iter().collect(),
-            attributes,
-            visibility,
-            keyword,
-            name,
-            signature,
-            body,
-        };
+        let header = header.into_iter().collect();
+        let item = Self { tokens, header, attributes, visibility, keyword, name, signature, body };
         item.refuse_misplaced().map(|()| item)
     }
 }
@@ -135,9 +127,8 @@ impl Parse for Body {
             return Ok(Body::Inline(unwrapped(input.parse()?)));
         }
         if input.parse::<Option<Token![=]>>()?.is_none() {
-            return Err(
-                input.error("expected `{ ... }`, `= \"path\";`, `= source r\"...\";` or `= build ...;`")
-            );
+            let message = "expected `{ ... }`, `= \"path\";`, `= source r\"...\";` or `= build ...;`";
+            return Err(input.error(message));
         }
         let body = if input.parse::<Option<build>>()?.is_some() {
             Body::Built(input.parse()?)

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use tungsten_ir::kernel::Name;
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::{Code, Diagnostic, Span, error_at};
 use tungsten_syntax::format::Language;
 use tungsten_syntax::rust::{ItemKind, Lookup};
 use tungsten_syntax::tungsten::{self, Instance};
@@ -11,7 +11,7 @@ use tungsten_syntax::{Loader, Text};
 
 use crate::item::Item;
 use crate::relay::{self, Delivery};
-use crate::report::{has_errors, report};
+use crate::report::{has_errors, is_repeat, report};
 use crate::signature::Types;
 use crate::texts::{Link, Texts};
 use crate::{dialect, emit, names};
@@ -49,8 +49,7 @@ pub fn resume(delivery: Delivery) -> TokenStream {
     let is_nameable = !names::is_prelude_macro(&name.text);
     if !is_nameable && kind != ItemKind::Struct {
         let message = format!("a {} cannot share its name with Rust's `{}!`", item.keyword, name.text);
-        diagnostics
-            .push(Diagnostic::error(Code::Unsupported, message).label(&name.span, "").help("rename it"));
+        diagnostics.push(error_at(Code::Unsupported, &name.span, message).help("rename it"));
     }
 
     let diagnostics = item.attributes.levels.levels().grade_warnings(diagnostics);
@@ -68,12 +67,10 @@ fn link(import: &Name, texts: &mut Texts) -> Option<Diagnostic> {
     let (from, to) = (texts.index_of(&import.span.source)?, texts.index_of(&item.text.source)?);
     texts.link(Link { from, path: import.text.replace('.', "/") + ".w", to });
     (!matches!(item.kind, ItemKind::Module | ItemKind::Struct)).then(|| {
-        let message = format!(
-            "`{}` is {}, and only a module of `tungsten!` or a struct can be imported",
-            import.text,
-            item.kind.noun()
-        );
-        Diagnostic::error(Code::Type, message).label(&import.span, "")
+        let (text, noun) = (&import.text, item.kind.noun());
+        let message =
+            format!("`{text}` is {noun}, and only a module of `tungsten!` or a struct can be imported");
+        error_at(Code::Type, &import.span, message)
     })
 }
 
@@ -86,17 +83,12 @@ fn instances(item: &Item, name: &Name, texts: &mut Texts) -> (Vec<(Types, Instan
         instances.push((types, instance));
         each.push(found);
     }
-    let place =
-        |diagnostic: &Diagnostic| (diagnostic.code, diagnostic.labels.first().map(|it| it.span.clone()));
     let mut all: Vec<Diagnostic> = Vec::new();
     for ((types, _), found) in instances.iter().zip(&each) {
-        let bound = generics
-            .iter()
-            .zip(types)
-            .filter_map(|(it, ty)| Some(format!("`{}` is `{}`", it.name.text, (*ty)?)));
+        let bound = generics.iter().zip(types);
+        let bound = bound.filter_map(|(it, ty)| Some(format!("`{}` is `{}`", it.name.text, (*ty)?)));
         let bound = Vec::from_iter(bound).join(" and ");
-        let new: Vec<_> =
-            found.iter().filter(|it| all.iter().all(|known| place(known) != place(it))).collect();
+        let new: Vec<_> = found.iter().filter(|it| !all.iter().any(|known| is_repeat(known, it))).collect();
         all.extend(new.into_iter().map(|found| match each.iter().all(|other| other.contains(found)) {
             true => found.clone(),
             false => found.clone().note(format!("where {bound}")),

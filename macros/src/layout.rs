@@ -4,7 +4,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 use tungsten_ir::kernel::Name;
 use tungsten_ir::layout::{Layout, Param};
-use tungsten_ir::{Code, Diagnostic};
+use tungsten_ir::{Code, Diagnostic, error_at};
 use tungsten_syntax::Loader;
 use tungsten_syntax::format::Language;
 use tungsten_syntax::paint::{self, Composition, PlacedKernel};
@@ -15,6 +15,7 @@ use crate::emit::{self, FileKernels, Placed};
 use crate::item::Item;
 use crate::relay::{self, Delivery};
 use crate::report::{has_errors, report};
+use crate::signature::Types;
 use crate::texts::Texts;
 use crate::{checks, dialect, names};
 
@@ -72,8 +73,7 @@ fn conclude(
     if !references_are_sound {
         // Errors inside a referenced item were reported by its own macro call, so keep only those in this
         // body.
-        diagnostics
-            .retain(|found| found.labels.first().is_some_and(|it| it.span.source == texts.body().source));
+        diagnostics.retain(|found| texts.is_in_body(found));
     }
     let diagnostics = item.attributes.levels.levels().grade_warnings(diagnostics);
     let is_sound = references_are_sound && !has_errors(&diagnostics);
@@ -109,7 +109,7 @@ fn out_of_reach(kernel: &Name) -> Diagnostic {
         true => format!("a module must name the kernel `{}` in the call of `code` itself", kernel.text),
         false => format!("`{}` is a name that Rust keeps for itself, not a kernel", kernel.text),
     };
-    Diagnostic::error(Code::UnknownName, message).label(&kernel.span, "")
+    error_at(Code::UnknownName, &kernel.span, message)
 }
 
 /// A layout, with all that it names.
@@ -145,31 +145,20 @@ impl Program<'_> {
         let mistakes = is_whole.then(|| checks::run(&mut self, &mut diagnostics));
         let members = emit::layout_members(&self, is_whole && !has_errors(&diagnostics), runtime);
         let stand_ins = self.stand_ins(&diagnostics, runtime);
-        conclude(
-            self.item,
-            ItemKind::Layout,
-            &self.texts,
-            diagnostics,
-            &quote!(#mistakes #members #stand_ins #from_files),
-        )
+        let items = quote!(#mistakes #members #stand_ins #from_files);
+        conclude(self.item, ItemKind::Layout, &self.texts, diagnostics, &items)
     }
 
     /// What takes the place of the regions' constants when a mistake has left the layout without regions.
     fn stand_ins(&self, diagnostics: &[Diagnostic], runtime: &TokenTree) -> Option<TokenStream> {
-        let body = self.texts.body().source;
-        let is_here = |found: &&Diagnostic| found.labels.first().is_some_and(|it| it.span.source == body);
-        let first = diagnostics.iter().filter(is_here).find(|found| found.is_error())?;
+        let first = diagnostics.iter().find(|found| found.is_error() && self.texts.is_in_body(found))?;
         let error = || report(std::slice::from_ref(first), &self.texts, self.item);
         self.layout.root.is_none().then(|| emit::unknown_regions(self.item, &error(), runtime))
     }
 
     /// A kernel of `tungsten!` where the layout's type parameters are `types`, unless the builder makes it.
     /// Its own macro call has reported whatever is wrong with it.
-    pub fn instance(
-        &mut self,
-        placed: &PlacedKernel,
-        types: &[Option<tungsten_ir::kernel::Scalar>],
-    ) -> Option<Instance> {
+    pub fn instance(&mut self, placed: &PlacedKernel, types: &Types) -> Option<Instance> {
         let reference = &self.composition.references[placed.reference?];
         if self.texts.declaration(&reference.name)?.is_built {
             return None;

@@ -26,6 +26,7 @@ mod tokens;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 use syn::Error;
+use tungsten_syntax::format::Language;
 
 use crate::item::Item;
 use crate::relay::Delivery;
@@ -60,20 +61,12 @@ pub fn derive_element(input: proc_macro::TokenStream) -> proc_macro::TokenStream
     element::derive(input.into()).unwrap_or_else(Error::into_compile_error).into()
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Language {
-    Tungsten,
-    Paint,
-}
-
 fn define(input: TokenStream, language: Language) -> TokenStream {
     let mut tokens = input.into_iter();
     let Some(runtime) = tokens.next() else { return TokenStream::new() };
     let expand = |tokens| syn::parse2(tokens).and_then(|item| start(runtime.clone(), item, language));
-    item::split(tokens)
-        .into_iter()
-        .map(|item| expand(item).unwrap_or_else(Error::into_compile_error))
-        .collect()
+    let items = item::split(tokens).into_iter();
+    items.map(|item| expand(item).unwrap_or_else(Error::into_compile_error)).collect()
 }
 
 fn start(runtime: TokenTree, item: Item, language: Language) -> syn::Result<TokenStream> {
@@ -84,7 +77,7 @@ fn start(runtime: TokenTree, item: Item, language: Language) -> syn::Result<Toke
         (Language::Tungsten, "layout") => return refuse("a layout belongs in `paint!`"),
         (Language::Paint, "kernel") => return refuse("a kernel belongs in `tungsten!`"),
         (Language::Tungsten, _) => return refuse("expected `kernel` or `module`"),
-        (Language::Paint, _) => return refuse("expected `layout` or `module`"),
+        _ => return refuse("expected `layout` or `module`"),
     };
     if let Some((conditions, rest)) = item.conditional() {
         return Ok(quote!(#conditions #runtime::#public! { #rest }));
@@ -95,7 +88,7 @@ fn start(runtime: TokenTree, item: Item, language: Language) -> syn::Result<Toke
     }
     output.extend(match language {
         Language::Tungsten => kernel::resume(Delivery::new(runtime, item)),
-        Language::Paint => layout::start(Delivery::new(runtime, item)),
+        _ => layout::start(Delivery::new(runtime, item)),
     });
     Ok(output)
 }

@@ -55,16 +55,8 @@ impl Parcel {
 pub fn publish(item: &Item, kind: ItemKind, texts: &Texts, is_sound: bool) -> TokenStream {
     let Item { name, visibility, signature, .. } = item;
     let (is_in_rust, is_built) = (texts.is_in_rust, matches!(item.body, Body::Built(_)));
-    let own = Declaration {
-        kind,
-        signature: signature.clone(),
-        levels: item.attributes.levels.clone(),
-        header: HEADER,
-        body: BODY,
-        is_sound,
-        is_in_rust,
-        is_built,
-    };
+    let (signature, levels, header, body) = (signature.clone(), item.attributes.levels.clone(), HEADER, BODY);
+    let own = Declaration { kind, signature, levels, header, body, is_sound, is_in_rust, is_built };
     let (own, home, units) = (declared(&own), this_crate(), texts.units.iter().map(packed));
     let links = texts.links.iter().map(|Link { from, path, to }| quote!(#from #path #to));
     let references = texts.references.iter().map(|Reference { from, name, to }| {

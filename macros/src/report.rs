@@ -29,11 +29,8 @@ pub fn report(diagnostics: &[Diagnostic], texts: &Texts, item: &Item) -> TokenSt
 
 /// All that `diagnostic` says, without a drawing of the label that rustc underlines.
 fn message(diagnostic: &Diagnostic, shown: Option<&Label>) -> String {
-    let (here, labels): (Vec<Label>, _) = diagnostic
-        .labels
-        .iter()
-        .cloned()
-        .partition(|label| shown.is_some_and(|shown| shown.span == label.span));
+    let is_shown = |label: &Label| shown.is_some_and(|shown| shown.span == label.span);
+    let (here, labels): (Vec<Label>, _) = diagnostic.labels.iter().cloned().partition(is_shown);
     let drawn = Diagnostic { message: String::new(), labels, ..diagnostic.clone() }.render(false);
     let said =
         here.iter().map(|label| label.message.as_str()).filter(|said| !diagnostic.message.contains(said));
@@ -61,4 +58,9 @@ fn warning(code: &str, message: &str, span: Span) -> TokenStream {
 
 pub fn has_errors(diagnostics: &[Diagnostic]) -> bool {
     diagnostics.iter().any(Diagnostic::is_error)
+}
+
+/// Whether two diagnostics of different instances or cases are about one mistake.
+pub fn is_repeat(known: &Diagnostic, found: &Diagnostic) -> bool {
+    known.code == found.code && known.span() == found.span()
 }

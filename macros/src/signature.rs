@@ -64,13 +64,10 @@ impl Parse for Signature {
             signature.parameters.extend(syn::parse::Parser::parse2(parse, list.stream())?);
             list.to_tokens(&mut signature.tokens);
         }
-        let names = signature
-            .generics
-            .iter()
-            .map(|it| &it.name)
-            .chain(signature.parameters.iter().map(|it| &it.name));
-        let mut seen = HashSet::new();
-        if let Some(name) = names.into_iter().find(|name| !seen.insert(name.to_string())) {
+        let generics = signature.generics.iter().map(|it| &it.name);
+        let (mut names, mut seen) =
+            (generics.chain(signature.parameters.iter().map(|it| &it.name)), HashSet::new());
+        if let Some(name) = names.find(|name| !seen.insert(name.to_string())) {
             return Err(Error::new(name.span(), format!("`{name}` is declared twice")));
         }
         let counts = signature.generics.iter().filter_map(|generic| Some(generic.bound?.types().len()));

@@ -86,18 +86,8 @@ impl Texts {
             },
         };
         let (units, is_in_rust) = (vec![header, body], !matches!(item.body, Body::File(_)));
-        (
-            Self {
-                units,
-                links: Vec::new(),
-                references: Vec::new(),
-                is_in_rust,
-                spans: HashMap::new(),
-                files,
-            },
-            name,
-            errors,
-        )
+        let (links, references, spans) = Default::default();
+        (Self { units, links, references, is_in_rust, spans, files }, name, errors)
     }
 
     pub fn header(&self) -> &Anchored {
@@ -114,6 +104,11 @@ impl Texts {
 
     pub fn text(&self, index: usize) -> Text {
         self.units[index].text.clone()
+    }
+
+    /// Whether `found` points at the item's own body.
+    pub fn is_in_body(&self, found: &Diagnostic) -> bool {
+        found.span().is_some_and(|span| span.source == self.body_unit().text.source)
     }
 
     pub fn index_of(&self, source: &Arc<Source>) -> Option<usize> {

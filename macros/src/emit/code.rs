@@ -1,7 +1,7 @@
 //! The builder calls for expressions and statements. A nested statement is built first and kept in a
 //! variable, so the calls stay flat however deep the kernel nests.
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Ident, Literal, Punct, Spacing, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use tungsten_ir::kernel::{
     Argument, BinaryOp, Call, Dispatch, Endpoint, Expr, ExprKind, For, Handler, Init, Piece, Place, Range,
@@ -10,31 +10,19 @@ use tungsten_ir::kernel::{
 
 use super::declarations::{Emitter, field, scalar};
 use super::{float, variant};
+use crate::names;
 
-/// Rust's own operator for `op`, or else the builder's method.
-fn spelling(op: BinaryOp) -> Result<TokenStream, TokenStream> {
-    match op {
-        BinaryOp::Add => Ok(quote!(+)),
-        BinaryOp::Subtract => Ok(quote!(-)),
-        BinaryOp::Multiply => Ok(quote!(*)),
-        BinaryOp::Divide => Ok(quote!(/)),
-        BinaryOp::Remainder => Ok(quote!(%)),
-        BinaryOp::BitAnd => Ok(quote!(&)),
-        BinaryOp::BitOr => Ok(quote!(|)),
-        BinaryOp::BitXor => Ok(quote!(^)),
-        BinaryOp::ShiftLeft => Ok(quote!(<<)),
-        BinaryOp::ShiftRight => Ok(quote!(>>)),
-        BinaryOp::Min => Err(quote!(min)),
-        BinaryOp::Max => Err(quote!(max)),
-        BinaryOp::Equal => Err(quote!(equal)),
-        BinaryOp::NotEqual => Err(quote!(not_equal)),
-        BinaryOp::Less => Err(quote!(less)),
-        BinaryOp::LessEqual => Err(quote!(less_equal)),
-        BinaryOp::Greater => Err(quote!(greater)),
-        BinaryOp::GreaterEqual => Err(quote!(greater_equal)),
-        BinaryOp::And => Err(quote!(and)),
-        BinaryOp::Or => Err(quote!(or)),
+/// Rust's own operator for `op`, or else the builder's method, which is named after it.
+fn spelling(op: BinaryOp) -> Result<TokenStream, Ident> {
+    if op.is_comparison() || op.is_logical() || matches!(op, BinaryOp::Min | BinaryOp::Max) {
+        return Err(names::ident(&names::snake_case(&format!("{op:?}"))));
     }
+    let spacing = |at| if at + 1 < op.symbol().len() { Spacing::Joint } else { Spacing::Alone };
+    Ok(op
+        .symbol()
+        .char_indices()
+        .map(|(at, mark)| Punct::new(mark, spacing(at)).into_token_stream())
+        .collect())
 }
 
 /// `receiver.method(arguments)`
@@ -104,7 +92,7 @@ impl Emitter<'_> {
         quote!(Item::of(#expr))
     }
 
-    fn endpoint(&self, endpoint: Endpoint) -> proc_macro2::Ident {
+    fn endpoint(&self, endpoint: Endpoint) -> Ident {
         match endpoint {
             Endpoint::Socket(socket) => self.handle(socket),
             Endpoint::Fifo(fifo) => self.handle(fifo),
@@ -208,11 +196,9 @@ impl Emitter<'_> {
             StmtKind::Send(to, value) => method(self.endpoint(*to), "send", [self.expr(value)]),
             StmtKind::Control(socket, word) => method(self.handle(*socket), "control", [self.expr(word)]),
             StmtKind::Packed(socket, fields) => method(self.handle(*socket), "packed", [self.items(fields)]),
-            StmtKind::Message(socket, handler, arguments) => method(
-                self.handle(*socket),
-                "message",
-                [handler.text.to_token_stream(), self.items(arguments)],
-            ),
+            StmtKind::Message(socket, name, values) => {
+                method(self.handle(*socket), "message", [name.text.to_token_stream(), self.items(values)])
+            }
             StmtKind::Flip(socket) => method(self.handle(*socket), "flip", []),
             StmtKind::Call(call) => self.call("call", call),
             StmtKind::Discard(value) => function("discard", &[self.expr(value)]),

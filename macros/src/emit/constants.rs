@@ -91,11 +91,8 @@ pub fn of_kernel(
         let (key, name) = (generic.name(), &generic.name);
         let mut value = Group::new(Delimiter::Brace, quote!(#name));
         value.set_span(name.span());
-        let value = Typed { value: &value, types: vec![Scalar::Xp], lengths: Vec::new() }.evaluate(
-            item,
-            &mut checks,
-            runtime,
-        );
+        let typed = Typed { value: &value, types: vec![Scalar::Xp], lengths: Vec::new() };
+        let value = typed.evaluate(item, &mut checks, runtime);
         arms.extend(quote!([#key] => #value,));
     }
     let body = texts.body().source;
@@ -184,8 +181,7 @@ impl Typed<'_> {
                 Scalar::Sp => return None,
                 Scalar::Hp if types.len() == 1 => return None,
                 Scalar::Hp => (-HALF_MAX, HALF_MAX),
-                Scalar::Xp => (i16::MIN.into(), i16::MAX.into()),
-                _ => (0, (1i128 << ty.bits()) - 1),
+                _ => ty.range().into_inner(),
             };
             let fits = match integer {
                 Some(integer) => quote_spanned!(span=> #least <= #integer && #integer <= #most),

@@ -1,11 +1,11 @@
 //! The builder calls that declare what a kernel's tables hold, in the tables' order.
 
 use proc_macro2::{Ident, Literal, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use tungsten_ir::Id;
 use tungsten_ir::kernel::{
-    ConstId, FifoId, FilterId, FilterKind, Formal, FunctionId, IndexId, Kernel, LockId, ParamId, Placement,
-    RecordId, Scalar, SocketId, Storage, StreamId, Type, VarId, WalkId,
+    ConstId, Direction, FifoId, FilterId, FilterKind, Formal, FunctionId, IndexId, Kernel, LockId, ParamId,
+    Placement, RecordId, Scalar, SocketId, Storage, StreamId, Type, VarId, WalkId,
 };
 
 use super::{option, variant};
@@ -69,10 +69,7 @@ pub fn scalar(ty: Scalar) -> TokenStream {
             let bits = Literal::u8_unsuffixed(bits);
             quote!(Bits::<#bits>)
         }
-        named => {
-            let name = variant(named);
-            quote!(#name)
-        }
+        named => variant(named).into_token_stream(),
     }
 }
 
@@ -112,10 +109,7 @@ impl Emitter<'_> {
     fn ty(&self, ty: &Type) -> TokenStream {
         match ty {
             Type::Scalar(ty) => scalar(*ty),
-            Type::Record(record) => {
-                let record = self.handle(*record);
-                quote!(#record)
-            }
+            Type::Record(record) => self.handle(*record).into_token_stream(),
             Type::Array(array) => {
                 let (element, dimension) = (self.ty(&array.element), array.dimension.iter());
                 let len = array.len.as_ref().map(|len| self.expr(len));
@@ -178,10 +172,7 @@ impl Emitter<'_> {
                 Placement::Free => {}
                 Placement::Address(address) => self.amend("address", id, self.expr(address)),
                 Placement::Bank(bank) => self.amend("bank", id, self.expr(bank)),
-                Placement::Alias(other) => {
-                    let other = self.handle(*other);
-                    self.amend("alias", id, quote!(#other));
-                }
+                Placement::Alias(other) => self.amend("alias", id, self.handle(*other).into_token_stream()),
             }
             if let Some(init) = &var.init {
                 self.amend("initialise", id, self.init(init));
@@ -195,19 +186,17 @@ impl Emitter<'_> {
     fn sockets(&mut self) {
         for (id, socket) in self.kernel.sockets.iter() {
             let name = &socket.name.text;
-            self.declare(
-                id,
-                if socket.is_argument { quote!(socket_argument(#name)) } else { quote!(socket(#name)) },
-            );
+            let method = if socket.is_argument { quote!(socket_argument) } else { quote!(socket) };
+            self.declare(id, quote!(#method(#name)));
             if let Some(ty) = socket.ty {
                 self.amend("carries", id, scalar(ty));
             }
             if let Some(direction) = socket.direction.map(variant) {
                 self.amend("direction", id, quote!(Direction::#direction));
             }
-            for (direction, queue) in [(quote!(In), &socket.input_queue), (quote!(Out), &socket.output_queue)]
-            {
-                if let Some(queue) = queue.as_ref().map(|queue| self.expr(queue)) {
+            for direction in [Direction::In, Direction::Out] {
+                if let Some(queue) = socket.queue(direction) {
+                    let (direction, queue) = (variant(direction), self.expr(queue));
                     self.amend("queue", id, quote!(Direction::#direction, #queue));
                 }
             }

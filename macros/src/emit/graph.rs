@@ -53,10 +53,8 @@ pub fn layout(program: &Program<'_>, runtime: &TokenTree) -> (TokenStream, Token
         let ty = option(param.ty.map(variant).map(|ty| quote!(typed_ir::NumberType::#ty)));
         (id.var(), call!(parameter(param.name.text, ty)))
     });
-    let numbers = layout
-        .numbers
-        .iter()
-        .map(|(id, node)| (id.var(), rust_number(program, id, runtime).unwrap_or_else(|| number(&node.op))));
+    let number = |id, op| rust_number(program, id, runtime).unwrap_or_else(|| number(op));
+    let numbers = layout.numbers.iter().map(|(id, node)| (id.var(), number(id, &node.op)));
     let banks = layout.banks.iter().map(|(id, node)| (id.var(), call!(bank(node.op.var()))));
     let colors = layout.colors.iter().map(|(id, node)| (id.var(), color(&node.op)));
     let regions = layout.regions.iter().map(|(id, node)| (id.var(), region(&node.op, kernels)));
@@ -163,21 +161,13 @@ fn region(op: &RegionOp, kernels: &[Placed]) -> TokenStream {
         RegionOp::ArrayPlace { region, x, y, values } => {
             let (names, values): (Vec<_>, Vec<_>) =
                 values.iter().map(|(name, value)| (&name.text, value.var())).unzip();
-            call!(arrayplace(
-                region.var(),
-                option(x.map(Node::var)),
-                y.var(),
-                quote!(&[#((#names, #values)),*])
-            ))
+            let values = quote!(&[#((#names, #values)),*]);
+            call!(arrayplace(region.var(), option(x.map(Node::var)), y.var(), values))
         }
         RegionOp::Terminal { region, name, color } => call!(terminal(region.var(), name.text, color.var())),
         RegionOp::Connect { region, sender, receiver, offset } => {
-            call!(connect(
-                region.var(),
-                sender.text,
-                receiver.text,
-                option(offset.map(|offset| list(&offset)))
-            ))
+            let offset = option(offset.map(|offset| list(&offset)));
+            call!(connect(region.var(), sender.text, receiver.text, offset))
         }
         RegionOp::Transport { from, to, name } => call!(transport(from.text, to.text, name.text)),
         RegionOp::Select(select) => setif(select),
@@ -247,9 +237,8 @@ fn rule(Rule { route, trims }: &Rule) -> TokenStream {
         calls.extend((!trim.outputs.is_empty()).then(|| call!(trim_outputs(ports(trim.outputs)))));
         calls.extend((index > 0 && index == usize::from(route.start)).then(|| quote!(starting())));
     }
-    calls.extend(
-        (route.pop != Pop::Never).then(|| variant(route.pop)).map(|pop| quote!(pop(typed_ir::Pop::#pop))),
-    );
+    let pop = variant(route.pop);
+    calls.extend((route.pop != Pop::Never).then(|| quote!(pop(typed_ir::Pop::#pop))));
     calls.extend(route.ring.then(|| quote!(ring())));
     quote!(typed_ir::Rule::#(#calls).*)
 }

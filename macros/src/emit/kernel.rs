@@ -70,8 +70,8 @@ pub fn tungsten_item(
             (marker, instance)
         }
         (ItemKind::Kernel, _) => {
-            let records = Records::new(instances, signature, Some(texts), runtime)
-                .shown_at(item.start(), &attributes.derives);
+            let records =
+                Records::new(instances, signature, Some(texts), item.start(), &attributes.derives, runtime);
             let contents = kernel_module(instances, signature, &records, is_sound, Some(texts), runtime);
             let used = records.imports_used();
             let references = texts.own_references().filter(|it| used.contains(&it.name.as_str()));
@@ -158,13 +158,8 @@ pub fn kernel_module(
         quote!(#[doc = #doc] pub #field: #ty)
     });
     let (marker, definitions) = (marker(signature, runtime), records.definitions());
-    let instance = instance_impl(
-        signature,
-        &quote!(__Definition<#arguments>),
-        &quote!(Symbols<#(#types),*>),
-        &kernel,
-        runtime,
-    );
+    let (owner, ty) = (quote!(__Definition<#arguments>), quote!(Symbols<#(#types),*>));
+    let instance = instance_impl(signature, &owner, &ty, &kernel, runtime);
     let symbols = shown_at(quote!(pub struct Symbols<#(#types),*> { #(#fields,)* }), records.span);
     quote! {
         #items

@@ -88,7 +88,7 @@ impl<'a> FileKernels<'a> {
         let (outer, name) = (&self.name, self.scope.claim(file_stem(&placed.name.text)));
         let doc = format!("The Tungsten kernel `{}`.", placed.name.text);
         let (instances, signature) = ([(Types::new(), instance)], Signature::default());
-        let records = Records::new(&instances, &signature, None, runtime).shown_at(self.layout.start(), &[]);
+        let records = Records::new(&instances, &signature, None, self.layout.start(), &[], runtime);
         let contents = kernel_module(&instances, &signature, &records, is_sound, None, runtime);
         self.modules.extend(quote!(#[doc = #doc] pub mod #name { #contents }));
         let (module, [(_, Instance { kernel, .. })]) = (quote!(#outer::#name), instances);

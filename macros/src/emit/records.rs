@@ -59,13 +59,6 @@ pub struct Member {
     pub overlaps: bool,
 }
 
-/// Every variable and member, with its type.
-fn declarations(kernel: &Kernel) -> impl Iterator<Item = (&Name, &Type)> {
-    let members = kernel.records.values().flat_map(|record| &record.fields);
-    let members = members.filter_map(|field| Some((field.name.as_ref()?, &field.ty)));
-    kernel.vars.values().map(|var| (&var.name, &var.ty)).chain(members)
-}
-
 /// Finds the declarations that depend on a type parameter: those whose scalars have its type in every
 /// instance.
 fn generic_declarations(instances: &[(Types, Instance)]) -> HashMap<Span, usize> {
@@ -73,7 +66,7 @@ fn generic_declarations(instances: &[(Types, Instance)]) -> HashMap<Span, usize>
     for position in 0..instances[0].0.len() {
         let mut matches: HashMap<&Span, bool> = HashMap::new();
         for (types, instance) in instances {
-            for (name, ty) in declarations(&instance.kernel) {
+            for (name, ty) in instance.kernel.typed_names() {
                 *matches.entry(&name.span).or_insert(true) &=
                     types[position].map(Type::Scalar).as_ref() == Some(ty.innermost());
             }
@@ -101,6 +94,8 @@ impl<'a> Records<'a> {
         instances: &'a [(Types, Instance)],
         signature: &'a Signature,
         texts: Option<&'a Texts>,
+        span: proc_macro2::Span,
+        derives: &'a [Attribute],
         runtime: &'a TokenTree,
     ) -> Self {
         let kernel = &instances[0].1.kernel;
@@ -108,42 +103,24 @@ impl<'a> Records<'a> {
         let mut scope = Scope::without(TAKEN);
         let tags = kernel.records.values().map(|record| Some(scope.claim(&record.name.as_ref()?.text)));
         let mut names: Table<RecordId, _> = tags.collect();
-        for (name, ty) in declarations(kernel) {
+        for (name, ty) in kernel.typed_names() {
             if let &Type::Record(record) = ty.innermost() {
                 names[record].get_or_insert_with(|| scope.claim(&name.text));
             }
         }
         imported.keys().for_each(|&record| names[record] = None);
         let (generic_of, parameters) = (generic_declarations(instances), Table::default());
-        let mut records = Self {
-            kernel,
-            signature,
-            runtime,
-            names,
-            imported,
-            generic_of,
-            parameters,
-            span: proc_macro2::Span::call_site(),
-            derives: &[],
-        };
+        let mut records =
+            Self { kernel, signature, runtime, names, imported, generic_of, parameters, span, derives };
         // A field can only name a record with a lower ID, so one pass in order sees each record after its
         // parts.
         for (id, record) in kernel.records.iter() {
-            let parameters = match records.imported.contains_key(&id) {
-                true => [Parameter::Imported(id)].into(),
-                false => record
-                    .fields
-                    .iter()
-                    .flat_map(|it| records.parameters_of(it.name.as_ref(), &it.ty))
-                    .collect(),
-            };
+            let fields = record.fields.iter().flat_map(|it| records.parameters_of(it.name.as_ref(), &it.ty));
+            let is_imported = records.imported.contains_key(&id);
+            let parameters = if is_imported { [Parameter::Imported(id)].into() } else { fields.collect() };
             records.parameters.push(parameters);
         }
         records
-    }
-
-    pub fn shown_at(self, span: proc_macro2::Span, derives: &'a [Attribute]) -> Self {
-        Self { span, derives, ..self }
     }
 
     fn parameters_of(&self, name: Option<&Name>, ty: &Type) -> Vec<Parameter> {
@@ -263,12 +240,8 @@ impl<'a> Records<'a> {
             let actual = self.actual(parameter);
             matches!(parameter, Parameter::Imported(_)).then(|| quote!(= #actual))
         });
-        let element = element_impl(
-            &quote!(#(#formals: #runtime::Element),*),
-            &quote!(#name<#(#formals),*>),
-            &members,
-            runtime,
-        );
+        let generics = quote!(#(#formals: #runtime::Element),*);
+        let element = element_impl(&generics, &quote!(#name<#(#formals),*>), &members, runtime);
         let declared = shown_at(quote!(pub struct #name<#(#formals #defaults),*> { #(#fields)* }), self.span);
         let derives = self.derives;
         quote! {

@@ -59,11 +59,8 @@ pub fn referenced(program: &Program<'_>, id: ReferenceId, runtime: &TokenTree) -
         }
     });
     let Some(owner) = reference.owner else {
-        return type_of(
-            &program.texts.path(&reference.name.text),
-            reference.item.kind,
-            &quote!(#(#arguments),*),
-        );
+        let path = program.texts.path(&reference.name.text);
+        return type_of(&path, reference.item.kind, &quote!(#(#arguments),*));
     };
     let arguments = arguments.zip(&reference.item.generics);
     let arguments =
@@ -83,10 +80,9 @@ pub fn names<'a>(
         let theirs = &to.signature.generics;
         let names: Vec<_> = (0..theirs.len()).map(|position| format_ident!("__A{position}")).collect();
         let declared = theirs.iter().zip(&names).map(|(generic, name)| generic.declared_as(name, runtime));
-        let arguments = theirs
-            .iter()
-            .zip(&names)
-            .map(|(it, name)| argument_type(&quote!(#name), it.bound.is_some(), runtime));
+        let arguments = theirs.iter().zip(&names);
+        let arguments =
+            arguments.map(|(it, name)| argument_type(&quote!(#name), it.bound.is_some(), runtime));
         let (hash, path) = (hash(name), texts.path(name));
         let item = type_of(&path, to.kind, &quote!(#(#names),*));
         // If the item is less visible than its user, rustc underlines this line.

@@ -99,11 +99,8 @@ impl Writer {
     fn finish(self) -> Anchored {
         let first_line = self.first.start().line.max(1) as u32;
         let source = Source::part(self.first.file(), first_line, self.out);
-        Anchored {
-            text: Text { source, dialect: Dialect::Inline },
-            anchors: self.anchors,
-            constants: self.constants,
-        }
+        let text = Text { source, dialect: Dialect::Inline };
+        Anchored { text, anchors: self.anchors, constants: self.constants }
     }
 
     /// Writes what is between a group's delimiters.

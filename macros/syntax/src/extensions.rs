@@ -99,18 +99,13 @@ pub fn is_seen_as_row(kernel: &Kernel, formal: Formal, given: &Type) -> bool {
 }
 
 fn rows(kernel: &Kernel) -> impl Iterator<Item = Diagnostic> {
-    let calls = Node::all(kernel).filter_map(Node::call).map(|call| (&kernel.functions[call.function], call));
-    let own = calls.filter(|(function, _)| !function.name.span.in_library());
-    own.flat_map(|(function, call)| function.formals.iter().zip(&call.arguments)).filter_map(
-        |pair| match pair {
-            (&formal, Argument::Reference(place))
-                if is_seen_as_row(kernel, formal, kernel.type_of(place)?) =>
-            {
-                Some(extension("passing an array of several dimensions as one row", &place.span))
-            }
-            _ => None,
-        },
-    )
+    let calls = Node::all(kernel).filter_map(Node::call);
+    let own = calls.filter(|call| !kernel.functions[call.function].name.span.in_library());
+    own.flat_map(|call| kernel.passed(call)).filter_map(|(formal, argument)| {
+        let Argument::Reference(place) = argument else { return None };
+        is_seen_as_row(kernel, formal, kernel.type_of(place)?)
+            .then(|| extension("passing an array of several dimensions as one row", &place.span))
+    })
 }
 
 /// The front end renames a module's global or function if another has its name.
@@ -237,11 +232,8 @@ impl Cursor<'_> {
 
     fn in_paint(&self) -> Option<Diagnostic> {
         let (name, end) = (self.text(0), self.words[self.at].span.end);
-        let is_call = name.starts_with(starts_name)
-            && self
-                .words
-                .get(self.at + 1)
-                .is_some_and(|next| next.span.start == end && next.span.text() == "(");
+        let is_call =
+            name.starts_with(starts_name) && self.text(1) == "(" && self.words[self.at + 1].span.start == end;
         let is_known =
             self.functions.contains(name) || VENDOR_BUILTINS.split(' ').any(|builtin| builtin == name);
         match self.text(-1) {

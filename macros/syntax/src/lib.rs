@@ -9,3 +9,8 @@ pub mod tokens;
 pub mod tungsten;
 
 pub use loader::{Dialect, Files, Loader, Memory, Sources, Text, sources};
+use tungsten_ir::{Code, Diagnostic, Span, error_at};
+
+fn syntax(span: &Span, message: impl Into<String>) -> Diagnostic {
+    error_at(Code::Syntax, span, message)
+}

@@ -12,7 +12,7 @@ pub use memory::Memory;
 pub use sources::{Sources, sources};
 use tungsten_ir::diagnostic::closest;
 use tungsten_ir::kernel::Name;
-use tungsten_ir::{Code, Diagnostic, Source, Span};
+use tungsten_ir::{Code, Diagnostic, Source, Span, error_at};
 
 use crate::rust::Lookup;
 
@@ -51,7 +51,7 @@ pub trait Loader {
 
 /// The error for a `path` that no loader has.
 fn not_found(path: &str, by: &Span) -> Diagnostic {
-    let error = Diagnostic::error(Code::SourceFile, format!("cannot find `{path}`")).label(by, "");
+    let error = error_at(Code::SourceFile, by, format!("cannot find `{path}`"));
     match closest(path, standard::paths()) {
         Some(near) => error.help(format!("the standard library has `{near}`")),
         None => error,

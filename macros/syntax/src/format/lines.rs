@@ -27,13 +27,8 @@ impl Piece {
     pub fn new(text: &str, gap: &str) -> Self {
         let old_indent = gap.rsplit_once('\n').map_or("", |(_, indent)| indent).to_owned();
         let breaks = gap.matches('\n').count().max(gap.matches('\r').count());
-        Self {
-            text: text.trim_end().to_owned(),
-            breaks,
-            spaced: !gap.is_empty(),
-            old_indent,
-            ..Self::default()
-        }
+        let (text, spaced) = (text.trim_end().to_owned(), !gap.is_empty());
+        Self { text, breaks, spaced, old_indent, ..Self::default() }
     }
 
     pub fn opens(&self) -> bool {
@@ -124,12 +119,8 @@ impl Line {
     }
 
     fn width(&self) -> usize {
-        self.code
-            .chars()
-            .rev()
-            .take_while(|&c| c != '\n')
-            .filter(|c| !('\u{300}'..='\u{36f}').contains(c))
-            .count()
+        let last = self.code.rsplit('\n').next().unwrap_or_default();
+        last.chars().filter(|c| !('\u{300}'..='\u{36f}').contains(c)).count()
     }
 }
 

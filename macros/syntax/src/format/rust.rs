@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
-use tungsten_ir::{Code, Diagnostic, Source, Span};
+use tungsten_ir::{Source, Span};
 
 use super::lines::INDENT;
 use super::{Formatted, Margin, Splitter, lay_out, newline_of, paint, tungsten};
-use crate::{Dialect, Text};
+use crate::{Dialect, Text, syntax};
 
 struct Body {
     split: Splitter,
@@ -57,15 +57,8 @@ fn format_body(source: &Source, body: &Body) -> Formatted<String> {
 fn bodies(source: &Arc<Source>) -> Formatted<Vec<Body>> {
     let tokens = source.text.parse::<TokenStream>().map_err(|error| {
         let at = error.span().byte_range().start as u32;
-        let error = Diagnostic::error(
-            Code::Syntax,
-            "this is not made of Rust's tokens, or its brackets do not match",
-        );
-        vec![
-            error
-                .label(&Span::new(source, at, at), "")
-                .help("inside Rust, write `forall`, `<-` and `[0..N]`"),
-        ]
+        let message = "this is not made of Rust's tokens, or its brackets do not match";
+        syntax(&Span::new(source, at, at), message).help("inside Rust, write `forall`, `<-` and `[0..N]`")
     })?;
     let (mut bodies, mut streams) = (Vec::new(), vec![tokens]);
     while let Some(stream) = streams.pop() {
@@ -74,14 +67,9 @@ fn bodies(source: &Arc<Source>) -> Formatted<Vec<Body>> {
             let TokenTree::Group(group) = tree else { continue };
             match &trees[..position] {
                 [.., TokenTree::Ident(name), TokenTree::Punct(bang)]
-                    if bang.as_char() == '!' && name == "tungsten" =>
+                    if bang.as_char() == '!' && (name == "tungsten" || name == "paint") =>
                 {
-                    items(group, tungsten::pieces, &mut bodies);
-                }
-                [.., TokenTree::Ident(name), TokenTree::Punct(bang)]
-                    if bang.as_char() == '!' && name == "paint" =>
-                {
-                    items(group, paint::pieces, &mut bodies);
+                    items(group, if name == "paint" { paint::pieces } else { tungsten::pieces }, &mut bodies);
                 }
                 // A macro's definition holds templates, not programs.
                 [.., TokenTree::Ident(name), _, TokenTree::Ident(_)] if name == "macro_rules" => {}

@@ -24,13 +24,9 @@ pub fn pieces(text: &Text, spelling: Option<Spelling>) -> Formatted<Vec<Piece>> 
             dropped_breaks = piece.breaks;
             continue;
         }
-        let is_endless = || {
-            words
-                .iter()
-                .rfind(|word| !word.piece.is_comment)
-                .is_some_and(|last| last.role == Role::RangeMiddle)
-        };
-        if spelling == Some(Spelling::Unicode) && role == Role::RangeEnd && is_endless() {
+        let last = words.iter().rfind(|word| !word.piece.is_comment);
+        let is_endless = role == Role::RangeEnd && last.is_some_and(|last| last.role == Role::RangeMiddle);
+        if spelling == Some(Spelling::Unicode) && is_endless {
             let infinity = Piece { breaks: std::mem::take(&mut piece.breaks), ..Piece::new("∞", "") };
             words.push(Word { piece: infinity, kind: Kind::Symbol("∞"), role: Role::Plain });
         }

@@ -68,10 +68,8 @@ impl Loader for Files {
         if let Some(found) = folders.iter().map(|folder| folder.join(path)).find(|file| file.is_file()) {
             return self.open(found).map_err(|error| error.label(by, ""));
         }
-        let folders: Vec<PathBuf> = folders
-            .into_iter()
-            .map(|folder| if folder == Path::new("") { ".".into() } else { folder })
-            .collect();
+        let folders =
+            Vec::from_iter(folders.into_iter().map(|it| if it == Path::new("") { ".".into() } else { it }));
         let searched: Vec<String> = folders.iter().map(|folder| format!("`{}`", folder.display())).collect();
         let error = not_found(path, by).note(format!("looked in {}", searched.join(", ")));
         let entries = folders.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();

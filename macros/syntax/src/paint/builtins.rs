@@ -3,10 +3,9 @@
 use std::rc::Rc;
 
 use tungsten_ir::layout::{
-    Axis, BankId, Binding, Bound, ColorOp, Name, Number, NumberId, NumberOp, Numbering, Operator, RegionOp,
-    Rule, Select,
+    Axis, BankId, Binding, Bound, ColorOp, Name, NumberId, NumberOp, Numbering, Operator, RegionOp, Select,
 };
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::{Code, Diagnostic, Span, error_at};
 
 use super::arguments::Arguments;
 use super::inline::Inliner;
@@ -16,43 +15,82 @@ use super::{Checked, MAX_NESTING, derived};
 pub(super) struct Builtin {
     /// How it is called, starting with its name.
     usage: &'static str,
-    build: fn(&mut Arguments<'_, '_>) -> Checked<Value>,
+    build: Build,
+}
+
+/// Takes a builtin's arguments, and gives a `T`.
+type Takes<T> = fn(&mut Arguments<'_, '_>) -> Checked<T>;
+
+/// Most builtins add one node to the graph.
+enum Build {
+    Region(Takes<RegionOp>),
+    Number(Takes<NumberOp>),
+    Value(Takes<Value>),
+}
+
+const fn region(usage: &'static str, op: Takes<RegionOp>) -> Builtin {
+    Builtin { usage, build: Build::Region(op) }
+}
+
+const fn number(usage: &'static str, op: Takes<NumberOp>) -> Builtin {
+    Builtin { usage, build: Build::Number(op) }
+}
+
+const fn value(usage: &'static str, value: Takes<Value>) -> Builtin {
+    Builtin { usage, build: Build::Value(value) }
 }
 
 const BUILTINS: &[Builtin] = &[
-    Builtin { usage: "tile([x y])", build: tile },
-    Builtin { usage: "rect(x y width height ['x 'y])", build: rect },
-    Builtin { usage: "color([number or bank])", build: color },
-    Builtin { usage: "bank(number)", build: bank },
-    Builtin { usage: "code(region 'kernel [name:value ...])", build: code },
-    Builtin { usage: "bind(region [name:value ...])", build: bind },
-    Builtin { usage: "name(region 'name)", build: name },
-    Builtin { usage: "paint(region color [in>outs])", build: paint },
-    Builtin { usage: "mp(region bank)", build: mp },
-    Builtin { usage: "colorpair(region color color)", build: colorpair },
-    Builtin { usage: "union(region ...)", build: union },
-    Builtin { usage: "hstack(region ...)", build: |call| stack(call, Axis::X) },
-    Builtin { usage: "vstack(region ...)", build: |call| stack(call, Axis::Y) },
-    Builtin { usage: "hstackrep(region count [gap ['dimension]])", build: |call| stackrep(call, Axis::X) },
-    Builtin { usage: "vstackrep(region count [gap ['dimension]])", build: |call| stackrep(call, Axis::Y) },
-    Builtin { usage: "rep(region 'dimension count dx dy)", build: rep },
-    Builtin { usage: "place(region dx dy)", build: place },
-    Builtin { usage: "hflip(region)", build: |call| flip(call, Axis::X) },
-    Builtin { usage: "vflip(region)", build: |call| flip(call, Axis::Y) },
-    Builtin { usage: "left(region)", build: |call| Ok(Value::Number(measure(call, Axis::X)?[0])) },
-    Builtin { usage: "bottom(region)", build: |call| Ok(Value::Number(measure(call, Axis::Y)?[0])) },
-    Builtin { usage: "width(region)", build: |call| Ok(Value::Number(measure(call, Axis::X)?[1])) },
-    Builtin { usage: "height(region)", build: |call| Ok(Value::Number(measure(call, Axis::Y)?[1])) },
-    Builtin { usage: "range(low high)", build: range },
-    Builtin { usage: "arrayplace(region [columns] rows [name:value ...])", build: arrayplace },
-    Builtin { usage: "terminal(region 'name color)", build: terminal },
-    Builtin { usage: "transport('region.terminal 'region.terminal 'name)", build: transport },
-    Builtin { usage: "connect(region 'sender 'receiver [dx dy])", build: connect },
-    Builtin { usage: "setif(condition then otherwise)", build: setif },
-    Builtin { usage: "idiv(a b)", build: |call| binary(call, Operator::DivideDown) },
-    Builtin { usage: "mod(a b)", build: |call| binary(call, Operator::Modulo) },
-    Builtin { usage: "min(a b)", build: |call| binary(call, Operator::Min) },
-    Builtin { usage: "max(a b)", build: |call| binary(call, Operator::Max) },
+    region("tile([x y])", tile),
+    region("rect(x y width height ['x 'y])", rect),
+    value("color([number or bank])", color),
+    value("bank(number)", bank),
+    region("code(region 'kernel [name:value ...])", |call| {
+        Ok(RegionOp::Code { region: call.next()?, kernel: call.next()?, bindings: call.bindings()? })
+    }),
+    value("bind(region [name:value ...])", bind),
+    region("name(region 'name)", |call| Ok(RegionOp::Name { region: call.next()?, name: call.next()? })),
+    region("paint(region color [in>outs])", |call| {
+        Ok(RegionOp::Paint {
+            region: call.next()?,
+            color: call.next()?,
+            rule: Rc::unwrap_or_clone(call.next()?),
+        })
+    }),
+    region("mp(region bank)", |call| Ok(RegionOp::Mp { region: call.next()?, bank: call.next()? })),
+    region("colorpair(region color color)", |call| {
+        Ok(RegionOp::ColorPair { region: call.next()?, colors: [call.next()?, call.next()?] })
+    }),
+    region("union(region ...)", |call| call.rest().map(RegionOp::Union)),
+    region("hstack(region ...)", |call| Ok(RegionOp::Stack { axis: Axis::X, parts: call.rest()? })),
+    region("vstack(region ...)", |call| Ok(RegionOp::Stack { axis: Axis::Y, parts: call.rest()? })),
+    region("hstackrep(region count [gap ['dimension]])", |call| stackrep(call, Axis::X)),
+    region("vstackrep(region count [gap ['dimension]])", |call| stackrep(call, Axis::Y)),
+    region("rep(region 'dimension count dx dy)", |call| {
+        let (region, dimension, count) = (call.next()?, call.next()?, call.next()?);
+        Ok(RegionOp::Rep { region, dimension, count, dx: call.next()?, dy: call.next()? })
+    }),
+    region("place(region dx dy)", |call| {
+        Ok(RegionOp::Place { region: call.next()?, dx: call.next()?, dy: call.next()? })
+    }),
+    region("hflip(region)", |call| Ok(RegionOp::Flip { axis: Axis::X, region: call.next()? })),
+    region("vflip(region)", |call| Ok(RegionOp::Flip { axis: Axis::Y, region: call.next()? })),
+    value("left(region)", |call| Ok(Value::Number(measure(call, Axis::X)?[0]))),
+    value("bottom(region)", |call| Ok(Value::Number(measure(call, Axis::Y)?[0]))),
+    value("width(region)", |call| Ok(Value::Number(measure(call, Axis::X)?[1]))),
+    value("height(region)", |call| Ok(Value::Number(measure(call, Axis::Y)?[1]))),
+    number("range(low high)", |call| Ok(NumberOp::Range(call.next()?, call.next()?))),
+    region("arrayplace(region [columns] rows [name:value ...])", arrayplace),
+    region("terminal(region 'name color)", terminal),
+    region("transport('region.terminal 'region.terminal 'name)", |call| {
+        Ok(RegionOp::Transport { from: call.next()?, to: call.next()?, name: call.next()? })
+    }),
+    region("connect(region 'sender 'receiver [dx dy])", connect),
+    value("setif(condition then otherwise)", setif),
+    number("idiv(a b)", |call| Ok(NumberOp::Binary(Operator::DivideDown, call.next()?, call.next()?))),
+    number("mod(a b)", |call| Ok(NumberOp::Binary(Operator::Modulo, call.next()?, call.next()?))),
+    number("min(a b)", |call| Ok(NumberOp::Binary(Operator::Min, call.next()?, call.next()?))),
+    number("max(a b)", |call| Ok(NumberOp::Binary(Operator::Max, call.next()?, call.next()?))),
 ];
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
@@ -88,41 +126,38 @@ impl Builtin {
             return select(inliner, choice.condition, then?, otherwise?, span);
         }
         let mut call = Arguments { inliner, span, usage: self.usage, operands: &operands, taken: 0 };
-        let value = (self.build)(&mut call)?;
+        let value = match self.build {
+            Build::Region(op) => op(&mut call).map(|op| call.inliner.region(op, span))?,
+            Build::Number(op) => op(&mut call).map(|op| Value::Number(call.inliner.number(op, span)))?,
+            Build::Value(value) => value(&mut call)?,
+        };
         if call.is_done() { Ok(value) } else { Err(call.wrong_count()) }
     }
 }
 
+impl Inliner<'_> {
+    fn region(&mut self, op: RegionOp, span: &Span) -> Value {
+        Value::Region(self.layout.regions.push(self.node(op, span)))
+    }
+}
+
 impl Arguments<'_, '_> {
-    fn region(&mut self, op: RegionOp) -> Checked<Value> {
-        let node = self.inliner.node(op, self.span);
-        Ok(Value::Region(self.inliner.layout.regions.push(node)))
-    }
-
-    fn literal(&mut self, value: i64) -> NumberId {
-        self.inliner.number(NumberOp::Literal(Number::Int(value)), self.span)
-    }
-
     fn bindings(&mut self) -> Checked<Vec<Binding>> {
         Ok(self.last::<Rc<[Binding]>>()?.map(|bindings| bindings.to_vec()).unwrap_or_default())
     }
 }
 
-fn tile(call: &mut Arguments<'_, '_>) -> Checked<Value> {
-    let (x, y) = if call.is_done() {
-        let zero = call.literal(0);
-        (zero, zero)
-    } else {
-        (call.next()?, call.next()?)
-    };
-    let one = call.literal(1);
-    call.region(RegionOp::Rect { x, y, width: one, height: one, dimensions: Vec::new() })
+fn tile(call: &mut Arguments<'_, '_>) -> Checked<RegionOp> {
+    let [x, y] =
+        if call.is_done() { [call.inliner.literal(0, call.span); 2] } else { [call.next()?, call.next()?] };
+    let one = call.inliner.literal(1, call.span);
+    Ok(RegionOp::Rect { x, y, width: one, height: one, dimensions: Vec::new() })
 }
 
-fn rect(call: &mut Arguments<'_, '_>) -> Checked<Value> {
+fn rect(call: &mut Arguments<'_, '_>) -> Checked<RegionOp> {
     let (x, y, width, height) = (call.next()?, call.next()?, call.next()?, call.next()?);
     let dimensions = [call.last::<Name>()?, call.last()?].into_iter().flatten().collect();
-    call.region(RegionOp::Rect { x, y, width, height, dimensions })
+    Ok(RegionOp::Rect { x, y, width, height, dimensions })
 }
 
 fn color(call: &mut Arguments<'_, '_>) -> Checked<Value> {
@@ -140,11 +175,6 @@ fn bank(call: &mut Arguments<'_, '_>) -> Checked<Value> {
     Ok(Value::Bank(call.inliner.layout.banks.push(node)))
 }
 
-fn code(call: &mut Arguments<'_, '_>) -> Checked<Value> {
-    let op = RegionOp::Code { region: call.next()?, kernel: call.next()?, bindings: call.bindings()? };
-    call.region(op)
-}
-
 fn bind(call: &mut Arguments<'_, '_>) -> Checked<Value> {
     let (region, bindings) = (call.next()?, call.next::<Rc<[Binding]>>()?);
     derived::bind(call.inliner, region, &bindings, call.span).map(Value::Region)
@@ -155,80 +185,26 @@ fn measure(call: &mut Arguments<'_, '_>, axis: Axis) -> Checked<[NumberId; 2]> {
     derived::measure(call.inliner, region, axis as usize, call.span)
 }
 
-fn name(call: &mut Arguments<'_, '_>) -> Checked<Value> {
-    let op = RegionOp::Name { region: call.next()?, name: call.next()? };
-    call.region(op)
-}
-
-fn paint(call: &mut Arguments<'_, '_>) -> Checked<Value> {
-    let (region, color, rule) = (call.next()?, call.next()?, call.next::<Rc<Rule>>()?);
-    call.region(RegionOp::Paint { region, color, rule: Rule::clone(&rule) })
-}
-
-fn mp(call: &mut Arguments<'_, '_>) -> Checked<Value> {
-    let op = RegionOp::Mp { region: call.next()?, bank: call.next()? };
-    call.region(op)
-}
-
-fn colorpair(call: &mut Arguments<'_, '_>) -> Checked<Value> {
-    let op = RegionOp::ColorPair { region: call.next()?, colors: [call.next()?, call.next()?] };
-    call.region(op)
-}
-
-fn union(call: &mut Arguments<'_, '_>) -> Checked<Value> {
-    let op = RegionOp::Union(call.rest()?);
-    call.region(op)
-}
-
-fn stack(call: &mut Arguments<'_, '_>, axis: Axis) -> Checked<Value> {
-    let op = RegionOp::Stack { axis, parts: call.rest()? };
-    call.region(op)
-}
-
-fn stackrep(call: &mut Arguments<'_, '_>, axis: Axis) -> Checked<Value> {
+fn stackrep(call: &mut Arguments<'_, '_>, axis: Axis) -> Checked<RegionOp> {
     let (region, count, gap, dimension) = (call.next()?, call.next()?, call.optional(), call.last()?);
-    call.region(RegionOp::StackRep { axis, region, count, gap, dimension })
+    Ok(RegionOp::StackRep { axis, region, count, gap, dimension })
 }
 
-fn rep(call: &mut Arguments<'_, '_>) -> Checked<Value> {
-    let (region, dimension, count) = (call.next()?, call.next()?, call.next()?);
-    let op = RegionOp::Rep { region, dimension, count, dx: call.next()?, dy: call.next()? };
-    call.region(op)
-}
-
-fn place(call: &mut Arguments<'_, '_>) -> Checked<Value> {
-    let op = RegionOp::Place { region: call.next()?, dx: call.next()?, dy: call.next()? };
-    call.region(op)
-}
-
-fn flip(call: &mut Arguments<'_, '_>, axis: Axis) -> Checked<Value> {
-    let op = RegionOp::Flip { axis, region: call.next()? };
-    call.region(op)
-}
-
-fn range(call: &mut Arguments<'_, '_>) -> Checked<Value> {
-    let op = NumberOp::Range(call.next()?, call.next()?);
-    Ok(Value::Number(call.inliner.number(op, call.span)))
-}
-
-fn arrayplace(call: &mut Arguments<'_, '_>) -> Checked<Value> {
+fn arrayplace(call: &mut Arguments<'_, '_>) -> Checked<RegionOp> {
     let (region, first) = (call.next()?, call.next()?);
     let (x, y) = call.optional().map_or((None, first), |second| (Some(first), second));
     let values = call.bindings()?.into_iter().map(|Binding { name, value }| match value {
         Bound::Number(number) => Ok((name, number)),
-        Bound::Color(color) => Err(call.inliner.mismatch(
-            &Value::Color(color),
-            &name.span,
-            "a number",
-            "`@name` stands for a number",
-        )),
+        Bound::Color(color) => {
+            let why = "`@name` stands for a number";
+            Err(call.inliner.mismatch(&Value::Color(color), &name.span, "a number", why))
+        }
     });
-    let op = RegionOp::ArrayPlace { region, x, y, values: values.collect::<Checked<_>>()? };
-    call.region(op)
+    Ok(RegionOp::ArrayPlace { region, x, y, values: values.collect::<Checked<_>>()? })
 }
 
 /// The long form has a port name and an anchor before the color, and shapes after it.
-fn terminal(call: &mut Arguments<'_, '_>) -> Checked<Value> {
+fn terminal(call: &mut Arguments<'_, '_>) -> Checked<RegionOp> {
     let (region, name) = (call.next()?, call.next()?);
     let long = call.optional::<Name>().is_some();
     if long {
@@ -238,23 +214,13 @@ fn terminal(call: &mut Arguments<'_, '_>) -> Checked<Value> {
     if long {
         call.rest::<Value>()?;
     }
-    call.region(RegionOp::Terminal { region, name, color })
+    Ok(RegionOp::Terminal { region, name, color })
 }
 
-fn transport(call: &mut Arguments<'_, '_>) -> Checked<Value> {
-    let op = RegionOp::Transport { from: call.next()?, to: call.next()?, name: call.next()? };
-    call.region(op)
-}
-
-fn connect(call: &mut Arguments<'_, '_>) -> Checked<Value> {
+fn connect(call: &mut Arguments<'_, '_>) -> Checked<RegionOp> {
     let (region, sender, receiver) = (call.next()?, call.next()?, call.next()?);
     let offset = if call.is_done() { None } else { Some([call.next()?, call.next()?]) };
-    call.region(RegionOp::Connect { region, sender, receiver, offset })
-}
-
-fn binary(call: &mut Arguments<'_, '_>, operator: Operator) -> Checked<Value> {
-    let op = NumberOp::Binary(operator, call.next()?, call.next()?);
-    Ok(Value::Number(call.inliner.number(op, call.span)))
+    Ok(RegionOp::Connect { region, sender, receiver, offset })
 }
 
 fn setif(call: &mut Arguments<'_, '_>) -> Checked<Value> {
@@ -264,12 +230,8 @@ fn setif(call: &mut Arguments<'_, '_>) -> Checked<Value> {
             Value::Number(_) => (&then, 1, otherwise.kind()),
             _ => (&otherwise, 2, then.kind()),
         };
-        return Err(call.inliner.mismatch(
-            found,
-            &call.operands[at].span,
-            wanted,
-            "both sides of `setif` have one type",
-        ));
+        let why = "both sides of `setif` have one type";
+        return Err(call.inliner.mismatch(found, &call.operands[at].span, wanted, why));
     }
     select(call.inliner, condition, then, otherwise, call.span)
 }
@@ -288,16 +250,14 @@ fn select(
         (Value::Bank(then), Value::Bank(otherwise)) => {
             let (then, otherwise) = (inliner.layout.banks[then].op, inliner.layout.banks[otherwise].op);
             let number = inliner.number(NumberOp::Select(Select { condition, then, otherwise }), span);
-            let node = inliner.node(number, span);
-            Value::Bank(inliner.layout.banks.push(node))
+            Value::Bank(inliner.layout.banks.push(inliner.node(number, span)))
         }
         (Value::Color(then), Value::Color(otherwise)) => {
             let node = inliner.node(ColorOp::Select(Select { condition, then, otherwise }), span);
             Value::Color(inliner.layout.colors.push(node))
         }
         (Value::Region(then), Value::Region(otherwise)) => {
-            let node = inliner.node(RegionOp::Select(Select { condition, then, otherwise }), span);
-            Value::Region(inliner.layout.regions.push(node))
+            inliner.region(RegionOp::Select(Select { condition, then, otherwise }), span)
         }
         (Value::Symbol(_), _) => {
             let error = Diagnostic::error(Code::Type, "the names of kernels and regions are constants")
@@ -309,7 +269,7 @@ fn select(
             let depth = 1 + then.choice_depth().max(otherwise.choice_depth());
             if depth > MAX_NESTING {
                 let message = format!("this chooses among rules or bindings more than {MAX_NESTING} deep");
-                return Err(inliner.report(Diagnostic::error(Code::Limit, message).label(span, "")));
+                return Err(inliner.report(error_at(Code::Limit, span, message)));
             }
             Value::Choice(Rc::new(Choice { condition, sides: [then, otherwise], depth }))
         }

@@ -4,13 +4,13 @@
 //! that its text names belong to its own Rust scope, which may be in another crate. Each is therefore recorded
 //! as a [`Reference`] from the item whose text names it, and the macro follows that chain in the code it emits.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tungsten_ir::layout::{
-    Binding, Bound, Layout, Name, Node, Number, NumberId, NumberOp, NumberType, Operator, RegionOp,
+    Binding, Bound, Layout, Name, Number, NumberId, NumberOp, NumberType, Operator, RegionOp,
 };
-use tungsten_ir::{Code, Diagnostic, Id, Source, Span, Table, id};
+use tungsten_ir::{Code, Diagnostic, Id, Source, Span, Table, error_at, id};
 
 use super::inline::{FreeNames, Inliner};
 use super::scope::Scope;
@@ -95,12 +95,8 @@ impl Composer {
     }
 
     pub fn refer(&mut self, name: &Name, item: Item, arguments: Vec<GenericArgument>) -> ReferenceId {
-        self.found.references.push(Reference {
-            owner: self.owner(&name.span),
-            name: name.clone(),
-            item,
-            arguments,
-        })
+        let owner = self.owner(&name.span);
+        self.found.references.push(Reference { owner, name: name.clone(), item, arguments })
     }
 
     pub fn postpone(&mut self, name: &Name) -> Reported {
@@ -119,7 +115,7 @@ pub(super) fn names_a_layout(name: &str) -> bool {
 impl Inliner<'_> {
     pub(super) fn wrong_kind(&mut self, name: &Name, found: ItemKind, wanted: ItemKind) -> Reported {
         let message = format!("`{}` is {}, not {}", name.text, found.noun(), wanted.noun());
-        self.report(Diagnostic::error(Code::UnknownName, message).label(&name.span, ""))
+        self.report(error_at(Code::UnknownName, &name.span, message))
     }
 
     /// `const { ... }`
@@ -128,7 +124,7 @@ impl Inliner<'_> {
     }
 
     fn placeholder(&mut self, owner: Option<ReferenceId>, span: &Span) -> NumberId {
-        let number = self.number(NumberOp::Literal(Number::Int(1)), span);
+        let number = self.literal(1, span);
         self.composer.found.numbers.push(RustNumber { number, owner, span: span.clone() });
         number
     }
@@ -186,8 +182,7 @@ impl Inliner<'_> {
             (Lookup::Found(item), Ok(bindings)) => self.inline_layout(name, item, bindings, span),
             (Lookup::Found(_), Err(Some(reported))) => Err(reported),
             (Lookup::Found(_), Err(None)) => {
-                let error =
-                    Diagnostic::error(Code::Type, "a layout takes one list of bindings").label(span, "");
+                let error = error_at(Code::Type, span, "a layout takes one list of bindings");
                 Err(self.report(error.help(format!("write `{}([name:value ...])`", name.text))))
             }
         })
@@ -200,12 +195,8 @@ impl Inliner<'_> {
         mut given: Vec<Binding>,
         span: &Span,
     ) -> Checked<Value> {
-        let known: Vec<&Name> = item
-            .generics
-            .iter()
-            .map(|it| &it.name)
-            .chain(item.parameters.iter().map(|it| &it.name))
-            .collect();
+        let generics = item.generics.iter().map(|it| &it.name);
+        let known = Vec::from_iter(generics.chain(item.parameters.iter().map(|it| &it.name)));
         self.check_names(name, &given, &known)?;
         let arguments = self.generic_arguments(name, &item.generics, &mut given)?;
         let owner = self.composer.refer(name, item.clone(), arguments.clone());
@@ -225,9 +216,10 @@ impl Inliner<'_> {
         self.scopes.enter(scope);
         let last = self.text(&item.text);
         // The layout's own macro call has reported why it has no region.
-        let root =
-            if let Some(Operand { value: Ok(Value::Region(root)), .. }) = last { Some(root) } else { None };
-        let resolved = root.ok_or(Reported).and_then(|root| self.resolve_kernels(root, span).map(|()| root));
+        let resolved = match last.map(|last| last.value) {
+            Some(Ok(Value::Region(root))) => self.resolve_kernels(root, span).map(|()| root),
+            _ => Err(Reported),
+        };
         self.scopes.leave();
         self.composer.owners.remove(position);
 
@@ -272,7 +264,7 @@ impl Inliner<'_> {
         };
         let wanted = if ty == NumberType::Int { "an integer" } else { "a number" };
         let message = format!("the parameter `{}` needs {wanted}, and is bound to {found}", name.text);
-        Err(self.report(Diagnostic::error(Code::Type, message).label(&name.span, "")))
+        Err(self.report(error_at(Code::Type, &name.span, message)))
     }
 
     fn is_float(&self, number: NumberId) -> bool {
@@ -293,13 +285,10 @@ impl Inliner<'_> {
         if !self.composer.has_nested {
             return Ok(());
         }
-        let (mut copies, mut qualified) = (BTreeMap::new(), HashSet::new());
-        for region in derived::parts(self, *root, span)? {
-            let original = &self.layout.regions[region];
-            let mut op = original.op.clone();
-            op.replace_operands(|operand| copies.get(&operand).copied().unwrap_or(operand));
+        let mut qualified = HashSet::new();
+        let copy = derived::rewritten(self, *root, span, |op| {
             let is_use = !matches!(op, RegionOp::Name { .. });
-            for name in region_names(&mut op) {
+            for name in region_names(op) {
                 // The layout around it may have used the name already, as in `'row.tx`.
                 let uses = |(region, _)| is_use && qualified.contains(region);
                 if name.text.starts_with(UNQUALIFIED) || name.text.rsplit_once('.').is_some_and(uses) {
@@ -308,12 +297,9 @@ impl Inliner<'_> {
                     qualified.extend((!is_use).then_some(inner));
                 }
             }
-            if op != original.op {
-                let copy = self.layout.regions.push(Node { op, ..original.clone() });
-                copies.insert(region, copy);
-            }
-        }
-        *root = copies.get(root).copied().unwrap_or(*root);
+            false
+        })?;
+        *root = copy.unwrap_or(*root);
         Ok(())
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tungsten_ir::layout::{Binding, Node, Number, NumberId, NumberOp, Operator, RegionId, RegionOp, Select};
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::layout::{Binding, NumberId, NumberOp, Operator, RegionId, RegionOp, Select};
+use tungsten_ir::{Code, Span, error_at};
 
 use super::Checked;
 use super::inline::Inliner;
@@ -20,6 +20,25 @@ pub(super) fn parts(inliner: &mut Inliner<'_>, root: RegionId, span: &Span) -> C
     Ok(found)
 }
 
+/// A copy of `root` after `change` has seen each of its parts, unless that changes nothing. `change` may also ask
+/// for a copy of a part that it leaves as it is.
+pub(super) fn rewritten(
+    inliner: &mut Inliner<'_>,
+    root: RegionId,
+    span: &Span,
+    mut change: impl FnMut(&mut RegionOp) -> bool,
+) -> Checked<Option<RegionId>> {
+    let mut copies = BTreeMap::new();
+    for region in parts(inliner, root, span)? {
+        let mut copy = inliner.layout.regions[region].clone();
+        copy.op.replace_operands(|operand| copies.get(&operand).copied().unwrap_or(operand));
+        if change(&mut copy.op) || copy.op != inliner.layout.regions[region].op {
+            copies.insert(region, inliner.layout.regions.push(copy));
+        }
+    }
+    Ok(copies.get(&root).copied())
+}
+
 /// A copy of `root` in which every `code` has `extra`, in place of any bindings of the same names.
 pub(super) fn bind(
     inliner: &mut Inliner<'_>,
@@ -27,23 +46,14 @@ pub(super) fn bind(
     extra: &[Binding],
     span: &Span,
 ) -> Checked<RegionId> {
-    let mut copies = BTreeMap::new();
-    for region in parts(inliner, root, span)? {
-        let original = &inliner.layout.regions[region];
-        let mut op = original.op.clone();
-        op.replace_operands(|operand| copies.get(&operand).copied().unwrap_or(operand));
-        if let RegionOp::Code { bindings, .. } = &mut op {
-            bindings.retain(|old| extra.iter().all(|new| new.name.text != old.name.text));
-            bindings.extend_from_slice(extra);
-        } else if op == original.op {
-            continue;
-        }
-        let copy = Node { op, span: original.span.clone(), called_at: original.called_at.clone() };
-        copies.insert(region, inliner.layout.regions.push(copy));
-    }
-    copies.get(&root).copied().ok_or_else(|| {
-        let error =
-            Diagnostic::error(Code::Type, "this region has no kernel to bind anything to").label(span, "");
+    let bound = rewritten(inliner, root, span, |op| {
+        let RegionOp::Code { bindings, .. } = op else { return false };
+        bindings.retain(|old| extra.iter().all(|new| new.name.text != old.name.text));
+        bindings.extend_from_slice(extra);
+        true
+    })?;
+    bound.ok_or_else(|| {
+        let error = error_at(Code::Type, span, "this region has no kernel to bind anything to");
         inliner.report(error.help("put a kernel on it with `code` first"))
     })
 }
@@ -56,7 +66,7 @@ pub(super) fn measure(
     span: &Span,
 ) -> Checked<[NumberId; 2]> {
     let regions = parts(inliner, root, span)?;
-    let [zero, one] = [0, 1].map(|value| inliner.number(NumberOp::Literal(Number::Int(value)), span));
+    let [zero, one] = [0, 1].map(|value| inliner.literal(value, span));
     let mut ruler = Ruler { inliner, span, axis, zero, one, extents: BTreeMap::new() };
     for region in regions {
         let op = ruler.inliner.layout.regions[region].op.clone();
@@ -121,10 +131,8 @@ impl Ruler<'_, '_> {
                         continue;
                     };
                     let step = if axis == self.axis { self.size(extent) } else { self.zero };
-                    let (by, count) = (
-                        self.apply(low, Operator::Multiply, step),
-                        self.apply(high, Operator::Subtract, low),
-                    );
+                    let by = self.apply(low, Operator::Multiply, step);
+                    let count = self.apply(high, Operator::Subtract, low);
                     let first = self.shifted(extent, by);
                     extent = self.repeated(first, count, step);
                 }
@@ -155,11 +163,8 @@ impl Ruler<'_, '_> {
     }
 
     fn shifted(&mut self, Extent { filled, start, end }: Extent, by: NumberId) -> Extent {
-        Extent {
-            filled,
-            start: self.apply(start, Operator::Add, by),
-            end: self.apply(end, Operator::Add, by),
-        }
+        let [start, end] = [start, end].map(|edge| self.apply(edge, Operator::Add, by));
+        Extent { filled, start, end }
     }
 
     fn around(&mut self, a: Extent, b: Extent) -> (NumberId, NumberId) {

@@ -1,8 +1,7 @@
 //! Binds the generic parameters of kernels and nested layouts, and names each instance of a kernel.
 
-use tungsten_ir::diagnostic::closest;
 use tungsten_ir::layout::{Binding, Bound, Name, Number, NumberOp, ParamId, RegionId, RegionOp};
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::{Code, Span, error_at};
 
 use super::compose::{PlacedKernel, Reference};
 use super::inline::Inliner;
@@ -19,14 +18,13 @@ impl Inliner<'_> {
         let mut checked = Ok(());
         for (position, Binding { name, .. }) in given.iter().enumerate() {
             let (text, names) = (&name.text, known.iter().map(|known| known.text.as_str()));
-            let error = |message| Diagnostic::error(Code::UnknownBinding, message).label(&name.span, "");
+            let error = |message| error_at(Code::UnknownBinding, &name.span, message);
             if let Some(first) = given[..position].iter().find(|earlier| earlier.name.text == *text) {
                 let error = error(format!("`{text}` is bound twice")).label(&first.name.span, "first here");
                 checked = Err(self.report(error));
             } else if names.clone().all(|known| known != text) {
-                let help = closest(text, names).map(|near| format!("did you mean `{near}`?"));
                 let error = error(format!("`{}` has no parameter called `{text}`", target.text));
-                checked = Err(self.report(Diagnostic { help, ..error }));
+                checked = Err(self.report(error.suggest(text, names)));
             }
         }
         checked
@@ -34,7 +32,7 @@ impl Inliner<'_> {
 
     pub(super) fn unbound(&mut self, target: &Name, parameter: &Name, example: &str) -> Reported {
         let message = format!("the parameter `{}` of `{}` has no value", parameter.text, target.text);
-        let error = Diagnostic::error(Code::Unbound, message).label(&target.span, "");
+        let error = error_at(Code::Unbound, &target.span, message);
         let help = format!("bind it, as in `[{}:{example}]`", parameter.text);
         self.report(error.label(&parameter.span, "declared here").help(help))
     }
@@ -87,9 +85,7 @@ impl Inliner<'_> {
             None => (format!("the parameter `{name}` needs a type"), binding.name.span.clone()),
         };
         let choices: Vec<String> = allowed.iter().map(|ty| format!("`{ty}`")).collect();
-        let error = Diagnostic::error(Code::Type, message)
-            .label(&span, "")
-            .label(&generic.name.span, "declared here");
+        let error = error_at(Code::Type, &span, message).label(&generic.name.span, "declared here");
         Err(self.report(error.help(format!("the choices are {}", choices.join(", ")))))
     }
 
@@ -107,15 +103,13 @@ impl Inliner<'_> {
             }
         }
         let message = format!("the const generic `{}` takes a literal or a const generic", binding.name.text);
-        let error = Diagnostic::error(Code::Type, message).label(&binding.name.span, "");
+        let error = error_at(Code::Type, &binding.name.span, message);
         Err(self.report(error.help("declare it as an ordinary parameter to bind any other number")))
     }
 
     fn const_generic(&self, param: ParamId) -> Option<usize> {
-        self.composer
-            .generics
-            .iter()
-            .position(|generic| generic.name.text == self.layout.params[param].name.text)
+        let name = &self.layout.params[param].name.text;
+        self.composer.generics.iter().position(|generic| generic.name.text == *name)
     }
 
     /// What a nested layout's generic parameter stands for in its text.
@@ -152,7 +146,7 @@ impl Inliner<'_> {
                 (checked, bindings.iter().find(|it| self.bound_type(it).is_some()))
             {
                 let message = format!("this kernel has no type parameter `{}` to bind", binding.name.text);
-                let error = Diagnostic::error(Code::UnknownBinding, message).label(&binding.name.span, "");
+                let error = error_at(Code::UnknownBinding, &binding.name.span, message);
                 checked = Err(self.report(error));
             }
             self.layout.regions[region].op = op;
@@ -181,12 +175,9 @@ impl Inliner<'_> {
         let known = found.kernels.iter().position(|known| known.written.text == name.text && is_same(known));
         Ok(known.unwrap_or_else(|| {
             let reference = instance.map(|(arguments, item)| self.composer.refer(name, item, arguments));
-            self.composer.found.kernels.push(PlacedKernel {
-                name: name.clone(),
-                written: name.clone(),
-                reference,
-            });
-            self.composer.found.kernels.len() - 1
+            let kernels = &mut self.composer.found.kernels;
+            kernels.push(PlacedKernel { name: name.clone(), written: name.clone(), reference });
+            kernels.len() - 1
         }))
     }
 

@@ -4,17 +4,17 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use tungsten_ir::diagnostic::{closest, count};
+use tungsten_ir::diagnostic::count;
 use tungsten_ir::layout::{
     Binding, Bound, ColorOp, Layout, Name, Node, Number, NumberId, NumberOp, Operator, Param, ParamId,
 };
-use tungsten_ir::{Code, Diagnostic, Source, Span};
+use tungsten_ir::{Code, Diagnostic, Source, Span, error_at};
 
 use super::ast::{Define, Expr, ExprKind, Statement};
 use super::compose::{Composer, Composition};
 use super::scope::{Scope, ScopeId, Scopes};
 use super::value::{Operand, Value};
-use super::{Checked, Errors, MAX_ERRORS, MAX_INLINED_DEPTH, MAX_INLINED_SIZE, Reported, builtins, parser};
+use super::{Checked, Errors, MAX_INLINED_DEPTH, MAX_INLINED_SIZE, Reported, builtins, parser};
 use crate::loader::standard;
 use crate::rust::{self, GenericArgument};
 use crate::{Loader, Text};
@@ -75,8 +75,7 @@ impl<'a> Inliner<'a> {
                 self.mismatch(&value, &span, "a region", "the last statement is the layout");
             }
             None if well_formed => {
-                let error = Diagnostic::error(Code::Type, "this layout has no region")
-                    .label(&self.layout.name.span, "")
+                let error = error_at(Code::Type, &self.layout.name.span, "this layout has no region")
                     .help("a layout ends with the region to place, such as `union(left right)`");
                 self.report(error);
             }
@@ -90,7 +89,8 @@ impl<'a> Inliner<'a> {
             Some(call) if error.code != Code::Limit => error.label(&call, "in this call"),
             _ => error,
         };
-        self.errors.report(error)
+        self.errors.report(error);
+        Reported
     }
 
     pub fn node<Op>(&self, op: Op, span: &Span) -> Node<Op> {
@@ -102,9 +102,13 @@ impl<'a> Inliner<'a> {
         self.layout.numbers.push(node)
     }
 
+    pub fn literal(&mut self, value: i64, span: &Span) -> NumberId {
+        self.number(NumberOp::Literal(Number::Int(value)), span)
+    }
+
     /// Does one step of inlining, within the limits.
     pub fn step<T>(&mut self, span: &Span, step: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
-        if self.size > MAX_INLINED_SIZE || self.errors.0.len() == MAX_ERRORS {
+        if self.size > MAX_INLINED_SIZE || self.errors.0.len() == Errors::LIMIT {
             return Err(Reported);
         }
         self.size += 1;
@@ -121,7 +125,7 @@ impl<'a> Inliner<'a> {
         };
         let help =
             "`hstackrep`, `vstackrep`, `rep` and `arrayplace` make any number of copies in one operation";
-        Err(self.report(Diagnostic::error(Code::Limit, message).label(span, "").help(help)))
+        Err(self.report(error_at(Code::Limit, span, message).help(help)))
     }
 
     pub fn parse(&mut self, text: &Text) -> Rc<[Statement]> {
@@ -159,18 +163,17 @@ impl<'a> Inliner<'a> {
                         Ok(this.scopes.innermost().functions.insert(name.text.clone(), define.clone()))
                     });
                 }
-                Statement::Include(path) => match self.step(&path.span, |this| this.include(path)) {
-                    Ok(value) => last = value.or(last),
-                    Err(reported) => {
-                        self.free_names = FreeNames::Excused;
-                        last = Some(Operand { value: Err(reported), span: path.span.clone() });
-                    }
-                },
-                Statement::Import(name) => {
-                    if let Err(reported) = self.step(&name.span, |this| this.import(name)) {
-                        self.free_names = FreeNames::Excused;
-                        last = Some(Operand { value: Err(reported), span: name.span.clone() });
-                    }
+                Statement::Include(name) | Statement::Import(name) => {
+                    let read = self.step(&name.span, |this| match statement {
+                        Statement::Include(_) => this.include(name),
+                        _ => this.import(name).map(|()| None),
+                    });
+                    last = read
+                        .unwrap_or_else(|reported| {
+                            self.free_names = FreeNames::Excused;
+                            Some(Operand { value: Err(reported), span: name.span.clone() })
+                        })
+                        .or(last);
                 }
                 Statement::Expr(expr) => last = Some(self.operand(expr)),
             }
@@ -183,8 +186,7 @@ impl<'a> Inliner<'a> {
         if let Some(first) = self.including.iter().position(|source| Arc::ptr_eq(source, &text.source)) {
             let cycle: Vec<&str> =
                 self.including[first..].iter().map(|source| source.name.as_str()).collect();
-            let error = Diagnostic::error(Code::Limit, format!("`{}` includes itself", text.source.name))
-                .label(&path.span, "")
+            let error = error_at(Code::Limit, &path.span, format!("`{}` includes itself", text.source.name))
                 .note(format!("{} -> {}", cycle.join(" -> "), text.source.name));
             return Err(self.report(error));
         }
@@ -194,8 +196,7 @@ impl<'a> Inliner<'a> {
     /// The value that the `let` of `expr` had the first time, if it declares something that is shared.
     fn share(&mut self, value: Value, expr: &Expr) -> Value {
         let source = &expr.span.source;
-        let is_shared =
-            source.name.starts_with("std/") || self.modules.iter().any(|it| Arc::ptr_eq(it, source));
+        let is_shared = expr.span.in_library() || self.modules.iter().any(|it| Arc::ptr_eq(it, source));
         match value {
             Value::Color(_) | Value::Bank(_) if is_shared && self.scopes.at_top_level() => {
                 self.shared.entry(expr.span.clone()).or_insert(value).clone()
@@ -238,11 +239,7 @@ impl<'a> Inliner<'a> {
             ExprKind::Negate(operand) => NumberOp::Negate(self.number_operand(operand, "-")?),
             ExprKind::Not(operand) => {
                 let operand = self.number_operand(operand, "!")?;
-                NumberOp::Binary(
-                    Operator::Equal,
-                    operand,
-                    self.number(NumberOp::Literal(Number::Int(0)), &expr.span),
-                )
+                NumberOp::Binary(Operator::Equal, operand, self.literal(0, &expr.span))
             }
             ExprKind::Chain(first, rest) => return self.chain(first, rest).map(Value::Number),
             ExprKind::Rust => return Ok(Value::Number(self.rust_number(&expr.span))),
@@ -252,10 +249,8 @@ impl<'a> Inliner<'a> {
             ExprKind::Call(function, arguments) => return self.call(function, arguments, &expr.span),
             ExprKind::Bindings(bindings) => return self.bindings(bindings),
             ExprKind::List(items) => {
-                return items
-                    .iter()
-                    .try_for_each(|item| self.operand(item).value.map(drop))
-                    .map(|()| Value::Detail);
+                items.iter().try_for_each(|item| self.operand(item).value.map(drop))?;
+                return Ok(Value::Detail);
             }
             ExprKind::Invalid => return Err(Reported),
         };
@@ -278,7 +273,7 @@ impl<'a> Inliner<'a> {
                 Value::Number(number) => Ok(Bound::Number(number)),
                 Value::Color(color) => Ok(Bound::Color(color)),
                 Value::Type(ty) => {
-                    let dummy = self.number(NumberOp::Literal(Number::Int(0)), &expr.span);
+                    let dummy = self.literal(0, &expr.span);
                     self.composer.types.insert(dummy, ty);
                     Ok(Bound::Number(dummy))
                 }
@@ -318,20 +313,17 @@ impl<'a> Inliner<'a> {
 
     fn unknown_value(&mut self, name: &str, span: &Span) -> Reported {
         let variables = self.scopes.visible().flat_map(|(_, scope)| scope.values.keys());
-        let known = variables.chain(self.params.keys()).map(String::as_str).filter(|known| *known != name);
-        let near = closest(name, known);
-        let help = if self.scopes.function(name).is_some() || builtins::names().any(|builtin| builtin == name)
-        {
-            format!("`{name}` is a function; a call's `(` touches its name, as in `{name}(...)`")
-        } else if let Some(near) = near {
-            format!("did you mean `{near}`?")
+        let known =
+            Vec::from_iter(variables.chain(self.params.keys()).map(String::as_str).filter(|it| *it != name));
+        let error = error_at(Code::UnknownName, span, format!("nothing is called `{name}` here"));
+        let error = if self.scopes.function(name).is_some() || builtins::find(name).is_some() {
+            error.help(format!("`{name}` is a function; a call's `(` touches its name, as in `{name}(...)`"))
         } else if self.free_names == FreeNames::Errors {
-            "define it with `let`, or add it to the layout's parameters".to_owned()
+            error.help("define it with `let`, or add it to the layout's parameters").suggest(name, known)
         } else {
-            "define it with `let`; only numbers can be parameters".to_owned()
+            error.help("define it with `let`; only numbers can be parameters").suggest(name, known)
         };
-        let error = Diagnostic::error(Code::UnknownName, format!("nothing is called `{name}` here"));
-        self.report(error.label(span, "").help(help))
+        self.report(error)
     }
 
     /// Reports `value`, written at `span`, where `wanted` is needed because of `why`.
@@ -353,18 +345,17 @@ impl<'a> Inliner<'a> {
         let define = self.scopes.function(&function.text);
         let mut operands = Vec::new();
         for (index, argument) in arguments.iter().enumerate() {
-            let free_name = match &argument.kind {
-                ExprKind::Name(name) if define.is_none() && self.scopes.variable(&name.text).is_none() => {
-                    Some(name)
-                }
-                _ => None,
-            };
+            let is_free = |name: &Name| define.is_none() && self.scopes.variable(&name.text).is_none();
             let span = argument.span.clone();
-            operands.push(match free_name {
-                Some(_) if builtins::is_anchor(&function.text, index, arguments.len()) => {
+            operands.push(match &argument.kind {
+                ExprKind::Name(name)
+                    if builtins::is_anchor(&function.text, index, arguments.len()) && is_free(name) =>
+                {
                     Operand { value: Ok(Value::Detail), span }
                 }
-                Some(name) if index == 1 && matches!(function.text.as_str(), "code" | "name") => {
+                ExprKind::Name(name)
+                    if index == 1 && matches!(&*function.text, "code" | "name") && is_free(name) =>
+                {
                     Operand { value: Err(self.unquoted(name)), span }
                 }
                 _ => self.operand(argument),
@@ -386,8 +377,7 @@ impl<'a> Inliner<'a> {
 
     /// Reports a bare name where a kernel's or a region's symbol belongs.
     fn unquoted(&mut self, Name { text, span }: &Name) -> Reported {
-        let mut error = Diagnostic::error(Code::Type, format!("expected a symbol, found the name `{text}`"))
-            .label(span, "")
+        let mut error = error_at(Code::Type, span, format!("expected a symbol, found the name `{text}`"))
             .help(format!("write `'{text}` or `\"{text}\"`"));
         if self.free_names != FreeNames::Parameters {
             error = error
@@ -396,29 +386,23 @@ impl<'a> Inliner<'a> {
         self.report(error)
     }
 
-    fn unknown_function(&mut self, function: &Name) -> Reported {
+    fn unknown_function(&mut self, Name { text, span }: &Name) -> Reported {
         if self.free_names == FreeNames::Excused {
             return Reported;
         }
-        let defined = self.scopes.visible().flat_map(|(_, scope)| scope.functions.keys().map(String::as_str));
-        let help =
-            match closest(&function.text, defined.chain(builtins::names().map(|name| -> &str { name }))) {
-                _ if self.scopes.variable(&function.text).is_some()
-                    || self.params.contains_key(&function.text) =>
-                {
-                    Some(format!(
-                        "`{}` is a value; put a space before the `(` of the next one",
-                        function.text
-                    ))
-                }
-                _ if let Some(module) = standard::module_defining(&function.text) => {
-                    Some(format!("the standard library has it; add `include \"std/{module}.paint\"`"))
-                }
-                near => near.map(|near| format!("did you mean `{near}`?")),
-            };
-        let error =
-            Diagnostic::error(Code::UnknownName, format!("no function is called `{}`", function.text));
-        self.report(Diagnostic { help, ..error.label(&function.span, "") })
+        let error = error_at(Code::UnknownName, span, format!("no function is called `{text}`"));
+        let error = if self.scopes.variable(text).is_some() || self.params.contains_key(text) {
+            error.help(format!("`{text}` is a value; put a space before the `(` of the next one"))
+        } else if let Some(module) = standard::module_defining(text) {
+            error.help(format!("the standard library has it; add `include \"std/{module}.paint\"`"))
+        } else {
+            let defined = self.scopes.visible().flat_map(|(_, scope)| scope.functions.keys());
+            error.suggest(
+                text,
+                defined.map(String::as_str).chain(builtins::names().map(|name| -> &str { name })),
+            )
+        };
+        self.report(error)
     }
 
     fn inline(
@@ -436,8 +420,7 @@ impl<'a> Inliner<'a> {
             return Err(self.wrong_count(&usage, &operands, span));
         }
         if self.scopes.is_running(define) {
-            let error = Diagnostic::error(Code::Limit, format!("`{name}` calls itself"))
-                .label(span, "")
+            let error = error_at(Code::Limit, span, format!("`{name}` calls itself"))
                 .note("every `define` is inlined, and `setif` builds both of its sides")
                 .help("repeat a region with `hstackrep`, `vstackrep`, `rep` or `arrayplace`");
             return Err(self.report(error));
@@ -452,7 +435,7 @@ impl<'a> Inliner<'a> {
         let last = self.statements(&define.body);
         self.scopes.leave();
         last.map(|last| last.value).unwrap_or_else(|| {
-            let error = Diagnostic::error(Code::Type, format!("`{name}` has no value")).label(span, "");
+            let error = error_at(Code::Type, span, format!("`{name}` has no value"));
             Err(self.report(error.help("the last statement of a `define` is its value")))
         })
     }
@@ -460,7 +443,7 @@ impl<'a> Inliner<'a> {
     /// Reports a call that does not have the arguments of `usage`.
     pub fn wrong_count(&mut self, usage: &str, operands: &[Operand], span: &Span) -> Reported {
         let message = format!("expected `{usage}`, found {}", count(operands.len() as u64, "argument"));
-        let mut error = Diagnostic::error(Code::Type, message).label(span, "");
+        let mut error = error_at(Code::Type, span, message);
         if operands.first().is_some_and(|first| first.span.start < span.start) {
             error = error.note("the name before the `:` is the first argument");
         }

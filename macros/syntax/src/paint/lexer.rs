@@ -1,6 +1,6 @@
 //! Paint's tokens.
 
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::{Code, Diagnostic, Span, error_at};
 
 use super::Errors;
 use crate::tungsten::lexer::{continues_name, is_space, starts_name};
@@ -39,9 +39,9 @@ const PUNCTUATION: &[&str] = &[
     ">", "=", "!", ":", ";", ",", "|", "@",
 ];
 
-/// Splits `text` into tokens, the last of which is [`Kind::End`].
-pub(super) fn tokens(text: &Text, errors: &mut Errors) -> Vec<Token> {
-    let mut lexer = Lexer { text, at: 0, tokens: Vec::new(), errors };
+/// Splits `text` into tokens, the last of which is [`Kind::End`], and comments.
+pub(super) fn tokens(text: &Text, errors: &mut Errors) -> (Vec<Token>, Vec<Span>) {
+    let mut lexer = Lexer { text, at: 0, tokens: Vec::new(), comments: Vec::new(), errors };
     let mut last_end = 0;
     loop {
         lexer.skip_blanks();
@@ -50,7 +50,7 @@ pub(super) fn tokens(text: &Text, errors: &mut Errors) -> Vec<Token> {
         let starts_line = last_end == 0 || text.source.text[last_end..start].contains('\n');
         if kind == Kind::End {
             lexer.tokens.push(Token { kind, span: lexer.span(last_end, last_end), starts_line: true });
-            return lexer.tokens;
+            return (lexer.tokens, lexer.comments);
         }
         lexer.tokens.push(Token { kind, span: lexer.span(start, lexer.at), starts_line });
         last_end = lexer.at;
@@ -61,6 +61,7 @@ struct Lexer<'a> {
     text: &'a Text,
     at: usize,
     tokens: Vec<Token>,
+    comments: Vec<Span>,
     errors: &'a mut Errors,
 }
 
@@ -78,7 +79,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn invalid(&mut self, start: usize, message: impl Into<String>, help: Option<&str>) -> Kind {
-        let error = Diagnostic::error(Code::Syntax, message).label(&self.span(start, self.at), "");
+        let error = error_at(Code::Syntax, &self.span(start, self.at), message);
         self.errors.report(Diagnostic { help: help.map(str::to_owned), ..error });
         Kind::Invalid
     }
@@ -87,6 +88,7 @@ impl<'a> Lexer<'a> {
         let inline = self.text.dialect == Dialect::Inline;
         loop {
             self.take_while(is_space);
+            let start = self.at;
             if self.rest().starts_with("(*") {
                 self.skip_comment("(*", "*)");
             } else if inline && self.rest().starts_with("/*") {
@@ -96,6 +98,7 @@ impl<'a> Lexer<'a> {
             } else {
                 return;
             }
+            self.comments.push(self.span(start, self.at));
         }
     }
 
@@ -117,7 +120,7 @@ impl<'a> Lexer<'a> {
                 self.at += c.len_utf8();
             }
         }
-        let error = Diagnostic::error(Code::Syntax, "this comment is never closed").label(&opening, "");
+        let error = error_at(Code::Syntax, &opening, "this comment is never closed");
         self.errors.report(error.help(format!("comments nest, so each `{open}` needs its own `{close}`")));
         self.tokens.push(Token { kind: Kind::Invalid, span: opening, starts_line: true });
     }
@@ -130,19 +133,12 @@ impl<'a> Lexer<'a> {
             self.tokens.last().filter(|last| matches!(last.kind, Kind::Name | Kind::Number) || last.is(")"));
         let gap = operand.map(|operand| &self.text.source.text[operand.span.end as usize..start]);
         let comment = self.rest().lines().next().unwrap_or_default();
-        let is_earlier_name = |word| self.tokens.iter().any(|token| token.span.text() == word);
-        let is_divisor = match comment.trim() {
-            "" => false,
-            word if word.chars().all(|c| c.is_ascii_digit()) => true,
-            // Parameters are written in capitals, which the words of a comment seldom are.
-            word if !word.contains(char::is_lowercase)
-                && word.starts_with(starts_name)
-                && is_earlier_name(word) =>
-            {
-                true
-            }
-            _ => comment.starts_with(|c: char| c.is_ascii_digit()),
-        };
+        let word = comment.trim();
+        let is_number = comment.starts_with(|c: char| c.is_ascii_digit())
+            || !word.is_empty() && word.chars().all(|c| c.is_ascii_digit());
+        // Parameters are written in capitals, which the words of a comment seldom are.
+        let is_parameter = !word.contains(char::is_lowercase) && word.starts_with(starts_name);
+        let is_divisor = is_number || is_parameter && self.tokens.iter().any(|it| it.span.text() == word);
         if gap.is_some_and(|gap| gap.is_empty() || is_divisor && !gap.contains('\n')) {
             let help = "write `/` to divide; a comment needs spaces around its `//`, and more than a number or a name";
             self.invalid(start, "inside Rust, `//` starts a comment and does not divide", Some(help));

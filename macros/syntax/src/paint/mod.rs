@@ -21,6 +21,7 @@ mod value;
 
 use std::path::Path;
 
+use tungsten_ir::diagnostic::Errors;
 use tungsten_ir::layout::{Layout, Name, NumberType, Param};
 use tungsten_ir::{Diagnostic, Span};
 
@@ -36,8 +37,6 @@ pub const MAX_NESTING: usize = 64;
 pub const MAX_INLINED_DEPTH: usize = 128;
 /// How many expressions and statements a layout may have once it is inlined.
 pub const MAX_INLINED_SIZE: usize = 1_000_000;
-/// How many errors are reported for one layout.
-const MAX_ERRORS: usize = 50;
 
 /// Parses and checks a layout whose free names are its parameters. It is named after its file.
 pub fn layout(text: &Text, loader: &mut dyn Loader) -> (Layout, Vec<Diagnostic>) {
@@ -84,22 +83,6 @@ pub fn module(name: Name, text: &Text, loader: &mut dyn Loader) -> Module {
     let mut inliner = Inliner::new(Layout::new(name), FreeNames::Errors, loader);
     let kernels = inliner.module(text);
     Module { kernels, pending: inliner.composer.found.pending, diagnostics: inliner.errors.0 }
-}
-
-/// The errors of one layout. A `define` that is inlined many times reports each mistake once.
-#[derive(Default)]
-struct Errors(Vec<Diagnostic>);
-
-impl Errors {
-    fn report(&mut self, error: Diagnostic) -> Reported {
-        let same = |known: &Diagnostic| {
-            known.message == error.message && known.labels.first() == error.labels.first()
-        };
-        if self.0.len() < MAX_ERRORS && !self.0.iter().any(same) {
-            self.0.push(error);
-        }
-        Reported
-    }
 }
 
 /// Stands for an error that the user has been told about.

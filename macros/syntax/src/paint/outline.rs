@@ -1,20 +1,23 @@
 //! What the formatter needs from the parser.
 
-use std::ops::Range;
-
 use tungsten_ir::Diagnostic;
 
 use super::lexer::{self, Kind};
 use super::{Errors, parser};
 use crate::Text;
+use crate::tokens::Token;
 
-/// The bytes of every token, unless the text has syntax errors. Between them are blanks and comments.
-pub(crate) fn outline(text: &Text) -> Result<Vec<Range<usize>>, Vec<Diagnostic>> {
+/// Every token, comments included, unless the text has syntax errors.
+pub(crate) fn outline(text: &Text) -> Result<Vec<Token>, Vec<Diagnostic>> {
     let mut errors = Errors::default();
     parser::parse(text, &mut errors);
-    if !errors.0.is_empty() {
-        return Err(errors.0);
-    }
-    let tokens = lexer::tokens(text, &mut errors).into_iter().filter(|token| token.kind != Kind::End);
-    Ok(tokens.map(|token| token.span.start as usize..token.span.end as usize).collect())
+    let (code, comments) = lexer::tokens(text, &mut errors);
+    let code = code
+        .into_iter()
+        .filter(|it| it.kind != Kind::End)
+        .map(|it| Token { span: it.span, is_comment: false });
+    let mut all =
+        Vec::from_iter(code.chain(comments.into_iter().map(|span| Token { span, is_comment: true })));
+    all.sort_by_key(|token| token.span.start);
+    errors.or(all)
 }

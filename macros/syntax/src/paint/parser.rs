@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use tungsten_ir::layout::{Name, Operator};
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::{Code, Diagnostic, Span, error_at};
 
 use super::ast::{Define, Expr, ExprKind, Statement};
 use super::lexer::{self, Kind, Token};
@@ -25,7 +25,7 @@ const PRECEDENCE: &[&[Operator]] = {
 
 pub(super) fn parse(text: &Text, errors: &mut Errors) -> Vec<Statement> {
     let mut parser =
-        Parser { tokens: lexer::tokens(text, errors), at: 0, depth: 0, dialect: text.dialect, errors };
+        Parser { tokens: lexer::tokens(text, errors).0, at: 0, depth: 0, dialect: text.dialect, errors };
     parser.statements()
 }
 
@@ -49,14 +49,16 @@ impl Parser<'_> {
     }
 
     fn eat(&mut self, punctuation: &str) -> bool {
-        self.peek(0).is(punctuation) && {
-            self.advance();
-            true
-        }
+        self.peek(0).is(punctuation).then(|| self.advance()).is_some()
     }
 
     fn since(&self, start: &Span) -> Span {
         start.to(&self.tokens[self.at.saturating_sub(1)].span)
+    }
+
+    fn report(&mut self, error: Diagnostic) -> Reported {
+        self.errors.report(error);
+        Reported
     }
 
     fn unexpected(&mut self, wanted: &str) -> Reported {
@@ -73,7 +75,7 @@ impl Parser<'_> {
             _ => None,
         };
         let error = Diagnostic::error(Code::Syntax, format!("expected {wanted}, found {found}"));
-        self.errors.report(Diagnostic { help: help.map(str::to_owned), ..error.label(&token.span, "") })
+        self.report(Diagnostic { help: help.map(str::to_owned), ..error.label(&token.span, "") })
     }
 
     fn expect(&mut self, punctuation: &str) -> Checked<()> {
@@ -113,9 +115,9 @@ impl Parser<'_> {
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
         if self.depth == MAX_NESTING {
             let message = format!("this is nested more than {MAX_NESTING} deep");
-            let error = Diagnostic::error(Code::Limit, message).label(&self.peek(0).span, "");
+            let error = error_at(Code::Limit, &self.peek(0).span, message);
             self.at = self.tokens.len() - 1;
-            return Err(self.errors.report(error.help("name the inner parts with `let`")));
+            return Err(self.report(error.help("name the inner parts with `let`")));
         }
         self.depth += 1;
         let result = parse(self);
@@ -221,10 +223,9 @@ impl Parser<'_> {
             return Reported;
         }
         let last = &self.tokens[self.at - 1].span;
-        let error = Diagnostic::error(Code::Syntax, format!("this `{}` is never closed", opening.text()))
-            .label(opening, "")
+        let error = error_at(Code::Syntax, opening, format!("this `{}` is never closed", opening.text()))
             .label(&Span::new(&last.source, last.end, last.end), format!("expected `{close}` by here"));
-        self.errors.report(error)
+        self.report(error)
     }
 
     fn list<T>(&mut self, open: &str, close: &str, item: fn(&mut Self) -> Checked<T>) -> Checked<Vec<T>> {
@@ -263,8 +264,8 @@ impl Parser<'_> {
         let kind = match self.peek(0).kind {
             Kind::Number => {
                 let parsed = self.advance().text().replace('_', "").parse();
-                let error = |message| Diagnostic::error(Code::Syntax, message).label(&start, "");
-                ExprKind::Number(parsed.map_err(|message: String| self.errors.report(error(message)))?)
+                let error = |message| error_at(Code::Syntax, &start, message);
+                ExprKind::Number(parsed.map_err(|message: String| self.report(error(message)))?)
             }
             Kind::Symbol => ExprKind::Symbol(self.symbol()),
             Kind::Rust => {
@@ -306,7 +307,7 @@ impl Parser<'_> {
                 let error =
                     Diagnostic::error(Code::Syntax, format!("a space separates `{name}` from its `(`"))
                         .label(&before.span.to(opening), "this reads as a name, then a value in parentheses");
-                Err(self.errors.report(error.help(format!("write `{name}(...)` to call it"))))
+                Err(self.report(error.help(format!("write `{name}(...)` to call it"))))
             }
             _ => Err(self.unclosed(opening, ")")),
         }
@@ -344,7 +345,7 @@ impl Parser<'_> {
         if !self.eat("]") {
             return Err(self.unclosed(&opening, "]"));
         }
-        parsed.map(ExprKind::Rule).map_err(|error| self.errors.report(error))
+        parsed.map(ExprKind::Rule).map_err(|error| self.report(error))
     }
 
     fn binding(&mut self) -> Checked<(Name, Expr)> {

@@ -4,9 +4,10 @@ use std::iter::Peekable;
 
 use tungsten_ir::fabric::{Pop, Port, Ports, Position};
 use tungsten_ir::layout::{Rule, Trim};
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::{Diagnostic, Span};
 
 use super::lexer::{Kind, Token};
+use crate::syntax;
 
 const DIRECTIONS: &str = "the directions are L (-x), R (+x), U (+y), D (-y) and C (the core)";
 
@@ -27,7 +28,7 @@ pub(super) fn parse(tokens: &[Token], opening: &Span) -> Result<Rule, Diagnostic
         let (position, trim, star) = position(tokens)?;
         if let Some(star) = star {
             if let Some(first) = starred.replace(star.clone()) {
-                return Err(error("a route starts in one position", &star).label(&first, "it starts here"));
+                return Err(syntax(&star, "a route starts in one position").label(&first, "it starts here"));
             }
             rule.route.start = u8::try_from(rule.trims.len()).unwrap_or(u8::MAX);
         }
@@ -35,14 +36,10 @@ pub(super) fn parse(tokens: &[Token], opening: &Span) -> Result<Rule, Diagnostic
         rule.trims.push(trim);
     }
     if rule.trims.is_empty() {
-        return Err(error("a route needs a position, such as `L>R`", opening));
+        return Err(syntax(opening, "a route needs a position, such as `L>R`"));
     }
     read_options(options, &mut rule)?;
     Ok(rule)
-}
-
-fn error(message: impl Into<String>, span: &Span) -> Diagnostic {
-    Diagnostic::error(Code::Syntax, message).label(span, "")
 }
 
 /// One position, and its `*` if it has one.
@@ -67,14 +64,14 @@ fn position(tokens: &[Token]) -> Result<(Position, Trim, Option<Span>), Diagnost
             }
             _ => DIRECTIONS,
         };
-        return Err(error(format!("unexpected `{letter}` in a route"), &span).help(help));
+        return Err(syntax(&span, format!("unexpected `{letter}` in a route")).help(help));
     }
     let Some((arrow, _)) = arrow else {
-        return Err(error("a position needs a `>` between its input and its outputs", &whole));
+        return Err(syntax(&whole, "a position needs a `>` between its input and its outputs"));
     };
     if inputs.iter().count() > 1 {
         let help = "give each input a position of its own, as in `[L>C ; R>C]`, or a color of its own";
-        return Err(error("a position has only one input", &whole).help(help));
+        return Err(syntax(&whole, "a position has only one input").help(help));
     }
     let position = Position { input: inputs.iter().next(), swaps: arrow == 'X', outputs };
     Ok((position, Trim { input: trimmed_input, outputs: trimmed_outputs }, star.map(|(_, span)| span)))
@@ -90,7 +87,7 @@ fn side(letters: &mut Peekable<impl Iterator<Item = (char, Span)>>) -> Result<(P
     if trimmed.is_empty() || trimmed.iter().any(|port| port == Port::Core || !kept.contains(port)) {
         let help =
             "`[C>R|R]` has no `R` on the region's rightmost column; `[L|L>C]` no input on its leftmost";
-        return Err(error("`|` must repeat some of the L, R, U and D before it", &bar).help(help));
+        return Err(syntax(&bar, "`|` must repeat some of the L, R, U and D before it").help(help));
     }
     Ok((kept, trimmed))
 }
@@ -114,15 +111,14 @@ fn read_options(tokens: &[Token], rule: &mut Rule) -> Result<(), Diagnostic> {
                     Some("always") => Pop::Always,
                     _ => {
                         let help = "write `pop=never`, `pop=adv`, `pop=advnop` or `pop=always`";
-                        return Err(error("expected a pop mode", &mode.unwrap_or(token).span).help(help));
+                        return Err(syntax(&mode.unwrap_or(token).span, "expected a pop mode").help(help));
                     }
                 };
             }
             other => {
                 let help = "the options are `pop=MODE` and `ring`, and they follow the last position";
-                return Err(
-                    error(format!("unexpected `{other}` among a route's options"), &token.span).help(help)
-                );
+                let error = syntax(&token.span, format!("unexpected `{other}` among a route's options"));
+                return Err(error.help(help));
             }
         }
     }

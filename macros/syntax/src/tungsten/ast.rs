@@ -146,6 +146,18 @@ pub struct Declarator {
     pub init: Option<Expr>,
 }
 
+impl Declarator {
+    /// A name, with nothing after it.
+    pub fn new(name: Name) -> Self {
+        Self { name, dimensions: Vec::new(), placement: None, hints: Vec::new(), init: None }
+    }
+
+    /// Whether it has no more than a name and dimensions.
+    pub fn is_plain(&self) -> bool {
+        self.init.is_none() && self.placement.is_none() && self.hints.is_empty()
+    }
+}
+
 pub struct Dimension {
     pub name: Option<Name>,
     pub len: Option<Expr>,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tungsten_ir::{Code, Diagnostic, Source, Span};
+use tungsten_ir::{Code, Diagnostic, Source, Span, error_at};
 
 use super::limits;
 use crate::{Dialect, Text, rust};
@@ -51,7 +51,7 @@ pub(crate) fn lex(text: &Text, diagnostics: &mut Vec<Diagnostic>) -> Vec<Token> 
     let mut tokens = Vec::new();
     if text.source.text.len() > limits::SOURCE_BYTES {
         let message = format!("`{}` is larger than {} MiB", text.source.name, limits::SOURCE_BYTES >> 20);
-        let error = Diagnostic::error(Code::Limit, message).label(&Span::new(&text.source, 0, 0), "");
+        let error = error_at(Code::Limit, &Span::new(&text.source, 0, 0), message);
         lexer.diagnostics.push(error.help("load large tables from the host"));
         return vec![Token { kind: Kind::End, start: 0, end: 0, starts_line: true }];
     }
@@ -190,9 +190,8 @@ impl<'a> Lexer<'a> {
         }
         let shown = if found.is_control() { String::new() } else { format!("`{found}` ") };
         let message = format!("the character {shown}(U+{:04X}) means nothing in Tungsten", u32::from(found));
-        let mut error = Diagnostic::error(Code::Syntax, message);
-        error.help = lookalike(found).map(|meant| format!("did you mean `{meant}`?"));
-        self.invalid(start, self.at, error)
+        let help = lookalike(found).map(|meant| format!("did you mean `{meant}`?"));
+        self.invalid(start, self.at, Diagnostic { help, ..Diagnostic::error(Code::Syntax, message) })
     }
 }
 

@@ -30,26 +30,17 @@ fn clash(kernel: &Kernel, arms: &[Stmt]) -> Option<Diagnostic> {
     }
     let mut earlier: HashMap<Channel, &Span> = HashMap::new();
     for arm in arms {
-        let calls =
-            Node::Stmt(arm).descendants().filter_map(|node| Some((node.call()?.function, node.span())));
-        let used: Vec<(Channel, &Span)> = calls
-            .flat_map(|(function, span)| {
-                channels(kernel, function).into_iter().map(move |channel| (channel, span))
-            })
-            .collect();
-        if let Some((first, second)) =
-            used.iter().find_map(|(channel, span)| Some((earlier.get(channel)?, span)))
-        {
-            let error = Diagnostic::error(
-                Code::Unsupported,
-                "two calls of the standard library run at the same time",
-            );
-            return Some(
-                error
-                    .label(second, "this would mix its values with those of the other")
-                    .label(first, "this uses the same sockets")
-                    .help("put both in one arm, as in `{ first(...); second(...); }`"),
-            );
+        let mut used = Vec::new();
+        for node in Node::Stmt(arm).descendants() {
+            let channels = node.call().into_iter().flat_map(|call| channels(kernel, call.function));
+            used.extend(channels.map(|channel| (channel, node.span())));
+        }
+        if let Some((first, second)) = used.iter().find_map(|(it, span)| Some((earlier.get(it)?, span))) {
+            let message = "two calls of the standard library run at the same time";
+            let error = Diagnostic::error(Code::Unsupported, message)
+                .label(second, "this would mix its values with those of the other")
+                .label(first, "this uses the same sockets");
+            return Some(error.help("put both in one arm, as in `{ first(...); second(...); }`"));
         }
         earlier.extend(used);
     }
@@ -63,7 +54,7 @@ fn channels(kernel: &Kernel, function: FunctionId) -> Vec<Channel> {
     // A kernel with errors may call a function that was never finished.
     while let Some(function) = reached.get(next).and_then(|id| kernel.functions.as_slice().get(id.index())) {
         next += 1;
-        for effect in function.body.iter().flat_map(|stmt| Node::Stmt(stmt).all_effects()) {
+        for effect in Node::within(&function.body).flat_map(Node::effects) {
             match effect {
                 Effect::Send(Endpoint::Socket(socket)) => used.push((socket, Direction::Out)),
                 Effect::Receive(Endpoint::Socket(socket)) => used.push((socket, Direction::In)),

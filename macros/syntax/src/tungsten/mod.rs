@@ -72,8 +72,7 @@ pub fn instance(
     let mut seen = HashSet::new();
     diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
     diagnostics.sort_by_cached_key(|diagnostic| {
-        let span = &diagnostic.labels.first()?.span;
-        Some((program.unit_of(&span.source), span.start))
+        diagnostic.span().map(|span| (program.unit_of(&span.source), span.start))
     });
     if diagnostics.len() > limits::DIAGNOSTICS {
         diagnostics.sort_by_key(|diagnostic| diagnostic.level);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tungsten_ir::kernel::{Name, Scalar};
 use tungsten_ir::machine::registers::{TIMER, TIMER_CONTROL};
-use tungsten_ir::{Code, Diagnostic, Source, Table, id};
+use tungsten_ir::{Code, Diagnostic, Source, Table, error_at, id};
 
 use super::ast::{Class, Declaration, Declarator, Expr, ExprKind, Item, Stmt, StmtKind, Type};
 use super::limits;
@@ -58,30 +58,17 @@ impl Program {
     /// Starts the kernel with `typedef sp T;` or `xp const N = const { N };`.
     fn declare_generic(&mut self, name: &Name, ty: Option<Scalar>) {
         let (span, shared) = (name.span.clone(), &mut self.shared);
-        let (class, init, names) = match ty {
-            Some(_) => (Class::Typedef, None, &mut shared.typedefs),
-            None => (
-                Class::Const,
-                Some(Expr { kind: ExprKind::Rust, span: span.clone(), height: 1 }),
-                &mut shared.values,
-            ),
+        let (class, names) = match ty {
+            Some(_) => (Class::Typedef, &mut shared.typedefs),
+            None => (Class::Const, &mut shared.values),
         };
         names.insert(name.text.clone());
+        let init = ty.is_none().then(|| Expr { kind: ExprKind::Rust, span: span.clone(), height: 1 });
         let ty = Some(Type::Named(Name { text: ty.unwrap_or(Scalar::Xp).to_string(), span: span.clone() }));
-        let declarator = Declarator {
-            name: name.clone(),
-            dimensions: Vec::new(),
-            placement: None,
-            hints: Vec::new(),
-            init,
-        };
+        let declarator = Declarator { init, ..Declarator::new(name.clone()) };
         let kind = StmtKind::Declaration(Box::new(Declaration { ty, class, declarators: vec![declarator] }));
-        self.items.push(Item {
-            stmt: Stmt { kind, span, hints: Vec::new() },
-            unit: KERNEL,
-            height: 2,
-            on_demand: false,
-        });
+        let stmt = Stmt { kind, span, hints: Vec::new() };
+        self.items.push(Item { stmt, unit: KERNEL, height: 2, on_demand: false });
     }
 
     pub fn unit_of(&self, source: &Arc<Source>) -> Option<UnitId> {
@@ -111,11 +98,8 @@ impl Program {
         if let Some(known) = self.unit_of(&text.source) {
             return known;
         }
-        let unit = self.units.push(Unit {
-            source: Arc::clone(&text.source),
-            name: last_part(path),
-            imports: Vec::new(),
-        });
+        let source = Arc::clone(&text.source);
+        let unit = self.units.push(Unit { source, name: last_part(path), imports: Vec::new() });
         let mut parser = Parser::new(text, mem::take(&mut self.shared));
         while let Some(item) = parser.item() {
             let StmtKind::Import(name) = &item.stmt.kind else {
@@ -145,7 +129,7 @@ impl Program {
             return Ok(module);
         }
         let message = format!("imports nest more than {} deep", limits::IMPORT_DEPTH);
-        Err(Diagnostic::error(Code::Limit, message).label(&name.span, ""))
+        Err(error_at(Code::Limit, &name.span, message))
     }
 }
 

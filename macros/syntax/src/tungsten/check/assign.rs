@@ -5,9 +5,8 @@ use tungsten_ir::kernel::*;
 
 use super::expr::{Context, Operand};
 use super::literal::takes_bits;
-use super::operators::is_shift;
 use super::place::Located;
-use super::scope::{Space, Symbol};
+use super::scope::Symbol;
 use super::stmt::after;
 use super::sums::widen;
 use super::{TypeChecker, type_error, unsupported};
@@ -50,11 +49,7 @@ impl<'a> TypeChecker<'a> {
     }
 
     fn endpoint_named(&mut self, expr: &'a ast::Expr) -> Option<Endpoint> {
-        if let Symbol::Endpoint(endpoint) = self.find(Space::Ordinary, expr.name()?)?.symbol {
-            Some(endpoint)
-        } else {
-            None
-        }
+        if let Symbol::Endpoint(endpoint) = self.symbol(expr.name()?)? { Some(endpoint) } else { None }
     }
 
     fn bind_stream(&mut self, stream: StreamId, value: &'a ast::Expr) -> Option<StmtKind> {
@@ -62,10 +57,8 @@ impl<'a> TypeChecker<'a> {
             Operand::Typed(descriptor) if descriptor.ty == Scalar::U64 => {
                 Some(StmtKind::Bind(stream, *descriptor))
             }
-            _ => self.fail(type_error(
-                &value.span,
-                "a stream is bound to a socket, an iterator, or a `u64` that holds one",
-            )),
+            _ => self
+                .refuse(&value.span, "a stream is bound to a socket, an iterator, or a `u64` that holds one"),
         }
     }
 
@@ -97,8 +90,8 @@ impl<'a> TypeChecker<'a> {
 
     /// The list may read the target, so it fills a variable of its own first.
     fn assign_list(&mut self, place: Place, mut ty: Type, list: &'a ast::Expr) -> Option<StmtKind> {
-        if has_open_length(&ty) {
-            return self.fail(type_error(&place.span, "a list cannot fill an array of unknown length"));
+        if ty.dimensions().any(|array| array.len.is_none()) {
+            return self.refuse(&place.span, "a list cannot fill an array of unknown length");
         }
         let (init, mut before) = (self.initialiser(&mut ty, list)?, Block::new());
         let filled = self.temporary(ty, init, &list.span, &mut before);
@@ -106,8 +99,8 @@ impl<'a> TypeChecker<'a> {
     }
 
     fn update(&mut self, place: Place, ty: Scalar, op: BinaryOp, value: &'a ast::Expr) -> Option<StmtKind> {
-        let value =
-            self.value(value, if is_shift(op) { Context::Suggests(Scalar::Xp) } else { Context::Wants(ty) })?;
+        let value = self
+            .value(value, if op.is_shift() { Context::Suggests(Scalar::Xp) } else { Context::Wants(ty) })?;
         self.update_by(place, ty, op, value)
     }
 
@@ -120,7 +113,7 @@ impl<'a> TypeChecker<'a> {
     ) -> Option<StmtKind> {
         self.integer_operands(op, &Operand::new(ExprKind::Load(place.clone()), ty, &place.span), &value)?;
         let computed = match value {
-            _ if is_shift(op) => return Some(StmtKind::Update(place, op, value.into_expr())),
+            _ if op.is_shift() => return Some(StmtKind::Update(place, op, value.into_expr())),
             Operand::Literal(number, _) if ty.is_float() || !number.is_float() => ty,
             _ => ty.common(value.ty()),
         };
@@ -148,13 +141,8 @@ impl<'a> TypeChecker<'a> {
         let var = array.var;
         let mut address = Operand::from(self.integer(value, "an address")?);
         if let Some(op) = op {
-            address = self.apply_binary(
-                op,
-                Operand::new(ExprKind::Base(array), Scalar::Xp, span),
-                address,
-                span,
-                Context::Free,
-            )?;
+            let base = Operand::new(ExprKind::Base(array), Scalar::Xp, span);
+            address = self.apply_binary(op, base, address, span, Context::Free)?;
         }
         Some(StmtKind::SetBase(var, self.coerce(address, Scalar::Xp)?))
     }
@@ -162,8 +150,4 @@ impl<'a> TypeChecker<'a> {
 
 fn is_half_product(expr: &Expr) -> bool {
     expr.ty == Scalar::Hp && matches!(expr.kind, ExprKind::Binary(BinaryOp::Multiply, ..))
-}
-
-fn has_open_length(ty: &Type) -> bool {
-    matches!(ty, Type::Array(array) if array.len.is_none() || has_open_length(&array.element))
 }

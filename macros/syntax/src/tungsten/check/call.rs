@@ -6,7 +6,7 @@ use tungsten_ir::verify::wrong_argument_count;
 
 use super::expr::{Context, Operand};
 use super::reference::Reference;
-use super::scope::{Space, Symbol, misused};
+use super::scope::{Symbol, misused};
 use super::{TypeChecker, all, type_error};
 use crate::tungsten::ast;
 
@@ -24,11 +24,9 @@ impl<'a> TypeChecker<'a> {
             text,
             "min" | "max" | "bitcast" | "sizeof" | "lengthof" | "control" | "wavelet" | "print" | "assert"
         );
-        let mut is_function = || {
-            self.find(Space::Ordinary, name)
-                .is_some_and(|it| matches!(it.symbol, Symbol::Function(_) | Symbol::GenericFunction(_)))
-        };
-        (is_built_in && !is_function()).then_some(text)
+        let is_hidden = is_built_in
+            && matches!(self.symbol(name), Some(Symbol::Function(_) | Symbol::GenericFunction(_)));
+        (is_built_in && !is_hidden).then_some(text)
     }
 
     pub(super) fn exactly<const N: usize>(
@@ -49,13 +47,8 @@ impl<'a> TypeChecker<'a> {
         match self.built_in(name) {
             Some(which @ ("min" | "max")) => {
                 let [left, right] = self.exactly(name, arguments)?;
-                self.binary(
-                    if which == "min" { BinaryOp::Min } else { BinaryOp::Max },
-                    left,
-                    right,
-                    span,
-                    context,
-                )
+                let op = if which == "min" { BinaryOp::Min } else { BinaryOp::Max };
+                self.binary(op, left, right, span, context)
             }
             Some("bitcast") => self.bitcast(name, arguments, span),
             Some("sizeof") => self.size_of(name, arguments, span),
@@ -102,8 +95,7 @@ impl<'a> TypeChecker<'a> {
 
     fn bitcast(&mut self, name: &Name, arguments: &'a [ast::Expr], span: &Span) -> Option<Operand> {
         let [ty, operand] = self.exactly(name, arguments)?;
-        let ty =
-            ty.name().or_else(|| self.fail(type_error(&ty.span, "`bitcast` takes a type, then a value")))?;
+        let ty = ty.name().or_else(|| self.refuse(&ty.span, "`bitcast` takes a type, then a value"))?;
         let ty = self.scalar_type(ty)?;
         let receives = matches!(operand.unparenthesized().kind, ast::ExprKind::Transfer(_));
         let operand = match self.value(operand, if receives { Context::Wants(ty) } else { Context::Free })? {
@@ -152,10 +144,8 @@ impl<'a> TypeChecker<'a> {
     ) -> Option<Call> {
         let formals = self.kernel.functions[function].formals.clone();
         let given = all(formals.iter().zip(arguments).enumerate().map(|(position, (&formal, argument))| {
-            checked
-                .take_if(|(at, _)| *at == position)
-                .map(|(_, it)| it)
-                .or_else(|| self.argument(formal, argument))
+            let checked = checked.take_if(|(at, _)| *at == position);
+            checked.map(|(_, given)| given).or_else(|| self.argument(formal, argument))
         }))?;
         let mut lengths = Vec::new();
         for length in self.functions.signatures[function].lengths.clone() {
@@ -189,7 +179,7 @@ impl<'a> TypeChecker<'a> {
             Formal::Socket(_) => {
                 let name = argument
                     .name()
-                    .or_else(|| self.fail(type_error(&argument.span, "expected the name of a socket")))?;
+                    .or_else(|| self.refuse(&argument.span, "expected the name of a socket"))?;
                 self.socket_named(name).map(Argument::Socket).map(Given::Plain)
             }
             Formal::Var(var) => match self.kernel.vars[var].ty {

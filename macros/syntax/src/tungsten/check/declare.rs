@@ -14,10 +14,8 @@ impl<'a> TypeChecker<'a> {
     pub(super) fn declaration(&mut self, declaration: &'a ast::Declaration, out: &mut Block) {
         let base = declaration.ty.as_ref().map(|ty| self.ty(ty).ok_or(())).transpose();
         for declarator in &declaration.declarators {
-            let symbol = base
-                .as_ref()
-                .ok()
-                .and_then(|base| self.declare(declaration.class, base.as_ref(), declarator, out));
+            let base = base.as_ref().ok().map(Option::as_ref);
+            let symbol = base.and_then(|base| self.declare(declaration.class, base, declarator, out));
             self.bind(&declarator.name, symbol.unwrap_or(Symbol::Broken));
         }
     }
@@ -61,17 +59,17 @@ impl<'a> TypeChecker<'a> {
             return self.fail(unsupported(&dimension.span, &format!("an array of {noun}s")));
         }
         if let Some(init) = it.init.as_ref().filter(|_| !takes_init) {
-            return self.fail(type_error(&init.span, format!("a {noun} takes no initialiser")));
+            return self.refuse(&init.span, format!("a {noun} takes no initialiser"));
         }
         if it.placement.is_some() && !matches!(class, Class::Variable | Class::Const) {
-            return self.fail(type_error(&it.name.span, format!("a {noun} has no place in memory")));
+            return self.refuse(&it.name.span, format!("a {noun} has no place in memory"));
         }
         Some(())
     }
 
     fn typedef(&mut self, base: &Type, it: &'a ast::Declarator) -> Option<Symbol> {
         if Scalar::from_name(&it.name.text).is_some() {
-            return self.fail(type_error(&it.name.span, format!("`{}` is already a type", it.name.text)));
+            return self.refuse(&it.name.span, format!("`{}` is already a type", it.name.text));
         }
         let ty = self.with_dimensions(base, it, Unsized::None)?;
         if let Type::Record(record) = ty {
@@ -138,59 +136,42 @@ impl<'a> TypeChecker<'a> {
             && array.len.is_none()
         {
             return copied.and_then(|(_, source)| {
-                self.fail(type_error(&source.span, "only a list can give an array its length"))
+                self.refuse(&source.span, "only a list can give an array its length")
             });
         }
         let constant = init.as_ref().is_some_and(|init| leaves(init).all(Expr::is_constant));
         if read_only && is_scalar && it.placement.is_none() && (constant || init.is_none()) {
             let Init::Value(value) = init? else { return None };
-            return Some(
-                self.name_rust_value(&it.name, &value).unwrap_or_else(|| self.constant(&it.name, value)),
-            );
+            let named = self.name_rust_value(&it.name, &value);
+            return Some(named.unwrap_or_else(|| Symbol::Const(self.constant(it.name.clone(), value))));
         }
         let storage = if self.at_top_level() { Storage::Global } else { Storage::Local };
         let at_load = init.take_if(|_| constant && storage == Storage::Global);
         let placement = placement.unwrap_or(Placement::Free);
-        let var = self.kernel.vars.push(Var {
-            name: it.name.clone(),
-            ty,
-            storage,
-            placement,
-            init: at_load,
-            read_only,
-        });
+        let var = Var { placement, init: at_load, read_only, ..Var::new(it.name.clone(), ty, storage) };
+        let var = self.kernel.vars.push(var);
         let span = it.init.as_ref().map_or_else(|| it.name.span.clone(), |init| it.name.span.to(&init.span));
         if storage == Storage::Local || init.is_some() {
             out.push(Stmt { kind: StmtKind::Declare(var, init), span: span.clone() });
         }
         if let Some((source, _)) = copied {
-            out.push(Stmt {
-                kind: StmtKind::Copy(Place { var, path: Vec::new(), span: it.name.span.clone() }, source),
-                span,
-            });
+            out.push(Stmt { kind: StmtKind::Copy(Place::whole(var, &it.name.span), source), span });
         }
         Some(Symbol::Var(var))
     }
 
     /// A local without a name in the source. Its declaration is added to `before`.
     pub(super) fn temporary(&mut self, ty: Type, init: Init, span: &Span, before: &mut Block) -> Place {
-        let (name, placement) = (Name { text: "_".to_owned(), span: span.clone() }, Placement::Free);
-        let var = self.kernel.vars.push(Var {
-            name,
-            ty,
-            storage: Storage::Local,
-            placement,
-            init: None,
-            read_only: false,
-        });
+        let name = Name { text: "_".to_owned(), span: span.clone() };
+        let var = self.kernel.vars.push(Var::new(name, ty, Storage::Local));
         before.push(Stmt { kind: StmtKind::Declare(var, Some(init)), span: span.clone() });
-        Place { var, path: Vec::new(), span: span.clone() }
+        Place::whole(var, span)
     }
 
-    fn constant(&mut self, name: &Name, value: Expr) -> Symbol {
-        let constant = Const { name: name.clone(), value };
+    pub(super) fn constant(&mut self, name: Name, value: Expr) -> ConstId {
+        let constant = Const { name, value };
         self.constants.push(&constant);
-        Symbol::Const(self.kernel.consts.push(constant))
+        self.kernel.consts.push(constant)
     }
 
     fn placement(&mut self, placement: &'a ast::Placement) -> Option<Placement> {

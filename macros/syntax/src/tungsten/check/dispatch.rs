@@ -3,7 +3,7 @@
 use tungsten_ir::kernel::*;
 use tungsten_ir::verify::filter_suits;
 
-use super::{TypeChecker, all, type_error};
+use super::{TypeChecker, all};
 use crate::tungsten::ast;
 
 impl<'a> TypeChecker<'a> {
@@ -18,11 +18,8 @@ impl<'a> TypeChecker<'a> {
                 this.deeper(|this| this.handler(handler, handler.filter.as_ref().or(shared), socket))
             })
         }));
-        Some(StmtKind::Dispatch(Box::new(Dispatch {
-            socket: socket?,
-            forever: dispatch.forever,
-            handlers: handlers?,
-        })))
+        let (socket, handlers) = (socket?, handlers?);
+        Some(StmtKind::Dispatch(Box::new(Dispatch { socket, forever: dispatch.forever, handlers })))
     }
 
     fn handler(
@@ -48,7 +45,7 @@ impl<'a> TypeChecker<'a> {
     fn handler_argument(&mut self, formal: &'a ast::Declaration) -> Option<VarId> {
         let span = &formal.declarators[0].name.span;
         let Formal::Var(var) = self.formal(formal)? else {
-            return self.fail(type_error(span, "a handler's argument must be a scalar, not a socket"));
+            return self.refuse(span, "a handler's argument must be a scalar, not a socket");
         };
         self.must_be_scalar(&self.kernel.vars[var].ty.clone(), span, "a handler's argument").map(|_| var)
     }

@@ -39,22 +39,17 @@ impl<'a> TypeChecker<'a> {
         const ATTRIBUTES: [&str; 4] = ["dir", "id", "iq", "oq"];
         let Name { text, span } = &hint.name;
         if !ATTRIBUTES.contains(&text.as_str()) {
-            return self.fail(suggest(
-                unsupported(span, &format!("the socket attribute `{text}`")),
-                text,
-                &ATTRIBUTES,
-            ));
+            let error = unsupported(span, &format!("the socket attribute `{text}`"));
+            return self.fail(suggest(error, text, &ATTRIBUTES));
         }
-        let value = hint
-            .value
-            .as_ref()
-            .or_else(|| self.fail(type_error(span, format!("`{text}` needs `=` and a value"))))?;
+        let value =
+            hint.value.as_ref().or_else(|| self.refuse(span, format!("`{text}` needs `=` and a value")))?;
         match (text.as_str(), socket.direction) {
             ("dir", _) => {
                 socket.direction = Some(match value.span.text() {
                     "in" => Direction::In,
                     "out" => Direction::Out,
-                    _ => return self.fail(type_error(&value.span, "a socket's direction is `in` or `out`")),
+                    _ => return self.refuse(&value.span, "a socket's direction is `in` or `out`"),
                 });
             }
             ("iq", _) | ("id", Some(Direction::In)) => {
@@ -80,24 +75,23 @@ impl<'a> TypeChecker<'a> {
 
     pub(super) fn fifo(&mut self, base: &Type, it: &'a ast::Declarator) -> Option<Symbol> {
         let ty = self.element_type(Some(base), &it.name)?;
-        let settings = it.init.as_ref().map(|init| &init.kind);
-        let memory = match settings {
-            Some(ast::ExprKind::List(items)) => match items.as_slice() {
-                [ast::Expr { kind: ast::ExprKind::Setting(name, memory), .. }] if name.text == "mem" => {
-                    Some(memory)
-                }
-                _ => None,
-            },
-            _ => None,
-        };
-        let Some(memory) = memory else {
-            let error =
-                type_error(&it.name.span, "a FIFO takes one setting, the array that holds its values");
-            return self.fail(error.help(format!("write `{ty} fifo {} = {{.mem = buffer}};`", it.name.text)));
+        let memory = match it.init.as_ref().map(|init| &init.kind) {
+            Some(ast::ExprKind::List(items))
+                if let [ast::Expr { kind: ast::ExprKind::Setting(name, memory), .. }] = &items[..]
+                    && name.text == "mem" =>
+            {
+                memory
+            }
+            _ => {
+                let error =
+                    type_error(&it.name.span, "a FIFO takes one setting, the array that holds its values");
+                return self
+                    .fail(error.help(format!("write `{ty} fifo {} = {{.mem = buffer}};`", it.name.text)));
+            }
         };
         let (place, found) = self.place(memory)?;
         if !place.path.is_empty() || !matches!(found, Type::Array(_)) {
-            return self.fail(type_error(&place.span, "a FIFO's memory must be a whole array"));
+            return self.refuse(&place.span, "a FIFO's memory must be a whole array");
         }
         let id = self.kernel.fifos.push(Fifo { name: it.name.clone(), ty, memory: place.var });
         self.endpoints.declare(Endpoint::Fifo(id), Some(ty));
@@ -130,13 +124,9 @@ impl<'a> TypeChecker<'a> {
         let (element, ty) = self.place(&walk.element)?;
         let Type::Scalar(ty) = ty else { return self.not_scalar(&element, &ty) };
         let loops: Vec<IndexId> = ranges.iter().map(|range| range.index).collect();
-        if let Some(bound) = ranges
-            .iter()
-            .flat_map(bounds)
-            .find(|bound| mentions(bound, &loops) || bound.side_effect().is_some())
-        {
-            return self
-                .fail(type_error(&bound.span, "an iterator's bounds must stay the same during the walk"));
+        let varies = |bound: &&Expr| mentions(bound, &loops) || bound.side_effect().is_some();
+        if let Some(bound) = ranges.iter().flat_map(bounds).find(varies) {
+            return self.refuse(&bound.span, "an iterator's bounds must stay the same during the walk");
         }
         if let Some(part) =
             indices(&element).find_map(|index| index.side_effect().or_else(|| irregular_part(index, &loops)))

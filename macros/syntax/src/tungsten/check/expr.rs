@@ -71,10 +71,6 @@ pub fn wrap(kind: fn(Box<Expr>) -> ExprKind, expr: Expr, ty: Scalar) -> Expr {
     Expr { span: expr.span.clone(), kind: kind(Box::new(expr)), ty }
 }
 
-pub fn convert(expr: Expr, ty: Scalar) -> Expr {
-    if expr.ty == ty { expr } else { wrap(ExprKind::Convert, expr, ty) }
-}
-
 impl<'a> TypeChecker<'a> {
     pub(super) fn value(&mut self, expr: &'a ast::Expr, context: Context) -> Option<Operand> {
         use ast::ExprKind as Ast;
@@ -142,7 +138,7 @@ impl<'a> TypeChecker<'a> {
             {
                 self.fail(number.out_of_range(ty, &span))
             }
-            value => Some(convert(value.into_expr(), ty)),
+            value => Some(value.into_expr().converted(ty)),
         }
     }
 
@@ -234,7 +230,7 @@ impl<'a> TypeChecker<'a> {
             Operand::Typed(expr) if matches!(expr.kind, ExprKind::Binary(..)) && expr.is_constant() => {
                 wrap(ExprKind::Convert, *expr, ty)
             }
-            Operand::Typed(expr) => convert(*expr, ty),
+            Operand::Typed(expr) => expr.converted(ty),
         };
         Some(Operand::new(expr.kind, ty, span))
     }
@@ -254,7 +250,7 @@ impl<'a> TypeChecker<'a> {
             Operand::Typed(wide) => {
                 let message =
                     format!("half of a wavelet has 16 bits, and `{}` has {}", wide.ty, wide.ty.bits());
-                self.fail(type_error(&wide.span, message))
+                self.refuse(&wide.span, message)
             }
         }
     }

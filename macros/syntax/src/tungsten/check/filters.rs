@@ -2,17 +2,17 @@
 
 use tungsten_ir::kernel::*;
 use tungsten_ir::verify::filter_gates;
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::{Code, Diagnostic, Span, error_at};
 
 use super::scope::{Symbol, misused};
-use super::{TypeChecker, error, suggest, unsupported};
+use super::{TypeChecker, suggest, unsupported};
 use crate::tungsten::ast::{self, Number};
 
 const RANGE_SETTINGS: &[&str] = &["min", "max", "socket"];
 const COUNTER_SETTINGS: &[&str] = &["limit", "maxpass", "state", "tick", "socket"];
 
 fn broken_rule(span: &Span, message: impl Into<String>) -> Diagnostic {
-    error(Code::FilterRule, span, message)
+    error_at(Code::FilterRule, span, message)
 }
 
 type Settings<'a> = Vec<(&'a Name, &'a ast::Expr)>;

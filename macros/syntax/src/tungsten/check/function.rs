@@ -6,7 +6,7 @@ use tungsten_ir::kernel::*;
 use tungsten_ir::visit::{Node, NodeMut};
 use tungsten_ir::{Code, Diagnostic, Span, Table, flow, verify};
 
-use super::expr::{Context, Operand, convert};
+use super::expr::{Context, Operand};
 use super::generic::{Element, GenericFunction};
 use super::scope::Symbol;
 use super::sizes::Length;
@@ -76,13 +76,8 @@ impl<'a> TypeChecker<'a> {
 
     pub(super) fn reserve_function(&mut self, name: Name) -> FunctionId {
         self.functions.signatures.push(Signature::default());
-        self.kernel.functions.push(Function {
-            name,
-            formals: Vec::new(),
-            returns: None,
-            inline: false,
-            body: Block::new(),
-        })
+        let (formals, body) = Default::default();
+        self.kernel.functions.push(Function { name, formals, returns: None, inline: false, body })
     }
 
     /// Checks the function, and says whether its arguments are sound enough to check its calls.
@@ -92,19 +87,16 @@ impl<'a> TypeChecker<'a> {
         function: &'a ast::Function,
         microthread: Option<bool>,
     ) -> bool {
-        let (name, inline, errors) = (&function.name, function.inline, self.reporter.errors());
+        let (name, inline, errors) = (&function.name, function.inline, self.reporter.errors);
         let declared = function.returns.as_ref().and_then(|ty| self.result_type(ty, name));
         let is_refused = function.returns.is_some() && declared.is_none();
         self.frame.returns = Some(Returns { declared, is_refused, ..Returns::default() });
         let (formals, mut body) = self.scoped(|this| {
             (all(function.formals.iter().map(|formal| this.formal(formal))), this.sequence(&function.body))
         });
-        let has_errors = self.reporter.errors() > errors;
-        let returns = self
-            .frame
-            .returns
-            .take()
-            .and_then(|returns| self.settle_result(&returns, name, &mut body, has_errors));
+        let has_errors = self.reporter.errors > errors;
+        let returns = self.frame.returns.take();
+        let returns = returns.and_then(|returns| self.settle_result(&returns, name, &mut body, has_errors));
         if let Some(on) = microthread {
             let block = Stmt { kind: StmtKind::Block(body), span: name.span.clone() };
             body = vec![Stmt { kind: StmtKind::Microthread(on, Box::new(block)), span: name.span.clone() }];
@@ -131,12 +123,8 @@ impl<'a> TypeChecker<'a> {
 
     /// C programmers expect a function called `main` to run by itself.
     pub(super) fn main_is_called(&mut self) {
-        let unused = self
-            .kernel
-            .functions
-            .iter()
-            .find(|(id, it)| it.name.text == "main" && !self.functions.signatures[*id].is_called);
-        if let Some((_, main)) = unused {
+        let mut functions = self.kernel.functions.values().zip(self.functions.signatures.values());
+        if let Some((main, _)) = functions.find(|(it, known)| it.name.text == "main" && !known.is_called) {
             let warning = Diagnostic::warning(Code::Syntax, "the function `main` is never called")
                 .label(&main.name.span, "");
             self.report(warning.help("a kernel runs its top-level statements: write `main { ... }`"));
@@ -165,26 +153,19 @@ impl<'a> TypeChecker<'a> {
 
     fn declare_formal(&mut self, formal: &'a ast::Declaration) -> Option<Formal> {
         let it = &formal.declarators[0];
-        if it.init.is_some() || it.placement.is_some() || !it.hints.is_empty() {
-            return self
-                .fail(type_error(&it.name.span, "an argument has only a type, a name and dimensions"));
+        if !it.is_plain() {
+            return self.refuse(&it.name.span, "an argument has only a type, a name and dimensions");
         }
         self.refuse_extras(formal.class, it)?;
         let base = formal.ty.as_ref().map(|ty| self.ty(ty).ok_or(())).transpose().ok()?;
         match formal.class {
             Class::Socket => self.socket(base.as_ref(), it, true).map(Formal::Socket),
             Class::Variable | Class::Const => {
-                let (ty, read_only) =
-                    (self.with_dimensions(&base?, it, Unsized::Any)?, formal.class == Class::Const);
-                let (name, storage, placement) = (it.name.clone(), Storage::Argument, Placement::Free);
-                Some(Formal::Var(self.kernel.vars.push(Var {
-                    name,
-                    ty,
-                    storage,
-                    placement,
-                    init: None,
-                    read_only,
-                })))
+                let ty = self.with_dimensions(&base?, it, Unsized::Any)?;
+                let var = Var::new(it.name.clone(), ty, Storage::Argument);
+                Some(Formal::Var(
+                    self.kernel.vars.push(Var { read_only: formal.class == Class::Const, ..var }),
+                ))
             }
             _ => self.fail(unsupported(&it.name.span, "an argument that is neither a variable nor a socket")),
         }
@@ -201,13 +182,9 @@ impl<'a> TypeChecker<'a> {
 
     pub(super) fn return_statement(&mut self, value: Option<&'a ast::Expr>, span: &Span) -> Option<StmtKind> {
         let Some(returns) = &mut self.frame.returns else {
-            return match value {
-                None => Some(StmtKind::Return(None)),
-                Some(value) => self.fail(
-                    type_error(&value.span, "only a function returns a value")
-                        .help("`return;` ends the kernel"),
-                ),
-            };
+            let Some(value) = value else { return Some(StmtKind::Return(None)) };
+            let error = type_error(&value.span, "only a function returns a value");
+            return self.fail(error.help("`return;` ends the kernel"));
         };
         let value = match (value, returns.declared) {
             _ if returns.is_refused => return None,
@@ -234,10 +211,8 @@ impl<'a> TypeChecker<'a> {
     ) -> Option<Scalar> {
         let ty = returns.ty()?;
         if let Some(bare) = &returns.bare {
-            self.report(type_error(
-                bare,
-                format!("`{}` returns `{ty}`, so this `return` needs a value", name.text),
-            ));
+            let message = format!("`{}` returns `{ty}`, so this `return` needs a value", name.text);
+            self.report(type_error(bare, message));
         } else if !has_errors && !body.iter().any(|stmt| flow::diverges(&self.constants, stmt)) {
             let message = format!("`{}` returns `{ty}`, but can reach its end without a `return`", name.text);
             let found = if body.iter().any(has_return) { Diagnostic::warning } else { Diagnostic::error };
@@ -256,7 +231,7 @@ impl<'a> TypeChecker<'a> {
             *result = match value.kind {
                 ExprKind::Int(number) => self.literal(Number::Int(number.into()), ty, &value.span),
                 ExprKind::Float(number) => self.literal(Number::Float(number), ty, &value.span),
-                _ => Some(convert(value, ty)),
+                _ => Some(value.converted(ty)),
             };
         }
     }

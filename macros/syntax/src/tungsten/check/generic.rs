@@ -4,7 +4,7 @@ use tungsten_ir::kernel::*;
 
 use super::call::Given;
 use super::expr::{Context, Operand};
-use super::scope::{FORWARD_LEVELS, Space, Symbol};
+use super::scope::{FORWARD_LEVELS, Symbol};
 use super::{TypeChecker, type_error};
 use crate::tungsten::ast::{self, Class};
 
@@ -67,7 +67,7 @@ impl<'a> TypeChecker<'a> {
         argument: &'a ast::Expr,
     ) -> Option<(Element, Given)> {
         let is_array = !template.function.formals[template.deciding].declarators[0].dimensions.is_empty();
-        if !is_array && !self.is_record(argument) {
+        if !is_array && !matches!(self.named_place_type(argument), Some(Type::Record(_))) {
             let value = self.value(argument, Context::Free).map(Operand::into_expr)?;
             return Some((Element::Scalar(value.ty), Given::Plain(Argument::Value(value))));
         }
@@ -79,14 +79,10 @@ impl<'a> TypeChecker<'a> {
         Some((element, Given::Reference(reference)))
     }
 
-    /// Whether `expr` names a struct or a union. Its subscripts are not checked.
-    fn is_record(&mut self, expr: &'a ast::Expr) -> bool {
-        matches!(self.named_place_type(expr), Some(Type::Record(_)))
-    }
-
+    /// The type of what `expr` names. Its subscripts are not checked.
     fn named_place_type(&mut self, expr: &'a ast::Expr) -> Option<Type> {
         match &expr.unparenthesized().kind {
-            ast::ExprKind::Name(name) => match self.find(Space::Ordinary, name)?.symbol {
+            ast::ExprKind::Name(name) => match self.symbol(name)? {
                 Symbol::Var(var) => Some(self.kernel.vars[var].ty.clone()),
                 _ => None,
             },

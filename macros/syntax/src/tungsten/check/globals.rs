@@ -56,10 +56,7 @@ impl<'a> Globals<'a> {
                     ranges.iter().for_each(|(name, _)| add(Space::Ordinary, name))
                 }
                 ast::StmtKind::Declaration(declaration) => {
-                    declaration
-                        .declarators
-                        .iter()
-                        .for_each(|declarator| add(Space::Ordinary, &declarator.name));
+                    declaration.declarators.iter().for_each(|it| add(Space::Ordinary, &it.name));
                     defined_tags(declaration, &mut |tag| add(Space::Tag, tag));
                 }
                 _ => {}
@@ -109,11 +106,8 @@ impl<'a> Globals<'a> {
         let rival = nearest.iter().find(|(other, _)| self.unit(*other) != self.unit(nearest[0].0));
         let claim =
             |(item, name): (usize, &'a Name)| (self.program.units[self.unit(item)].name.as_str(), &name.span);
-        Some(Declarer {
-            key,
-            item: latest(&nearest, item),
-            rivals: rival.map(|&rival| [nearest[0], rival].map(claim)),
-        })
+        let rivals = rival.map(|&rival| [nearest[0], rival].map(claim));
+        Some(Declarer { key, item: latest(&nearest, item), rivals })
     }
 
     /// Renames what a module declares under a name that another text has too, as `module_name`. The host and

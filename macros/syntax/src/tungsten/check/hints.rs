@@ -1,6 +1,5 @@
 //! What attributes and pragmas do to the statement after them.
 
-use tungsten_ir::diagnostic::closest;
 use tungsten_ir::kernel::*;
 use tungsten_ir::{Code, Diagnostic};
 
@@ -50,18 +49,14 @@ impl<'a> TypeChecker<'a> {
         match hint.value.as_ref().map(|value| value.span.text()) {
             Some("on") => Some(true),
             Some("off") => Some(false),
-            _ => self
-                .fail(type_error(&hint.name.span, format!("`{}` is either `on` or `off`", hint.name.text))),
+            _ => self.refuse(&hint.name.span, format!("`{}` is either `on` or `off`", hint.name.text)),
         }
     }
 
     pub(super) fn ignore_hint(&mut self, ast::Hint { name, .. }: &ast::Hint) {
-        let warning =
-            Diagnostic::warning(Code::IgnoredHint, format!("the hint `{}` has no effect here", name.text));
-        let mut warning = warning.label(&name.span, "");
-        let near = closest(&name.text, KNOWN).filter(|&near| near != name.text);
-        warning.help = near.map(|near| format!("did you mean `{near}`?"));
-        self.report(warning);
+        let message = format!("the hint `{}` has no effect here", name.text);
+        let warning = Diagnostic::warning(Code::IgnoredHint, message).label(&name.span, "");
+        self.report(if KNOWN.contains(&&*name.text) { warning } else { warning.suggest(&name.text, KNOWN) });
     }
 
     /// The handler is installed at load, so it sees only top-level names.
@@ -73,10 +68,8 @@ impl<'a> TypeChecker<'a> {
         self.in_new_frame(self.frame.environment.item, |this| this.unhinted(stmt, &mut block));
         let handler = block.pop().map(|handler| on_thread(handler, microthread));
         if let Some(first) = std::mem::replace(&mut self.kernel.teardown, handler) {
-            self.report(
-                type_error(&stmt.span, "a kernel has one teardown handler")
-                    .label(&first.span, "the first is here"),
-            );
+            let error = type_error(&stmt.span, "a kernel has one teardown handler");
+            self.report(error.label(&first.span, "the first is here"));
         }
     }
 }

@@ -48,35 +48,28 @@ impl<'a> TypeChecker<'a> {
     /// `{.member = value, ...}`, as a list in the order of the members.
     fn by_member(&mut self, ty: &Type, items: &'a [ast::Expr], list: &ast::Expr) -> Option<Init> {
         let &Type::Record(id) = ty else {
-            return self.fail(type_error(
-                &list.span,
-                format!("`{}` has no members to name", self.kernel.describe(ty)),
-            ));
+            return self.refuse(&list.span, format!("`{}` has no members to name", self.kernel.describe(ty)));
         };
         let Record { is_union, fields, .. } = self.kernel.records[id].clone();
         let mut values: Vec<Option<Init>> = vec![None; if is_union { 1 } else { fields.len() }];
         for item in items {
             let ast::ExprKind::Setting(name, value) = &item.kind else {
-                return self.fail(type_error(&item.span, "name every member in this list, or none"));
+                return self.refuse(&item.span, "name every member in this list, or none");
             };
             let field = match *self.member_path(ty, name)?.as_slice() {
                 [field] if field < values.len() => field,
                 _ => {
-                    return self.fail(
-                        unsupported(&name.span, "initialising this member by name")
-                            .help("assign to it instead"),
-                    );
+                    let error = unsupported(&name.span, "initialising this member by name");
+                    return self.fail(error.help("assign to it instead"));
                 }
             };
             let field_type = &fields[field].ty;
             if !matches!(field_type, Type::Scalar(_)) && !matches!(value.kind, ast::ExprKind::List(_)) {
-                return self.fail(type_error(
-                    &value.span,
-                    format!("`{}` needs a list", self.kernel.describe(field_type)),
-                ));
+                return self
+                    .refuse(&value.span, format!("`{}` needs a list", self.kernel.describe(field_type)));
             }
             if values[field].replace(self.deeper(|this| this.braced(field_type, value))?.0).is_some() {
-                return self.fail(type_error(&name.span, format!("`.{}` is given twice", name.text)));
+                return self.refuse(&name.span, format!("`.{}` is given twice", name.text));
             }
         }
         let zero = |field: &Field| match field.ty {
@@ -89,7 +82,7 @@ impl<'a> TypeChecker<'a> {
     }
 
     fn too_many<T>(&mut self, ty: &Type, extra: &ast::Expr) -> Option<T> {
-        self.fail(type_error(&extra.span, format!("too many values for `{}`", self.kernel.describe(ty))))
+        self.refuse(&extra.span, format!("too many values for `{}`", self.kernel.describe(ty)))
     }
 
     /// Fills the elements or members of `ty` while items last. If `is_followed`, other members take their
@@ -122,16 +115,11 @@ impl<'a> TypeChecker<'a> {
                     if before == 0 {
                         break;
                     }
-                    self.fill(
-                        &self.kernel.records[id].fields[field].ty.clone(),
-                        cursor,
-                        is_followed || parts > 1,
-                    )?;
+                    let field = self.kernel.records[id].fields[field].ty.clone();
+                    self.fill(&field, cursor, is_followed || parts > 1)?;
                     if cursor.rest.len() == before {
-                        return self.fail(type_error(
-                            &cursor.rest[0].span,
-                            "a member with no elements needs its own `{}`",
-                        ));
+                        return self
+                            .refuse(&cursor.rest[0].span, "a member with no elements needs its own `{}`");
                     }
                 }
             }
@@ -159,20 +147,18 @@ impl<'a> TypeChecker<'a> {
             // fails silently.
             self.expr(source)?;
         }
-        if !matches!(
-            source.unparenthesized().kind,
-            ast::ExprKind::Name(_) | ast::ExprKind::Index(..) | ast::ExprKind::Member(..)
-        ) {
+        use ast::ExprKind::{Index, Member, Name};
+        if !matches!(source.unparenthesized().kind, Name(_) | Index(..) | Member(..)) {
             let error =
                 type_error(&source.span, format!("`{wanted}` can only be copied from another `{wanted}`"));
             return self.fail(error.help("set its parts in a loop, or all at once with a list: `= {0}`"));
         }
         let (place, found) = self.place(source)?;
         if !self.constants.same_type(ty, &found) {
-            return self.fail(type_error(
+            return self.refuse(
                 &source.span,
                 format!("expected `{wanted}`, found `{}`", self.kernel.describe(&found)),
-            ));
+            );
         }
         Some(place)
     }

@@ -135,26 +135,14 @@ pub fn fold_unary(op: UnaryOp, operand: Number) -> Option<Number> {
 
 /// `left op right`, unless that is no finite number of 64 bits.
 pub fn fold(op: BinaryOp, left: Number, right: Number) -> Option<Number> {
-    use BinaryOp::*;
-    let order = match (left, right) {
-        (Number::Int(a), Number::Int(b)) => a.cmp(&b),
-        _ => left.float().partial_cmp(&right.float())?,
-    };
-    let truth = match op {
-        Equal => order.is_eq(),
-        NotEqual => order.is_ne(),
-        Less => order.is_lt(),
-        LessEqual => order.is_le(),
-        Greater => order.is_gt(),
-        GreaterEqual => order.is_ge(),
-        And => left.float() != 0.0 && right.float() != 0.0,
-        Or => left.float() != 0.0 || right.float() != 0.0,
-        _ => {
-            return match (left, right) {
-                (Number::Int(a), Number::Int(b)) => fold_integers(op, a, b),
-                _ => fold_floats(op, left.float(), right.float()),
-            };
-        }
+    let (x, y) = (left.float(), right.float());
+    let truth = match (op, left, right) {
+        (BinaryOp::And, ..) => x != 0.0 && y != 0.0,
+        (BinaryOp::Or, ..) => x != 0.0 || y != 0.0,
+        (_, Number::Int(a), Number::Int(b)) if op.is_comparison() => arithmetic::holds(op, a, b),
+        _ if op.is_comparison() => arithmetic::holds(op, x, y),
+        (_, Number::Int(a), Number::Int(b)) => return fold_integers(op, a, b),
+        _ => return fold_floats(op, x, y),
     };
     Some(Number::Int(truth.into()))
 }

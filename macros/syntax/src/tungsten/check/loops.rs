@@ -7,12 +7,13 @@ use tungsten_ir::effects::Effect;
 use tungsten_ir::kernel::*;
 use tungsten_ir::verify::until_has_a_source;
 use tungsten_ir::visit::{Node, indices};
-use tungsten_ir::{Code, Diagnostic, Id, Span, Table, id};
+use tungsten_ir::{Code, Diagnostic, Id, Span, Table, error_at, id};
 
 use super::scope::{Environment, Space, Symbol, misused};
+use super::sizes::integer;
 use super::sums::sum_parts;
-use super::{TypeChecker, error, type_error};
-use crate::tungsten::ast::{self, Number, StmtKind as Ast};
+use super::{TypeChecker, type_error};
+use crate::tungsten::ast::{self, StmtKind as Ast};
 use crate::tungsten::limits;
 
 id! {
@@ -54,10 +55,8 @@ impl<'a> TypeChecker<'a> {
         // The bounds of a `let` are checked only for errors and the result is dropped, so any counter can
         // stand in.
         counter.or(self.frame.in_let.then(|| IndexId::new(0))).or_else(|| {
-            let error = type_error(
-                &name.span,
-                format!("`{}` is a range, and no loop over it is running here", name.text),
-            );
+            let message = format!("`{}` is a range, and no loop over it is running here", name.text);
+            let error = type_error(&name.span, message);
             self.fail(error.help(format!("put `forall {}` before the statement", name.text)))
         })
     }
@@ -74,11 +73,8 @@ impl<'a> TypeChecker<'a> {
             Some(value) if !Scalar::Xp.range().contains(&value) => {
                 let error =
                     type_error(&bound.span, format!("the bound {value} does not fit in a loop index"));
-                self.fail(
-                    error
-                        .note("a loop index is an `xp`, which ends at 32767")
-                        .help("nest two loops, or count a `u32` in a `while`"),
-                )
+                let error = error.note("a loop index is an `xp`, which ends at 32767");
+                self.fail(error.help("nest two loops, or count a `u32` in a `while`"))
             }
             _ => Some(bound),
         }
@@ -121,7 +117,7 @@ impl<'a> TypeChecker<'a> {
         }
         let message = format!("loops repeat more than {} MiB of named bounds", limits::RANGE_BYTES >> 20);
         had_room.then(|| {
-            self.fail(error(Code::Limit, &name.span, message).help("keep a long bound in a `const`"))
+            self.fail(error_at(Code::Limit, &name.span, message).help("keep a long bound in a `const`"))
         })?
     }
 
@@ -151,7 +147,7 @@ impl<'a> TypeChecker<'a> {
             }
             _ => (&it.body, ending),
         };
-        let (looping, errors) = (self.frame.looping.len(), self.reporter.errors());
+        let (looping, errors) = (self.frame.looping.len(), self.reporter.errors);
         let (range, body, until) = self.scoped(|this| {
             let range = this.enter_loop(&it.quantifier).map(Box::new);
             let outer = this.frame.loop_until.replace(ending.map(|(until, _)| until));
@@ -161,7 +157,7 @@ impl<'a> TypeChecker<'a> {
             (range, body, until)
         });
         self.frame.looping.truncate(looping);
-        if let Some((until, span)) = ending.filter(|_| self.reporter.errors() == errors) {
+        if let Some((until, span)) = ending.filter(|_| self.reporter.errors == errors) {
             self.require(until_has_a_source(until, span, &body))?;
         }
         self.finish_loop(it, *range?, until, *body)
@@ -174,11 +170,7 @@ impl<'a> TypeChecker<'a> {
             if let StmtKind::While(None, body) = kind
                 && is_one_transfer(body)
             {
-                let name = Name { text: "round".into(), span: span.clone() };
-                let (index, start) =
-                    (self.kernel.indices.push(LoopIndex { name }), Number::Int(0).uncut(Scalar::Xp, span));
-                let (range, body) = (Range { index, start, end: None }, (**body).clone());
-                *kind = StmtKind::For(Box::new(For { range, parallel: false, until: None, body }));
+                *kind = self.endless_loop("round", span, None, (**body).clone());
             }
         }
     }
@@ -227,18 +219,23 @@ impl<'a> TypeChecker<'a> {
         if until == Until::Control {
             self.until_control_is_in_a_loop(span)?;
         }
-        let errors = self.reporter.errors();
+        let errors = self.reporter.errors;
         let body = self.outside_loops(|this| this.body(body));
-        if self.reporter.errors() == errors {
+        if self.reporter.errors == errors {
             self.require(until_has_a_source(until, span, &body))?;
         }
         if until == Until::Control {
             return Some(body.kind);
         }
-        let index =
-            self.kernel.indices.push(LoopIndex { name: Name { text: "_".to_owned(), span: span.clone() } });
-        let range = Range { index, start: Number::Int(0).uncut(Scalar::Xp, span), end: None };
-        Some(StmtKind::For(Box::new(For { range, parallel: false, until: Some(until), body: *body })))
+        Some(self.endless_loop("_", span, Some(until), *body))
+    }
+
+    /// `body` over `[0, ∞)`, with a counter called `name` that the source does not have.
+    fn endless_loop(&mut self, name: &str, span: &Span, until: Option<Until>, body: Stmt) -> StmtKind {
+        let name = Name { text: name.to_owned(), span: span.clone() };
+        let range =
+            Range { index: self.kernel.indices.push(LoopIndex { name }), start: integer(0, span), end: None };
+        StmtKind::For(Box::new(For { range, parallel: false, until, body }))
     }
 
     fn until_control_is_in_a_loop(&mut self, span: &Span) -> Option<()> {
@@ -246,7 +243,7 @@ impl<'a> TypeChecker<'a> {
             *until = Some(Until::Control);
             return Some(());
         }
-        let error = error(Code::UntilRule, span, "`until control` needs a loop over a range to end");
+        let error = error_at(Code::UntilRule, span, "`until control` needs a loop over a range to end");
         self.fail(error.help("write `i in [0..N] until control a[i] <- rx[];`"))
     }
 }

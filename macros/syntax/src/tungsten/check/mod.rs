@@ -33,10 +33,10 @@ mod types;
 
 use std::mem;
 
-use tungsten_ir::diagnostic::{closest, count};
+use tungsten_ir::diagnostic::count;
 use tungsten_ir::eval::Constants;
 use tungsten_ir::kernel::*;
-use tungsten_ir::{Code, Diagnostic, Span, Table, verify};
+use tungsten_ir::{Code, Diagnostic, Span, Table, error_at, verify};
 
 use self::function::{Functions, Returns};
 use self::globals::{Globals, Progress};
@@ -59,14 +59,8 @@ pub fn kernel(name: &Name, program: &Program) -> (Instance, Vec<Diagnostic>) {
         let Some(endpoints) = checker.endpoints.next_round() else { break };
         checker = TypeChecker::run(name, program, endpoints);
     }
-    let TypeChecker {
-        mut kernel,
-        constants,
-        rust_constants,
-        globals,
-        reporter: Reporter { mut diagnostics, .. },
-        ..
-    } = checker;
+    let TypeChecker { mut kernel, constants, rust_constants, globals, reporter, .. } = checker;
+    let mut diagnostics = reporter.diagnostics;
     let is_whole = !diagnostics.iter().chain(&program.shared.diagnostics).any(Diagnostic::is_error);
     diagnostics.extend(verify::verify_parsed(&kernel, &constants, is_whole));
     globals.rename_clashes(&mut kernel);
@@ -146,11 +140,8 @@ impl<'a> TypeChecker<'a> {
         checker.main_is_called();
         checker.detach_endless_transfers(&mut body);
         checker.kernel.body = checker.wrap_if_it_returns(body);
-        checker.kernel.teardown = checker
-            .kernel
-            .teardown
-            .take()
-            .and_then(|handler| checker.wrap_if_it_returns(vec![handler]).pop());
+        let teardown = Block::from_iter(checker.kernel.teardown.take());
+        checker.kernel.teardown = checker.wrap_if_it_returns(teardown).pop();
         checker
     }
 
@@ -185,47 +176,27 @@ impl<'a> TypeChecker<'a> {
     /// Checks that a construct `height` levels deep can stand here within the nesting limit.
     fn check_height(&mut self, height: usize, span: &Span) -> Option<()> {
         if self.depth + height > limits::NESTING {
-            let repeats = self.reporter.has(Code::Limit);
+            let repeats = self.reporter.diagnostics.iter().any(|known| known.code == Code::Limit);
             return if repeats { None } else { self.fail(limits::too_deep(span)) };
         }
         self.frame.deepest = self.frame.deepest.max(self.depth + height);
         Some(())
     }
-
-    fn report(&mut self, diagnostic: Diagnostic) {
-        self.reporter.report(diagnostic);
-    }
-
-    fn fail<T>(&mut self, error: Diagnostic) -> Option<T> {
-        self.report(error);
-        None
-    }
-
-    /// Applies one of the IR's rules early, where the text gives a more exact place than the IR would.
-    fn require(&mut self, rule: Result<(), Box<Diagnostic>>) -> Option<()> {
-        rule.map_err(|error| self.report(*error)).ok()
-    }
-}
-
-fn error(code: Code, span: &Span, message: impl Into<String>) -> Diagnostic {
-    Diagnostic::error(code, message).label(span, "")
 }
 
 fn type_error(span: &Span, message: impl Into<String>) -> Diagnostic {
-    error(Code::Type, span, message)
+    error_at(Code::Type, span, message)
 }
 
 fn unsupported(span: &Span, what: &str) -> Diagnostic {
-    error(Code::Unsupported, span, format!("{what} is not supported"))
+    error_at(Code::Unsupported, span, format!("{what} is not supported"))
 }
 
 /// Adds the likeliest of a few `choices` as help, or else all of them.
 fn suggest(error: Diagnostic, written: &str, choices: &[&str]) -> Diagnostic {
-    match closest(written, choices.iter().copied()) {
-        Some(near) => error.help(format!("did you mean `{near}`?")),
-        None if choices.is_empty() || choices.len() > 12 => error,
-        None => error.help(format!("the choices are `{}`", choices.join("`, `"))),
-    }
+    let help =
+        (1..=12).contains(&choices.len()).then(|| format!("the choices are `{}`", choices.join("`, `")));
+    Diagnostic { help, ..error }.suggest(written, choices.iter().copied())
 }
 
 /// Like collecting into an `Option`, but goes on after a failure so that every error is reported.

@@ -4,18 +4,10 @@ use tungsten_ir::kernel::*;
 use tungsten_ir::visit::Node;
 use tungsten_ir::{Diagnostic, Span};
 
-use super::expr::{Context, Operand, convert};
-use super::scope::{Space, Symbol};
+use super::expr::{Context, Operand};
+use super::scope::Symbol;
 use super::{TypeChecker, literal, signs, type_error};
 use crate::tungsten::ast::{self, Number};
-
-pub fn is_shift(op: BinaryOp) -> bool {
-    matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight)
-}
-
-fn is_logical(op: BinaryOp) -> bool {
-    matches!(op, BinaryOp::And | BinaryOp::Or)
-}
 
 fn needs_integers(op: BinaryOp) -> bool {
     op.is_bitwise() || op == BinaryOp::Remainder
@@ -61,7 +53,7 @@ impl<'a> TypeChecker<'a> {
             Ast::Number(_) => return Dependence::Literal,
             Ast::Rust => return Dependence::Context,
             Ast::Transfer(name) => {
-                let symbol = self.find(Space::Ordinary, name).map(|definition| definition.symbol);
+                let symbol = self.symbol(name);
                 let is_untyped =
                     matches!(symbol, Some(Symbol::Endpoint(Endpoint::Socket(_) | Endpoint::Stream(_))));
                 return if is_untyped { Dependence::Context } else { Dependence::Nothing };
@@ -69,8 +61,8 @@ impl<'a> TypeChecker<'a> {
             Ast::Parenthesized(inner) | Ast::Unary(UnaryOp::Negate | UnaryOp::Complement, inner) => {
                 return self.deeper(|this| this.dependence(inner));
             }
-            Ast::Binary(op, left, _) if is_shift(*op) => return self.deeper(|this| this.dependence(left)),
-            Ast::Binary(op, left, right) if !op.is_comparison() && !is_logical(*op) => (&**left, &**right),
+            Ast::Binary(op, left, _) if op.is_shift() => return self.deeper(|this| this.dependence(left)),
+            Ast::Binary(op, left, right) if !op.is_comparison() && !op.is_logical() => (&**left, &**right),
             Ast::Select(_, then, otherwise) => (&**then, &**otherwise),
             Ast::Call(name, both) if both.len() == 2 && matches!(name.text.as_str(), "min" | "max") => {
                 (&both[0], &both[1])
@@ -79,9 +71,10 @@ impl<'a> TypeChecker<'a> {
         };
         self.deeper(|this| match this.dependence(right) {
             Dependence::Nothing => Dependence::Nothing,
-            right => Some(this.dependence(left))
-                .filter(|&left| left != Dependence::Nothing)
-                .map_or(Dependence::Nothing, |left| left.max(right)),
+            right => match this.dependence(left) {
+                Dependence::Nothing => Dependence::Nothing,
+                left => left.max(right),
+            },
         })
     }
 
@@ -167,12 +160,12 @@ impl<'a> TypeChecker<'a> {
     ) -> Option<Operand> {
         let is_float = context.ty().is_some_and(Scalar::is_float);
         let context = match op {
-            _ if op.is_comparison() || is_logical(op) => Context::Free,
+            _ if op.is_comparison() || op.is_logical() => Context::Free,
             _ if needs_integers(op) && is_float => Context::Suggests(Scalar::Xp),
             _ => context,
         };
-        let (left, right) = if is_logical(op) || is_shift(op) {
-            let second = if is_shift(op) { Context::Suggests(Scalar::Xp) } else { context };
+        let (left, right) = if op.is_logical() || op.is_shift() {
+            let second = if op.is_shift() { Context::Suggests(Scalar::Xp) } else { context };
             self.value(left, context).zip(self.value(right, second))
         } else {
             self.operands(left, right, context)
@@ -203,9 +196,9 @@ impl<'a> TypeChecker<'a> {
             }
             operands => operands,
         };
-        let (left, right) = if is_logical(op) {
+        let (left, right) = if op.is_logical() {
             (left.into_expr(), right.into_expr())
-        } else if is_shift(op) {
+        } else if op.is_shift() {
             let ty = match left {
                 // Only an `xp` keeps its sign in a right shift.
                 Operand::Literal(Number::Int(..0), ref span)
@@ -222,7 +215,7 @@ impl<'a> TypeChecker<'a> {
         } else {
             self.unify(Some(op), left, right, context)?
         };
-        let ty = if op.is_comparison() || is_logical(op) { Scalar::Xp } else { left.ty };
+        let ty = if op.is_comparison() || op.is_logical() { Scalar::Xp } else { left.ty };
         Some(Operand::new(ExprKind::Binary(op, Box::new(left), Box::new(right)), ty, span))
     }
 
@@ -263,12 +256,9 @@ impl<'a> TypeChecker<'a> {
             (then, otherwise, _) => self.unify(None, then, otherwise, context),
         }?;
         let ty = then.ty;
-        let kind = ExprKind::Select(
-            Box::new(condition.into_expr()),
-            Box::new(then),
-            Box::new(convert(otherwise, ty)),
-        );
-        Some(Operand::new(kind, ty, span))
+        let [condition, then, otherwise] =
+            [condition.into_expr(), then, otherwise.converted(ty)].map(Box::new);
+        Some(Operand::new(ExprKind::Select(condition, then, otherwise), ty, span))
     }
 }
 

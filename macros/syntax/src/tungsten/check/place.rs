@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use tungsten_ir::Code;
 use tungsten_ir::kernel::*;
+use tungsten_ir::{Code, Span, error_at};
 
 use super::expr::Operand;
 use super::scope::{Symbol, misused};
-use super::{TypeChecker, error, suggest, type_error};
+use super::{TypeChecker, suggest, type_error};
 use crate::tungsten::ast;
 
 /// What a path of indices and members leads to.
@@ -24,7 +24,7 @@ impl<'a> TypeChecker<'a> {
     pub(super) fn place(&mut self, expr: &'a ast::Expr) -> Option<(Place, Type)> {
         match self.locate(expr)? {
             Located::Place(place, ty) => Some((place, ty)),
-            Located::Base(_) => self.fail(type_error(&expr.span, "`.base` is an address, not a variable")),
+            Located::Base(_) => self.refuse(&expr.span, "`.base` is an address, not a variable"),
         }
     }
 
@@ -41,7 +41,7 @@ impl<'a> TypeChecker<'a> {
                 let (record, ty) = self.deeper(|this| this.place(record))?;
                 self.member(record, ty, member, expr)
             }
-            _ => self.fail(type_error(&expr.span, "expected a variable, or a part of one")),
+            _ => self.refuse(&expr.span, "expected a variable, or a part of one"),
         }
     }
 
@@ -55,17 +55,15 @@ impl<'a> TypeChecker<'a> {
             }
             return self.fail(error);
         };
-        Some(Located::Place(
-            Place { var, path: Vec::new(), span: name.span.clone() },
-            self.kernel.vars[var].ty.clone(),
-        ))
+        Some(Located::Place(Place::whole(var, &name.span), self.kernel.vars[var].ty.clone()))
+    }
+
+    pub(super) fn not_an_array<T>(&mut self, place: &Place, ty: &Type, span: &Span) -> Option<T> {
+        self.refuse(span, format!("`{}` is `{}`, not an array", place.span.text(), self.kernel.describe(ty)))
     }
 
     fn element(&mut self, mut place: Place, ty: Type, index: Expr, whole: &ast::Expr) -> Option<Located> {
-        let Type::Array(array) = ty else {
-            let message = format!("`{}` is `{}`, not an array", place.span.text(), self.kernel.describe(&ty));
-            return self.fail(type_error(&whole.span, message));
-        };
+        let Type::Array(array) = ty else { return self.not_an_array(&place, &ty, &whole.span) };
         place.path.push(Step::Index(index));
         place.span = whole.span.clone();
         Some(Located::Place(place, array.element))
@@ -102,7 +100,7 @@ impl<'a> TypeChecker<'a> {
         names.sort_unstable();
         let code = if members.is_some() { Code::UnknownName } else { Code::Type };
         let message = format!("`{}` has no member `{}`", self.kernel.describe(ty), member.text);
-        self.fail(suggest(error(code, &member.span, message), &member.text, &names))
+        self.fail(suggest(error_at(code, &member.span, message), &member.text, &names))
     }
 
     pub(super) fn load(&mut self, expr: &'a ast::Expr) -> Option<Operand> {
@@ -117,10 +115,8 @@ impl<'a> TypeChecker<'a> {
 
     pub(super) fn not_scalar<T>(&mut self, place: &Place, ty: &Type) -> Option<T> {
         let text = place.span.text();
-        let error = type_error(
-            &place.span,
-            format!("expected one value, and `{text}` is `{}`", self.kernel.describe(ty)),
-        );
+        let message = format!("expected one value, and `{text}` is `{}`", self.kernel.describe(ty));
+        let error = type_error(&place.span, message);
         self.fail(match ty {
             Type::Array(_) => {
                 error.help(format!("take an element, as in `{text}[0]`, or loop over them with `forall`"))

@@ -25,13 +25,11 @@ impl<'a> TypeChecker<'a> {
         span: &Span,
     ) -> Option<StmtKind> {
         let Some((condition, message)) = arguments.split_first() else {
-            return self.fail(type_error(&name.span, "`assert` needs a condition"));
+            return self.refuse(&name.span, "`assert` needs a condition");
         };
         let (mut condition, message) = self.expr(condition).zip(self.pieces(message))?;
-        if let Some(part) = message
-            .iter()
-            .find_map(|piece| if let Piece::Value(value) = piece { value.side_effect() } else { None })
-        {
+        let effect = |piece| if let &Piece::Value(ref value) = piece { value.side_effect() } else { None };
+        if let Some(part) = message.iter().find_map(effect) {
             let error =
                 type_error(&part.span, "the message of an `assert` cannot receive or call a function");
             return self.fail(error.help("store the value in a variable first"));
@@ -94,12 +92,8 @@ impl<'a> TypeChecker<'a> {
             }
         }
         if texts.len() != values {
-            let message = format!(
-                "this text has {} for {}",
-                count(texts.len() as u64, "place"),
-                count(values as u64, "value")
-            );
-            return self.fail(type_error(span, message).help(USAGE));
+            let (places, values) = (count(texts.len() as u64, "place"), count(values as u64, "value"));
+            return self.fail(type_error(span, format!("this text has {places} for {values}")).help(USAGE));
         }
         texts.push(text);
         Some(texts)

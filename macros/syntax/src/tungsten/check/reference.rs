@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use tungsten_ir::Span;
+use tungsten_ir::affine::holds_addresses;
 use tungsten_ir::kernel::*;
 
-use super::expr::convert;
 use super::sizes::{integer, operation};
 use super::{TypeChecker, type_error};
 use crate::tungsten::ast;
@@ -52,10 +52,7 @@ impl<'a> TypeChecker<'a> {
         span: &Span,
     ) -> Option<Reference> {
         let (mut place, ty) = self.place(array)?;
-        let Type::Array(whole) = &ty else {
-            let message = format!("`{}` is `{}`, not an array", place.span.text(), self.kernel.describe(&ty));
-            return self.fail(type_error(span, message));
-        };
+        let Type::Array(whole) = &ty else { return self.not_an_array(&place, &ty, span) };
         let start = start.map_or(Some(integer(0, span)), |start| self.slice_bound(start))?;
         let end = match end {
             Some(end) => self.slice_bound(end)?,
@@ -63,23 +60,18 @@ impl<'a> TypeChecker<'a> {
         };
         let len = difference(&end, &start, span);
         if let Some(len @ ..0) = self.constants.integer(&len) {
-            return self.fail(type_error(span, format!("a slice cannot have {len} elements")));
+            return self.refuse(span, format!("a slice cannot have {len} elements"));
         }
         place.path.push(Step::Index(start));
         place.span = span.clone();
-        let ty = Array { dimension: None, len: Some(len), element: whole.element.clone() };
-        Some(Reference { place, ty: Type::Array(Box::new(ty)), is_slice: true })
+        Some(Reference { place, ty: Type::array(Some(len), whole.element.clone()), is_slice: true })
     }
 
     fn slice_bound(&mut self, bound: &'a ast::Expr) -> Option<Expr> {
         let bound = self.integer(bound, "a bound of a slice")?;
-        match bound.side_effect() {
-            None => Some(bound),
-            Some(part) => self.fail(
-                type_error(&part.span, "a bound of a slice cannot receive or call a function")
-                    .help("put the value in a variable first"),
-            ),
-        }
+        let Some(part) = bound.side_effect() else { return Some(bound) };
+        let error = type_error(&part.span, "a bound of a slice cannot receive or call a function");
+        self.fail(error.help("put the value in a variable first"))
     }
 }
 
@@ -88,7 +80,7 @@ fn difference(end: &Expr, start: &Expr, span: &Span) -> Expr {
     let mut atoms = Vec::new();
     let (end, start) = (Polynomial::of(end, &mut atoms), Polynomial::of(start, &mut atoms));
     let terms = end.plus(-1, start).0.into_iter().map(|(factors, times)| {
-        let factors = factors.into_iter().map(|atom| convert(atoms[atom].clone(), Scalar::Xp));
+        let factors = factors.into_iter().map(|atom| atoms[atom].clone().converted(Scalar::Xp));
         factors.fold(integer(times, span), |product, factor| operation(BinaryOp::Multiply, product, factor))
     });
     terms.reduce(|sum, term| operation(BinaryOp::Add, sum, term)).unwrap_or_else(|| integer(0, span))
@@ -103,7 +95,7 @@ impl Polynomial {
     const MAX_TERMS: usize = 16;
 
     fn of<'e>(expr: &'e Expr, atoms: &mut Vec<&'e Expr>) -> Self {
-        let is_exact = |expr: &Expr| !expr.ty.is_float() && expr.ty.bits() >= 16;
+        let is_exact = |expr: &Expr| holds_addresses(expr.ty);
         match &expr.kind {
             &ExprKind::Int(value) => return Self([(Vec::new(), value)].into()),
             ExprKind::Convert(inner) if is_exact(expr) && is_exact(inner) => return Self::of(inner, atoms),

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use tungsten_ir::{Code, Diagnostic};
+use tungsten_ir::{Diagnostic, Span};
 
+use super::{TypeChecker, type_error};
 use crate::tungsten::limits;
 
 #[derive(Default)]
@@ -11,35 +12,33 @@ pub struct Reporter {
     pub diagnostics: Vec<Diagnostic>,
     /// Every mistake so far, including those that the parser reported and those that were left unreported.
     /// Comparing it before and after a construct tells whether that construct is complete.
-    errors: usize,
-    unknown_names: HashSet<String>,
+    pub errors: usize,
+    /// Each is reported once.
+    pub unknown_names: HashSet<String>,
 }
 
-impl Reporter {
-    pub fn report(&mut self, diagnostic: Diagnostic) {
-        self.errors += usize::from(diagnostic.is_error());
+impl TypeChecker<'_> {
+    pub(super) fn report(&mut self, diagnostic: Diagnostic) {
+        self.reporter.errors += usize::from(diagnostic.is_error());
         // Errors get extra room, so that many warnings cannot crowd them out.
         let room = if diagnostic.is_error() { 2 * limits::DIAGNOSTICS } else { limits::DIAGNOSTICS + 1 };
-        if self.diagnostics.len() < room {
-            self.diagnostics.push(diagnostic);
+        if self.reporter.diagnostics.len() < room {
+            self.reporter.diagnostics.push(diagnostic);
         }
     }
 
-    /// Counts a mistake that has been reported elsewhere.
-    pub fn count_error(&mut self) {
-        self.errors += 1;
+    pub(super) fn fail<T>(&mut self, error: Diagnostic) -> Option<T> {
+        self.report(error);
+        None
     }
 
-    pub fn errors(&self) -> usize {
-        self.errors
+    /// Fails with a type error at `span`.
+    pub(super) fn refuse<T>(&mut self, span: &Span, message: impl Into<String>) -> Option<T> {
+        self.fail(type_error(span, message))
     }
 
-    pub fn has(&self, code: Code) -> bool {
-        self.diagnostics.iter().any(|diagnostic| diagnostic.code == code)
-    }
-
-    /// Whether to report that `name` is unknown. Each name is reported once.
-    pub fn is_first_unknown(&mut self, name: &str) -> bool {
-        self.diagnostics.len() <= limits::DIAGNOSTICS && self.unknown_names.insert(name.to_owned())
+    /// Applies one of the IR's rules early, where the text gives a more exact place than the IR would.
+    pub(super) fn require(&mut self, rule: Result<(), Box<Diagnostic>>) -> Option<()> {
+        rule.map_err(|error| self.report(*error)).ok()
     }
 }

@@ -22,12 +22,8 @@ impl TypeChecker<'_> {
         });
         let id = known.unwrap_or_else(|| {
             let id = self.placeholder(ty, span);
-            self.rust_constants.push(RustConstant {
-                span: span.clone(),
-                hole: Hole::Value(id),
-                element: ty,
-                lengths: Vec::new(),
-            });
+            let (span, hole) = (span.clone(), Hole::Value(id));
+            self.rust_constants.push(RustConstant { span, hole, element: ty, lengths: Vec::new() });
             id
         });
         Operand::new(ExprKind::Const(id), ty, span)
@@ -63,12 +59,8 @@ impl TypeChecker<'_> {
             return self.fail(error.help("give each member its own, as in `{const { A.x }, const { A.y }}`"));
         };
         let lengths = ty.dimensions().map(|array| self.constants.length(array)?.try_into().ok()).collect();
-        let constant = RustConstant {
-            span: span.clone(),
-            hole: Hole::Init(self.kernel.vars.next_id()),
-            element,
-            lengths,
-        };
+        let hole = Hole::Init(self.kernel.vars.next_id());
+        let constant = RustConstant { span: span.clone(), hole, element, lengths };
         if let Type::Array(array) = ty
             && array.len.is_none()
         {

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use tungsten_ir::diagnostic::closest;
 use tungsten_ir::kernel::*;
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::{Code, Diagnostic, Span, error_at};
 
 use super::globals::{Declarer, Progress};
 use super::loops::RangeId;
-use super::{TypeChecker, error, type_error};
+use super::{TypeChecker, type_error};
 use crate::loader::standard;
+use crate::tungsten::limits;
 
 /// Checking a declaration before its turn recurses through larger stack frames than nesting does, so it counts
 /// as this many levels of the nesting limit.
@@ -139,9 +140,8 @@ impl<'a> TypeChecker<'a> {
     /// Marks a top-level name whose declaration turned out to be wrong, so that its uses add no further errors.
     pub(super) fn poison(&mut self, name: &'a Name) {
         let definition = Definition { symbol: Symbol::Broken, span: name.span.clone() };
-        self.globals
-            .definitions
-            .insert(((Space::Ordinary, &name.text), self.frame.environment.item), definition);
+        let key = (Space::Ordinary, name.text.as_str());
+        self.globals.definitions.insert((key, self.frame.environment.item), definition);
     }
 
     fn in_this_scope(&self, key: Key<'a>) -> Option<&Definition> {
@@ -194,10 +194,8 @@ impl<'a> TypeChecker<'a> {
         }
         let Some(definition) = self.globals.definitions.get(&(key, declarer)).cloned() else {
             if matches!(self.globals.progress[declarer], Progress::Running) {
-                self.report(type_error(
-                    &name.span,
-                    format!("`{}` is used in its own declaration", name.text),
-                ));
+                let message = format!("`{}` is used in its own declaration", name.text);
+                self.report(type_error(&name.span, message));
             }
             return Some(broken());
         };
@@ -206,10 +204,8 @@ impl<'a> TypeChecker<'a> {
             && self.is_set_later(&definition, declarer)
         {
             let message = format!("`{}` is used before its declaration", name.text);
-            self.report(
-                error(Code::UnknownName, &name.span, message)
-                    .label(&definition.span, "it gets its value here"),
-            );
+            let error = error_at(Code::UnknownName, &name.span, message);
+            self.report(error.label(&definition.span, "it gets its value here"));
         }
         Some(definition)
     }
@@ -217,6 +213,11 @@ impl<'a> TypeChecker<'a> {
     /// Whether it is a global that a statement initialises, so that an earlier use would see no value.
     fn is_set_later(&self, definition: &Definition, declarer: usize) -> bool {
         matches!((&definition.symbol, &self.globals.progress[declarer]), (Symbol::Var(_), Progress::Done(block)) if !block.is_empty())
+    }
+
+    /// What the ordinary `name` stands for, if it is declared.
+    pub(super) fn symbol(&mut self, name: &'a Name) -> Option<Symbol> {
+        self.find(Space::Ordinary, name).map(|definition| definition.symbol)
     }
 
     /// What `name` stands for. `what` is the kind of thing needed, for the error if it is not declared.
@@ -230,9 +231,7 @@ impl<'a> TypeChecker<'a> {
             self.unknown(space, name, what);
         }
         let found = found.filter(|definition| !matches!(definition.symbol, Symbol::Broken));
-        if found.is_none() {
-            self.reporter.count_error();
-        }
+        self.reporter.errors += usize::from(found.is_none());
         found
     }
 
@@ -250,12 +249,13 @@ impl<'a> TypeChecker<'a> {
     fn unknown(&mut self, space: Space, name: &'a Name, what: &str) {
         let shared = &self.program.shared;
         let excused = shared.incomplete || shared.skipped_names.contains(&name.text);
-        if excused || !self.reporter.is_first_unknown(&name.text) {
+        let is_full = self.reporter.diagnostics.len() > limits::DIAGNOSTICS;
+        if excused || is_full || !self.reporter.unknown_names.insert(name.text.clone()) {
             return;
         }
         let noun = what.split_once(' ').map_or(what, |(_article, noun)| noun);
         let mut error =
-            error(Code::UnknownName, &name.span, format!("{noun} `{}` is not defined", name.text));
+            error_at(Code::UnknownName, &name.span, format!("{noun} `{}` is not defined", name.text));
         let locals = self.frame.locals.definitions.iter().map(|(key, _)| key);
         let visible = locals.chain(self.globals.keys()).filter(|key| key.0 == space).map(|key| key.1);
         let built_in: &[&str] = match what {
@@ -302,7 +302,7 @@ fn habit_from_c(name: &str) -> Option<&'static str> {
 
 fn ambiguous(name: &Name, [(first, one), (second, other)]: [(&str, &Span); 2]) -> Diagnostic {
     let text = &name.text;
-    error(Code::UnknownName, &name.span, format!("both `{first}` and `{second}` declare `{text}`"))
+    error_at(Code::UnknownName, &name.span, format!("both `{first}` and `{second}` declare `{text}`"))
         .label(one, "")
         .label(other, "")
         .help(format!("write `{first}.{text}` or `{second}.{text}`"))

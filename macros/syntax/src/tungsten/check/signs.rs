@@ -6,8 +6,6 @@
 use tungsten_ir::Span;
 use tungsten_ir::kernel::{BinaryOp, Expr, ExprKind, Scalar};
 
-use super::expr::convert;
-
 /// Whether `op` orders these two, of which one is an `xp` that would lose its sign.
 pub fn is_mixed_order(op: BinaryOp, left: &Expr, right: &Expr) -> bool {
     use BinaryOp::*;
@@ -28,32 +26,32 @@ pub fn order_by_value(op: BinaryOp, left: Expr, right: Expr, span: &Span) -> Exp
         let (left, right) = if is_signed_left { (signed, unsigned) } else { (unsigned, signed) };
         Expr { kind: ExprKind::Binary(op, Box::new(left), Box::new(right)), ty, span: span.clone() }
     };
-    let unsigned = convert(unsigned, ty);
+    let unsigned = unsigned.converted(ty);
     match (op, is_signed_left) {
         // A constant may exceed an `xp`, and costs nothing to evaluate twice.
         (Min, _) if signed.is_constant() => {
-            let [above, below] = [Max, Min].map(|part| convert(with_literal(part, signed.clone(), 0), ty));
+            let [above, below] = [Max, Min].map(|part| with_literal(part, signed.clone(), 0).converted(ty));
             let kind = ExprKind::Binary(Add, Box::new(join(Min, above, unsigned)), Box::new(below));
             Expr { kind, ty, span: span.clone() }
         }
         (Min, _) => {
-            let small = convert(with_literal(Min, unsigned, i16::MAX.into()), Scalar::Xp);
-            convert(join(Min, signed, small), ty)
+            let small = with_literal(Min, unsigned, i16::MAX.into()).converted(Scalar::Xp);
+            join(Min, signed, small).converted(ty)
         }
         // `s < u` is `s + 1 <= u`, and `s >= u` is `s + 1 > u`. At run time the sum needs all 16 bits.
         (Less | GreaterEqual, true) | (Greater | LessEqual, false) => {
             let next = with_literal(Add, with_literal(Max, signed, -1), 1);
-            let next = if next.is_constant() { next } else { convert(next, Scalar::U16) };
+            let next = if next.is_constant() { next } else { next.converted(Scalar::U16) };
             let op = match op {
                 Less => LessEqual,
                 LessEqual => Less,
                 Greater => GreaterEqual,
                 _ => Greater,
             };
-            join(op, convert(next, ty), unsigned)
+            join(op, next.converted(ty), unsigned)
         }
         // For the rest, every negative number does as 0 does.
-        _ => join(op, convert(with_literal(Max, signed, 0), ty), unsigned),
+        _ => join(op, with_literal(Max, signed, 0).converted(ty), unsigned),
     }
 }
 

@@ -6,9 +6,9 @@
 use tungsten_ir::Span;
 use tungsten_ir::kernel::*;
 
-use super::expr::{Operand, convert};
+use super::expr::Operand;
 use super::reference::Reference;
-use super::scope::{Space, Symbol};
+use super::scope::Symbol;
 use super::{TypeChecker, type_error};
 use crate::tungsten::{ast, limits};
 
@@ -40,9 +40,7 @@ impl<'a> TypeChecker<'a> {
         let [operand] = self.exactly(name, arguments)?;
         let is_type = |ty: &&'a Name| {
             Scalar::from_name(&ty.text).is_some()
-                || self
-                    .find(Space::Ordinary, ty)
-                    .is_none_or(|it| matches!(it.symbol, Symbol::Type(_) | Symbol::Broken))
+                || matches!(self.symbol(ty), None | Some(Symbol::Type(_) | Symbol::Broken))
         };
         let Some(ty) = operand.name().filter(is_type) else {
             let error =
@@ -61,7 +59,7 @@ impl<'a> TypeChecker<'a> {
         match ty {
             Type::Scalar(scalar) => integer(scalar.words().into(), span),
             Type::Array(array) => {
-                let len = array.len.clone().map_or(integer(0, span), |len| convert(len, Scalar::Xp));
+                let len = array.len.clone().map_or(integer(0, span), |len| len.converted(Scalar::Xp));
                 operation(BinaryOp::Multiply, self.words(&array.element, span), len)
             }
             &Type::Record(id) => {
@@ -89,9 +87,7 @@ impl<'a> TypeChecker<'a> {
                 words = even(words);
             }
             let name = Name { text: format!("words_{}", self.kernel.consts.len()), span: span.clone() };
-            let constant = Const { name, value: words };
-            self.constants.push(&constant);
-            let constant = *size.insert(self.kernel.consts.push(constant));
+            let constant = *size.insert(self.constant(name, words));
             words = Expr { kind: ExprKind::Const(constant), ty: Scalar::Xp, span: span.clone() };
         }
         self.records[id].size = size;
@@ -100,10 +96,9 @@ impl<'a> TypeChecker<'a> {
 
     /// Whether values of this type start at even addresses.
     pub(super) fn is_aligned(&self, ty: &Type) -> bool {
-        match ty {
-            Type::Scalar(scalar) => scalar.words() > 1,
-            Type::Array(array) => self.is_aligned(&array.element),
-            &Type::Record(id) => self.records[id].is_aligned,
+        match *ty.innermost() {
+            Type::Record(id) => self.records[id].is_aligned,
+            ref other => matches!(other, Type::Scalar(scalar) if scalar.words() > 1),
         }
     }
 
@@ -121,8 +116,7 @@ impl<'a> TypeChecker<'a> {
                 (array, Measure::Dimension(number))
             }
             _ => {
-                return self
-                    .fail(type_error(span, "`lengthof` takes an array, and perhaps a dimension's number"));
+                return self.refuse(span, "`lengthof` takes an array, and perhaps a dimension's number");
             }
         };
         let array = self.reference(array)?;
@@ -132,11 +126,8 @@ impl<'a> TypeChecker<'a> {
     /// The hidden argument for `length`, in a call that passes `given` for its array.
     pub(super) fn passed_length(&mut self, length: Length, given: &Reference) -> Expr {
         // A single element may be passed as an array of length 1, so the formal can have one more dimension.
-        let added = self.kernel.vars[length.array]
-            .ty
-            .dimensions()
-            .count()
-            .saturating_sub(given.ty.dimensions().count());
+        let declared = self.kernel.vars[length.array].ty.dimensions().count();
+        let added = declared.saturating_sub(given.ty.dimensions().count());
         let span = &given.place.span;
         match length.measure {
             Measure::Dimension(number) if number < added => integer(1, span),
@@ -167,7 +158,7 @@ impl<'a> TypeChecker<'a> {
         let skipped = place.path.len() - usize::from(*is_slice);
         let mut length = |number: usize| match lengths.get(number) {
             None => integer(1, span),
-            Some(Some(len)) => convert(len.clone(), Scalar::Xp),
+            Some(Some(len)) => len.clone().converted(Scalar::Xp),
             Some(None) => self.hidden_length(place.var, Measure::Dimension(skipped + number), span),
         };
         match measure {
@@ -186,19 +177,12 @@ impl<'a> TypeChecker<'a> {
                 Measure::Elements => format!("{text}_length"),
                 Measure::Dimension(number) => format!("{text}_length_{number}"),
             };
-            let var = self.kernel.vars.push(Var {
-                name: Name { text, span },
-                ty: Type::Scalar(Scalar::Xp),
-                storage: Storage::Argument,
-                placement: Placement::Free,
-                init: None,
-                read_only: true,
-            });
+            let var = Var::new(Name { text, span }, Type::Scalar(Scalar::Xp), Storage::Argument);
+            let var = self.kernel.vars.push(Var { read_only: true, ..var });
             self.frame.lengths.push(Length { array, measure, var });
             var
         });
-        let place = Place { var, path: Vec::new(), span: span.clone() };
-        Expr { kind: ExprKind::Load(place), ty: Scalar::Xp, span: span.clone() }
+        Expr { kind: ExprKind::Load(Place::whole(var, span)), ty: Scalar::Xp, span: span.clone() }
     }
 }
 

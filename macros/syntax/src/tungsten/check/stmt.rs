@@ -1,11 +1,11 @@
 //! Statements.
 
 use tungsten_ir::kernel::*;
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::{Code, Diagnostic, Span, error_at};
 
 use super::expr::Context;
 use super::scope::Symbol;
-use super::{TypeChecker, error, type_error};
+use super::{TypeChecker, type_error};
 use crate::tungsten::ast::{self, StmtKind as Ast};
 
 impl<'a> TypeChecker<'a> {
@@ -17,7 +17,7 @@ impl<'a> TypeChecker<'a> {
     pub(super) fn unhinted(&mut self, stmt: &'a ast::Stmt, out: &mut Block) {
         self.deeper(|this| match &stmt.kind {
             Ast::Empty => {}
-            Ast::Broken => this.reporter.count_error(),
+            Ast::Broken => this.reporter.errors += 1,
             Ast::Declaration(declaration) => this.declaration(declaration, out),
             Ast::Function(function) => this.function(function, None),
             Ast::Ranges(ranges) => ranges.iter().for_each(|(name, bounds)| this.name_range(name, bounds)),
@@ -59,7 +59,7 @@ impl<'a> TypeChecker<'a> {
             Ast::Reset(name) => self.resolve(name, "an iterator", walk).map(StmtKind::Reset),
             Ast::Flip(name) => self.socket_named(name).map(StmtKind::Flip),
             Ast::Import(name) => {
-                self.fail(error(Code::Syntax, &name.span, "an `import` belongs at the top level"))
+                self.fail(error_at(Code::Syntax, &name.span, "an `import` belongs at the top level"))
             }
             _ => None,
         }
@@ -138,25 +138,19 @@ impl<'a> TypeChecker<'a> {
         for Stmt { kind, span } in statements {
             match kind {
                 StmtKind::Declare(var, Some(Init::Value(value))) if value.side_effect().is_some() => {
-                    let place =
-                        Place { var, path: Vec::new(), span: self.kernel.vars[var].name.span.clone() };
+                    let place = Place::whole(var, &self.kernel.vars[var].name.span);
                     before.push(Stmt { kind: StmtKind::Declare(var, None), span: span.clone() });
                     arms.push(Stmt { kind: StmtKind::Assign(place, value), span });
                 }
-                StmtKind::Declare(..) | StmtKind::Reset(_) if self.declares(&kind, &span) => {
+                StmtKind::Declare(..) => before.push(Stmt { kind, span }),
+                // The declaration of a walk may be the `Reset` that starts it.
+                StmtKind::Reset(walk) if span.contains(&self.kernel.walks[walk].name.span) => {
                     before.push(Stmt { kind, span })
                 }
                 _ => arms.push(Stmt { kind, span }),
             }
         }
         after(before, StmtKind::Parallel(arms), span)
-    }
-
-    /// Whether a statement is a declaration's, which the `Reset` that starts a walk may be.
-    fn declares(&self, kind: &StmtKind, span: &Span) -> bool {
-        let StmtKind::Reset(walk) = *kind else { return true };
-        let name = &self.kernel.walks[walk].name.span;
-        name.source == span.source && (span.start..span.end).contains(&name.start)
     }
 }
 
@@ -172,9 +166,6 @@ pub fn after(mut before: Block, last: StmtKind, span: &Span) -> StmtKind {
 /// Statements as one, in a block unless there is only one and it declares nothing.
 fn one(mut block: Block, span: &Span) -> Box<Stmt> {
     let is_single = matches!(block.as_slice(), [only] if !matches!(only.kind, StmtKind::Declare(..)));
-    Box::new(
-        block
-            .pop_if(|_| is_single)
-            .unwrap_or_else(|| Stmt { kind: StmtKind::Block(block), span: span.clone() }),
-    )
+    let only = block.pop_if(|_| is_single);
+    Box::new(only.unwrap_or_else(|| Stmt { kind: StmtKind::Block(block), span: span.clone() }))
 }

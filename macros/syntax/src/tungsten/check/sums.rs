@@ -2,7 +2,7 @@
 
 use tungsten_ir::kernel::*;
 
-use super::expr::{Context, Operand, convert};
+use super::expr::{Context, Operand};
 use super::stmt::after;
 use super::{TypeChecker, unsupported};
 use crate::tungsten::ast::{self, ExprKind as Ast, Number};
@@ -66,7 +66,7 @@ impl<'a> TypeChecker<'a> {
         before.push(Stmt { kind: self.accumulated(total.clone(), term), span: span.clone() });
         let total = Expr { kind: ExprKind::Load(total), ty: wide, span: span.clone() };
         let store = match op {
-            None => StmtKind::Assign(target, convert(total, ty)),
+            None => StmtKind::Assign(target, total.converted(ty)),
             Some(op) => StmtKind::Update(target, op, total),
         };
         Some(after(before, store, &span))
@@ -94,13 +94,13 @@ pub fn sum_parts(kind: &mut StmtKind) -> Option<(&mut Vec<Range>, &Place)> {
 pub fn widen(expr: Expr, ty: Scalar) -> Expr {
     use BinaryOp::{Add, Multiply, Subtract};
     if ty.bits() <= expr.ty.bits() {
-        return convert(expr, ty);
+        return expr.converted(ty);
     }
     let wider = |part: Box<Expr>| Box::new(widen(*part, ty));
     let kind = match expr.kind {
         ExprKind::Binary(op @ (Add | Subtract | Multiply), a, b) => ExprKind::Binary(op, wider(a), wider(b)),
         ExprKind::Unary(UnaryOp::Negate, a) => ExprKind::Unary(UnaryOp::Negate, wider(a)),
-        _ => return convert(expr, ty),
+        _ => return expr.converted(ty),
     };
     Expr { kind, ty, span: expr.span }
 }

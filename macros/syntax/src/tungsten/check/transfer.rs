@@ -3,7 +3,7 @@
 use tungsten_ir::Span;
 use tungsten_ir::kernel::*;
 
-use super::expr::{Context, Operand, convert, wrap};
+use super::expr::{Context, Operand, wrap};
 use super::literal::is_pattern;
 use super::scope::{Symbol, misused};
 use super::{TypeChecker, all, type_error, unsupported};
@@ -52,7 +52,7 @@ impl<'a> TypeChecker<'a> {
         let target = self.endpoint(name)?;
         let socket = match target {
             Endpoint::Socket(socket) => socket,
-            Endpoint::Stream(_) => return self.fail(type_error(&name.span, "a stream can only be read")),
+            Endpoint::Stream(_) => return self.refuse(&name.span, "a stream can only be read"),
             _ if ty.is_some() => {
                 return self
                     .fail(unsupported(&name.span, "choosing the type of a write to a FIFO or an iterator"));
@@ -102,10 +102,9 @@ impl<'a> TypeChecker<'a> {
         };
         match expr.ty {
             Scalar::Wv => Some(expr),
-            ty if ty.words() == 1 => Some(convert(wrap(ExprKind::Bitcast, expr, Scalar::U16), Scalar::Wv)),
+            ty if ty.words() == 1 => Some(wrap(ExprKind::Bitcast, expr, Scalar::U16).converted(Scalar::Wv)),
             ty if ty.words() == 2 => Some(wrap(ExprKind::Bitcast, expr, Scalar::Wv)),
-            ty => self
-                .fail(type_error(&expr.span, format!("a wavelet has 32 bits, and `{ty}` has {}", ty.bits()))),
+            ty => self.refuse(&expr.span, format!("a wavelet has 32 bits, and `{ty}` has {}", ty.bits())),
         }
     }
 
@@ -132,7 +131,7 @@ impl<'a> TypeChecker<'a> {
         match value.ty() {
             Scalar::Wv => Some(value.into_expr()),
             ty if ty.is_float() || ty == Scalar::U64 => {
-                self.fail(type_error(&word.span, format!("a control word is a `u32` or a `wv`, not `{ty}`")))
+                self.refuse(&word.span, format!("a control word is a `u32` or a `wv`, not `{ty}`"))
             }
             _ => self.coerce_bits(value, Scalar::U32),
         }

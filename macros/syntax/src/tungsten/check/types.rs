@@ -1,11 +1,11 @@
 //! Types as written, and how they compare.
 
 use tungsten_ir::kernel::*;
-use tungsten_ir::{Code, Span};
+use tungsten_ir::{Code, Span, error_at};
 
 use super::place::Members;
 use super::scope::{Space, Symbol, declared_twice};
-use super::{TypeChecker, all, error, type_error};
+use super::{TypeChecker, all, type_error};
 use crate::tungsten::{ast, limits};
 
 pub struct RecordFacts {
@@ -35,13 +35,8 @@ impl<'a> TypeChecker<'a> {
     }
 
     pub(super) fn named_type(&mut self, name: &'a Name) -> Option<Type> {
-        Scalar::from_name(&name.text).map(Type::Scalar).or_else(|| {
-            self.resolve(
-                name,
-                "a type",
-                |symbol| if let Symbol::Type(ty) = symbol { Some(ty.clone()) } else { None },
-            )
-        })
+        let pick = |symbol: &Symbol| if let Symbol::Type(ty) = symbol { Some(ty.clone()) } else { None };
+        Scalar::from_name(&name.text).map(Type::Scalar).or_else(|| self.resolve(name, "a type", pick))
     }
 
     pub(super) fn scalar_type(&mut self, name: &'a Name) -> Option<Scalar> {
@@ -52,10 +47,7 @@ impl<'a> TypeChecker<'a> {
     pub(super) fn must_be_scalar(&mut self, ty: &Type, span: &Span, role: &str) -> Option<Scalar> {
         match *ty {
             Type::Scalar(scalar) => Some(scalar),
-            _ => self.fail(type_error(
-                span,
-                format!("{role} must be a scalar, not `{}`", self.kernel.describe(ty)),
-            )),
+            _ => self.refuse(span, format!("{role} must be a scalar, not `{}`", self.kernel.describe(ty))),
         }
     }
 
@@ -70,10 +62,8 @@ impl<'a> TypeChecker<'a> {
 
     fn tagged_record(&mut self, record: &'a ast::Record) -> Option<RecordId> {
         let what = if record.is_union { "a union" } else { "a struct" };
-        let tag = record
-            .tag
-            .as_ref()
-            .or_else(|| self.fail(type_error(&record.span, format!("{what} needs a name here"))))?;
+        let tag =
+            record.tag.as_ref().or_else(|| self.refuse(&record.span, format!("{what} needs a name here")))?;
         let definition = self.lookup_in(Space::Tag, tag, what)?;
         match definition.symbol {
             Symbol::Type(Type::Record(id)) if self.kernel.records[id].is_union == record.is_union => Some(id),
@@ -91,7 +81,7 @@ impl<'a> TypeChecker<'a> {
     ) -> Option<RecordId> {
         let fields = all(members.iter().map(|member| self.fields(member)))?.concat();
         if fields.is_empty() {
-            return self.fail(type_error(&record.span, "a struct or a union needs at least one member"));
+            return self.refuse(&record.span, "a struct or a union needs at least one member");
         }
         let height = 1 + fields.iter().map(|field| self.height(&field.ty)).max().unwrap_or(0);
         self.limit_height(height, &record.span)?;
@@ -102,15 +92,9 @@ impl<'a> TypeChecker<'a> {
     }
 
     fn fields(&mut self, member: &'a ast::Declaration) -> Option<Vec<Field>> {
-        let decorated = member.declarators.iter().find(|it| {
-            member.class != ast::Class::Variable
-                || it.init.is_some()
-                || it.placement.is_some()
-                || !it.hints.is_empty()
-        });
-        if let Some(declarator) = decorated {
-            return self
-                .fail(type_error(&declarator.name.span, "a member has only a type, a name and dimensions"));
+        let is_variable = member.class == ast::Class::Variable;
+        if let Some(declarator) = member.declarators.iter().find(|it| !is_variable || !it.is_plain()) {
+            return self.refuse(&declarator.name.span, "a member has only a type, a name and dimensions");
         }
         let base = self.ty(member.ty.as_ref()?)?;
         if matches!(member.ty, Some(ast::Type::Record(ast::Record { tag: None, .. })))
@@ -119,10 +103,8 @@ impl<'a> TypeChecker<'a> {
             return Some(vec![Field { name: None, ty: base }]);
         }
         all(member.declarators.iter().map(|declarator| {
-            Some(Field {
-                name: Some(declarator.name.clone()),
-                ty: self.with_dimensions(&base, declarator, Unsized::None)?,
-            })
+            let ty = self.with_dimensions(&base, declarator, Unsized::None)?;
+            Some(Field { name: Some(declarator.name.clone()), ty })
         }))
     }
 
@@ -139,10 +121,8 @@ impl<'a> TypeChecker<'a> {
                 if let Some(earlier) = members.insert(text.clone(), [vec![position], path].concat()) {
                     let span_of =
                         |field: &Field| field.name.as_ref().map_or(record, |name| &name.span).clone();
-                    return self.fail(declared_twice(
-                        &Name { text, span: span_of(field) },
-                        &span_of(&fields[earlier[0]]),
-                    ));
+                    let name = Name { text, span: span_of(field) };
+                    return self.fail(declared_twice(&name, &span_of(&fields[earlier[0]])));
                 }
             }
         }
@@ -163,13 +143,9 @@ impl<'a> TypeChecker<'a> {
                 Some(len) => Some(self.length(len)?),
                 None if open == Unsized::Any || open == Unsized::First && position == 0 => None,
                 None => {
-                    let error = type_error(
-                        &dimension.span,
-                        format!("`{}` needs a length here", declarator.name.text),
-                    );
-                    return self.fail(
-                        error.note("only an argument, or an array with an initialiser, can do without"),
-                    );
+                    let message = format!("`{}` needs a length here", declarator.name.text);
+                    let note = "only an argument, or an array with an initialiser, can do without";
+                    return self.fail(type_error(&dimension.span, message).note(note));
                 }
             };
             let earlier = declarator.dimensions[..position].iter().filter_map(|other| other.name.as_ref());
@@ -187,9 +163,7 @@ impl<'a> TypeChecker<'a> {
     fn length(&mut self, len: &'a ast::Expr) -> Option<Expr> {
         let len = self.constant_integer(len, "the length of an array")?;
         match self.constants.integer(&len) {
-            Some(value @ ..0) => {
-                self.fail(type_error(&len.span, format!("an array cannot have {value} elements")))
-            }
+            Some(value @ ..0) => self.refuse(&len.span, format!("an array cannot have {value} elements")),
             _ => Some(len),
         }
     }
@@ -208,6 +182,6 @@ impl<'a> TypeChecker<'a> {
         }
         let message =
             format!("this type nests more than {} arrays, structs and unions", limits::TYPE_NESTING);
-        self.fail(error(Code::Limit, span, message))
+        self.fail(error_at(Code::Limit, span, message))
     }
 }

@@ -72,8 +72,8 @@ impl Parser {
         }
         if matches!(self.word(0), "unsigned" | "signed" | "static" | "volatile" | "extern") && self.is_name(2)
         {
-            let error = syntax(format!("Tungsten has no `{}`", self.word(0))).label(&self.span(), "");
-            return Err(self.fail(error.help("a declaration is a type and a name, such as `u16 count;`")));
+            let help = "a declaration is a type and a name, such as `u16 count;`";
+            return Err(self.refuse(format!("Tungsten has no `{}`", self.word(0)), help));
         }
         let ty = self.ty()?;
         let class = qualifier(self.word(0)).filter(|_| self.is_name(1));
@@ -84,8 +84,7 @@ impl Parser {
     fn leading_qualifier(&mut self, class: Class) -> Parsed<(Option<Type>, Class)> {
         let has_type = self.is_name(2);
         let (word, ty) = (self.word(0), if has_type { self.word(1) } else { "xp" });
-        let error = syntax(format!("`{word}` follows a type")).label(&self.span(), "");
-        let failed = self.fail(error.help(format!("write `{ty} {word}`")));
+        let failed = self.refuse(format!("`{word}` follows a type"), format!("write `{ty} {word}`"));
         if !has_type {
             return Err(failed);
         }
@@ -126,12 +125,12 @@ impl Parser {
 
     fn declarator(&mut self) -> Parsed<Declarator> {
         if matches!(self.word(0), "*" | "&") {
-            let error = syntax("Tungsten has no pointers").label(&self.span(), "");
-            return Err(self.fail(error.help("an array argument, `sp a[]`, is passed by reference")));
+            let help = "an array argument, `sp a[]`, is passed by reference";
+            return Err(self.refuse("Tungsten has no pointers", help));
         }
         let name = self.name("a name")?;
         if self.is("(") {
-            let error = syntax("a function is declared with `function`").label(&name.span, "");
+            let error = syntax(&name.span, "a function is declared with `function`");
             return Err(self.fail(match name.text.as_str() {
                 "main" => error.help("top-level statements run in order, and so does a block `main { ... }`"),
                 name => {
@@ -139,8 +138,7 @@ impl Parser {
                 }
             }));
         }
-        let mut declarator =
-            Declarator { name, dimensions: Vec::new(), placement: None, hints: Vec::new(), init: None };
+        let mut declarator = Declarator::new(name);
         loop {
             if self.at_attributes() {
                 declarator.hints.extend(self.attributes()?);
@@ -163,10 +161,9 @@ impl Parser {
     fn dimension(&mut self) -> Parsed<Dimension> {
         let first = self.at;
         self.at += 1;
-        let name = (self.is_name(0) && self.word(1) == "=")
-            .then(|| self.name("the name of a dimension"))
-            .transpose()?;
-        if name.is_some() {
+        let mut name = None;
+        if self.is_name(0) && self.word(1) == "=" {
+            name = Some(self.name("the name of a dimension")?);
             self.take_as(Role::Joint);
         }
         let len = (!self.is("]")).then(|| self.expr()).transpose()?;
@@ -181,8 +178,7 @@ impl Parser {
         }
         self.list(")", |parser| {
             if parser.is_name(0) && matches!(parser.word(1), "," | ")") {
-                let error = syntax("an argument needs a type and a name").label(&parser.span(), "");
-                return Err(parser.fail(error.help("write it as in `sp x`")));
+                return Err(parser.refuse("an argument needs a type and a name", "write it as in `sp x`"));
             }
             let (ty, class) = parser.specifiers()?;
             let declarator = parser.declarator()?;

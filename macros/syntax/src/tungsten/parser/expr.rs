@@ -9,28 +9,7 @@ use crate::tungsten::outline::Role;
 
 /// An operator, and how tightly it binds.
 pub(super) fn binary_operator(symbol: &str) -> Option<(BinaryOp, u8)> {
-    use BinaryOp::*;
-    Some(match symbol {
-        "||" => (Or, 1),
-        "&&" => (And, 2),
-        "|" => (BitOr, 3),
-        "^" => (BitXor, 4),
-        "&" => (BitAnd, 5),
-        "==" => (Equal, 6),
-        "!=" => (NotEqual, 6),
-        "<" => (Less, 7),
-        "<=" => (LessEqual, 7),
-        ">" => (Greater, 7),
-        ">=" => (GreaterEqual, 7),
-        "<<" => (ShiftLeft, 8),
-        ">>" => (ShiftRight, 8),
-        "+" => (Add, 9),
-        "-" => (Subtract, 9),
-        "*" => (Multiply, 10),
-        "/" => (Divide, 10),
-        "%" => (Remainder, 10),
-        _ => return None,
-    })
+    BinaryOp::infix().find(|(op, _)| op.symbol() == symbol)
 }
 
 impl Parser {
@@ -173,9 +152,8 @@ impl Parser {
                 Ok(ExprKind::Rust)
             }
             Kind::Name if self.is("const") && self.word(1) == "{" => {
-                let error = syntax("only text between a macro's braces can hold a Rust constant")
-                    .label(&self.span(), "");
-                Err(self.fail(error.help("declare a `param`, and bind it in the layout")))
+                let message = "only text between a macro's braces can hold a Rust constant";
+                Err(self.refuse(message, "declare a `param`, and bind it in the layout"))
             }
             Kind::Name => self.qualified_name().and_then(|name| self.named(name)),
             Kind::Symbol("(") => self.parenthesized(),
@@ -252,16 +230,13 @@ impl Parser {
     }
 
     fn no_expression(&mut self) -> Failed {
-        let error = match self.word(0) {
-            "*" if self.tokens[self.at.saturating_sub(1)].kind == Kind::Symbol("*") => {
-                self.expected("a value").help("there is no power operator: write `x * x`")
-            }
-            "*" => self
-                .expected("a value")
-                .help("there are no pointers; arrays and structs are passed by reference"),
-            "∞" => syntax("`∞` can only end a range").label(&self.span(), ""),
-            _ => self.expected("a value"),
-        };
-        self.fail(error)
+        let follows_star = self.tokens[self.at.saturating_sub(1)].kind == Kind::Symbol("*");
+        let error = self.expected("a value");
+        self.fail(match self.word(0) {
+            "*" if follows_star => error.help("there is no power operator: write `x * x`"),
+            "*" => error.help("there are no pointers; arrays and structs are passed by reference"),
+            "∞" => syntax(&self.span(), "`∞` can only end a range"),
+            _ => error,
+        })
     }
 }

@@ -81,7 +81,6 @@ impl Parser {
             self.shared.skipped_names.insert(self.word(0).to_owned());
             self.at += 1;
         }
-        let error = syntax("Tungsten has no preprocessor").label(&self.since(first), "").help(help);
-        self.shared.diagnostics.push(error);
+        self.shared.diagnostics.push(syntax(&self.since(first), "Tungsten has no preprocessor").help(help));
     }
 }

@@ -1,6 +1,6 @@
 //! The values of numbers and strings.
 
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::{Code, Diagnostic, Span, error_at};
 
 use super::syntax;
 use crate::tungsten::ast::Number;
@@ -13,13 +13,12 @@ pub fn number(span: &Span) -> Result<Number, Diagnostic> {
         Some(("0b", digits)) => (2, digits),
         _ => (10, text.as_str()),
     };
-    let too_large = || Diagnostic::error(Code::Type, "this number does not fit in 64 bits").label(span, "");
+    let too_large = || error_at(Code::Type, span, "this number does not fit in 64 bits");
     if !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix)) {
         let value = u64::from_str_radix(digits, radix).map_err(|_| too_large())?;
         if radix == 10 && digits.starts_with('0') && value > 7 {
-            return Err(syntax(format!("`{written}` could be octal or decimal"))
-                .label(span, "")
-                .help("leave out the leading zero, or write it in hexadecimal"));
+            let error = syntax(span, format!("`{written}` could be octal or decimal"));
+            return Err(error.help("leave out the leading zero, or write it in hexadecimal"));
         }
         return Ok(Number::Int(value.into()));
     }
@@ -27,7 +26,7 @@ pub fn number(span: &Span) -> Result<Number, Diagnostic> {
         Ok(value) if value.is_finite() => Ok(Number::Float(value)),
         Ok(_) => Err(too_large()),
         Err(_) => {
-            let mut error = syntax(format!("`{written}` is not a number")).label(span, "");
+            let mut error = syntax(span, format!("`{written}` is not a number"));
             if text.ends_with(['f', 'u', 'l']) || text.ends_with("32") || text.ends_with("16") {
                 error = error.help("numbers take no suffix; a type is given as in `1.5:sp` or `7:u32`");
             }
@@ -48,9 +47,8 @@ pub fn string(span: &Span) -> Result<String, Diagnostic> {
             Some('t') => '\t',
             Some(escaped @ ('\\' | '"' | '\'')) => escaped,
             Some(other) => {
-                return Err(syntax(format!("`\\{other}` is not an escape"))
-                    .label(span, "")
-                    .help(r#"the escapes are `\n`, `\t`, `\"` and `\\`"#));
+                let error = syntax(span, format!("`\\{other}` is not an escape"));
+                return Err(error.help(r#"the escapes are `\n`, `\t`, `\"` and `\\`"#));
             }
         });
     }

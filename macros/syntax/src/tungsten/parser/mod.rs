@@ -17,7 +17,7 @@ use super::lexer::{Kind, Token, lex};
 use super::limits;
 use super::outline::{Mark, Role};
 use super::program::KERNEL;
-use crate::Text;
+use crate::{Text, syntax};
 
 /// What a kernel and its modules share while they are parsed.
 #[derive(Default)]
@@ -82,17 +82,13 @@ impl Parser {
     pub fn item(&mut self) -> Option<Item> {
         while self.is("}") {
             if self.shared.diagnostics.is_empty() {
-                self.fail(syntax("this `}` closes nothing").label(&self.span(), ""));
+                self.fail(syntax(&self.span(), "this `}` closes nothing"));
             }
             self.at += 1;
         }
         self.deepest = 0;
-        (!self.at_end()).then(|| Item {
-            stmt: self.statement(),
-            unit: KERNEL,
-            height: self.deepest,
-            on_demand: false,
-        })
+        let stmt = (!self.at_end()).then(|| self.statement())?;
+        Some(Item { stmt, unit: KERNEL, height: self.deepest, on_demand: false })
     }
 
     fn token(&self, ahead: usize) -> Token {
@@ -151,11 +147,7 @@ impl Parser {
     }
 
     fn eat_as(&mut self, word: &str, role: Role) -> bool {
-        let found = self.is(word);
-        if found {
-            self.take_as(role);
-        }
-        found
+        self.is(word).then(|| self.take_as(role)).is_some()
     }
 
     /// Gives the next token a role.
@@ -214,10 +206,10 @@ impl Parser {
 
     fn expected(&self, what: &str) -> Diagnostic {
         if self.at_end() {
-            return syntax(format!("expected {what}, but the text ends")).label(&self.after_previous(), "");
+            return syntax(&self.after_previous(), format!("expected {what}, but the text ends"));
         }
         let span = self.span();
-        let error = syntax(format!("expected {what}, found `{}`", span.text()));
+        let error = Diagnostic::error(Code::Syntax, format!("expected {what}, found `{}`", span.text()));
         let error = error.label(&span, format!("expected {what}"));
         match self.word(0) {
             "<-" if span.text() == "<-" => error
@@ -228,6 +220,11 @@ impl Parser {
                 .help("there are no pointers: a struct is passed by reference, and `.` reaches its members"),
             _ => error,
         }
+    }
+
+    /// Reports a mistake at the next token.
+    fn refuse(&mut self, message: impl Into<String>, help: impl Into<String>) -> Failed {
+        self.fail(syntax(&self.span(), message).help(help))
     }
 
     fn fail_expecting(&mut self, what: &str) -> Failed {
@@ -246,9 +243,8 @@ impl Parser {
         if !(self.token(0).starts_line || self.is("}") || self.at_end()) {
             return Err(self.fail_expecting("`;`"));
         }
-        self.fail(
-            syntax("expected `;` at the end of the statement").label(&self.after_previous(), "add `;` here"),
-        );
+        let error = Diagnostic::error(Code::Syntax, "expected `;` at the end of the statement");
+        self.fail(error.label(&self.after_previous(), "add `;` here"));
         Ok(())
     }
 
@@ -362,8 +358,4 @@ impl Parser {
             self.failed_at = Some(self.at);
         }
     }
-}
-
-fn syntax(message: impl Into<String>) -> Diagnostic {
-    Diagnostic::error(Code::Syntax, message)
 }

@@ -110,7 +110,7 @@ impl Parser {
             "main" => ("`main` is a block, and takes no arguments", "write `main { ... }`"),
             _ => ("this `else` follows no `if`", "several statements under an `if` need braces"),
         };
-        Err(self.fail(syntax(message).label(&self.span(), "").help(help)))
+        Err(self.refuse(message, help))
     }
 
     pub(super) fn block(&mut self) -> Parsed<Vec<Stmt>> {
@@ -119,7 +119,7 @@ impl Parser {
         let mut statements = Vec::new();
         while !self.eat("}") {
             if self.at_end() {
-                self.fail(syntax("this `{` is never closed").label(&open, ""));
+                self.fail(syntax(&open, "this `{` is never closed"));
                 break;
             }
             statements.push(self.statement());
@@ -130,8 +130,7 @@ impl Parser {
     /// `main { ... }`. Any name will do, except a near miss of a keyword that would change the meaning.
     fn named_block(&mut self) -> Parsed<StmtKind> {
         if let Some(keyword) = closest(self.word(0), ["parallel", "forever"]) {
-            let error = syntax(format!("`{}` is not a keyword", self.word(0))).label(&self.span(), "");
-            self.fail(error.help(format!("did you mean `{keyword}`?")));
+            self.refuse(format!("`{}` is not a keyword", self.word(0)), format!("did you mean `{keyword}`?"));
         }
         self.at += 1;
         self.block().map(StmtKind::Block)
@@ -270,10 +269,8 @@ impl Parser {
     fn bounds(&mut self) -> Parsed<Bounds> {
         const FORMS: &str = "a range is `[start, end)` or `[start..end]`, and leaves out its end";
         if !(self.eat_as("in", Role::In) || self.eat_as("∈", Role::In)) {
-            return Err(self.fail(
-                self.expected("`in`")
-                    .help("`let` names a range; a variable starts with its type, as in `xp x = 3;`"),
-            ));
+            let help = "`let` names a range; a variable starts with its type, as in `xp x = 3;`";
+            return Err(self.fail(self.expected("`in`").help(help)));
         }
         let expect = |parser: &mut Self, word: &str| {
             let error = (!parser.eat(word)).then(|| parser.expected(&format!("`{word}`")));
@@ -320,9 +317,8 @@ impl Parser {
             quantifiers.push(self.quantifier()?);
         }
         if quantifiers.is_empty() {
-            return Err(
-                self.fail(self.expected("a loop").help("write `iterator w = forall i in [0..N] a[i];`"))
-            );
+            let help = "write `iterator w = forall i in [0..N] a[i];`";
+            return Err(self.fail(self.expected("a loop").help(help)));
         }
         let element = self.expr()?;
         self.keyword_only(StmtKind::Walk(Box::new(Walk { name, quantifiers, element })))

@@ -47,6 +47,7 @@ impl Token {
     }
 
     /// The room that it takes in an input queue.
+    #[inline(always)]
     pub fn halves(self) -> u32 {
         if matches!(self.kind, Kind::Half) { 1 } else { 2 }
     }
@@ -71,7 +72,7 @@ pub(super) struct Runs {
 /// A queue of a core, a router's buffer for one color, or a host port.
 #[derive(Clone, Copy)]
 pub(super) struct Channel {
-    ends: Option<(RunId, RunId)>,
+    pub ends: Option<(RunId, RunId)>,
     pub len: u8,
     /// What [`Token::halves`] adds up to.
     pub halves: u8,
@@ -80,7 +81,8 @@ pub(super) struct Channel {
     /// The wavelets that have left an input queue or a host port, or entered an output queue.
     pub wavelets: u32,
     pub lone_halves: u32,
-    /// A queue's register, which holds its color.
+    pub color: Color,
+    /// A queue's register, which sets its color.
     pub register: u16,
     pub route: RouteId,
     /// In a [cone](super::cone): whether PEs outside it can fill this buffer at will.
@@ -106,6 +108,7 @@ impl Channel {
             is_half_taken: false,
             wavelets: 0,
             lone_halves: 0,
+            color: Color(0),
             register: 0,
             route: RouteId::new(0),
             is_flooded: false,
@@ -116,6 +119,12 @@ impl Channel {
             owner: None,
             is_scheduled: false,
         }
+    }
+
+    /// Counts `count` of `token` as having entered an output queue.
+    pub fn tally(&mut self, token: Token, count: u32) {
+        self.wavelets = self.wavelets.saturating_add(count);
+        self.lone_halves = self.lone_halves.saturating_add(count * (2 - token.halves()));
     }
 }
 

@@ -7,13 +7,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tungsten_compile::bytecode::ThreadId;
+use tungsten_compile::bytecode::{ThreadId, Threads};
 use tungsten_ir::fabric::Port;
 use tungsten_sim::state::{Buffer, Need};
 
 use super::channel::ChannelId;
 use super::fabric::{Refusal, Target};
-use super::{Actor, Claim, Context, Messages, Model, Pe, Stall, Status, Thread};
+use super::{Actor, Claim, Context, Messages, Model, Pe, Stall, Status, Thread, members};
 use crate::slice::{Resource, Resources, Step};
 
 impl Model<'_> {
@@ -55,19 +55,23 @@ impl Model<'_> {
 
     /// The other threads of `pe` that may conflict with `claim` before thread `id` has ended, one bit each.
     fn rival_threads(&self, pe: Pe, id: ThreadId, claim: Resources) -> u32 {
+        let threads = self.all_threads(pe);
         let mut rivals = 0;
         let mut behind = 1 << id.0;
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
             rivals = 0;
-            for (other, thread) in self.threads_of(pe) {
-                match thread.status {
-                    _ if behind >> other.0 & 1 != 0 => {}
+            let mut other = 0;
+            while other < threads.len() {
+                match threads[other].status {
+                    Status::Ended => {}
+                    _ if behind >> other & 1 != 0 => {}
                     Status::Waiting(Need::Threads(arms)) if arms.0 & behind != 0 => {
-                        (behind, has_grown) = (behind | 1 << other.0, true)
+                        (behind, has_grown) = (behind | 1 << other, true)
                     }
-                    _ => rivals |= u32::from(self.future(pe, thread).conflicts(claim)) << other.0,
+                    _ => rivals |= (self.future(pe, &threads[other]).conflicts(claim) as u32) << other,
                 }
+                other += 1;
             }
             has_grown &= rivals != 0;
         }
@@ -121,7 +125,7 @@ impl Model<'_> {
         self.add_configurers(next, entered, None, &mut rivals);
         let is_header = self.messages == Messages::Interleaved
             && self.state.channels[id].remaining == 0
-            && self.wiring.plan(pe).bank(self.color(buffer, id)).is_some();
+            && self.wiring.plan(pe).bank(self.color(id)).is_some();
         if is_header || matches!(buffer, Buffer::Output(_)) {
             self.for_each_feeder(next, entered, next_id, |pe, other, port| {
                 rivals.extend((other != buffer).then_some(Actor::Move(pe, other, port)))
@@ -141,7 +145,7 @@ impl Model<'_> {
             Buffer::Router(_) if let Some(queue) = self.wiring.plan(pe).outputs().next() => {
                 let switch = self.switch(id);
                 let takes_from_core = switch.position(switch.input).input == Some(Port::Core);
-                if takes_from_core || self.wiring.plan(pe).bank(self.color(buffer, id)).is_some() {
+                if takes_from_core || self.wiring.plan(pe).bank(self.color(id)).is_some() {
                     self.add_configurers(pe, Buffer::Output(queue), None, actors);
                 }
             }
@@ -187,9 +191,7 @@ impl Model<'_> {
             }
         };
         let rivals = self.rival_threads(pe, id, claim.with_threads);
-        actors.extend(
-            (0..ThreadId::LIMIT).filter(|id| rivals >> id & 1 != 0).map(|id| Actor::Thread(pe, ThreadId(id))),
-        );
+        actors.extend(members(Threads(rivals)).map(|id| Actor::Thread(pe, id)));
         let (plan, claim) = (self.wiring.plan(pe), claim.with_wavelets);
         for &buffer in plan.buffers.iter().filter(|_| !claim.is_empty()) {
             let id = self.wiring.queue(pe, buffer);
@@ -297,7 +299,7 @@ impl Model<'_> {
         }
         let (target, entry) = self.target(pe, buffer, id, port, token);
         let Target::Buffer(next, entered, next_id, _) = target else { return };
-        match self.room(target, entry, self.color(buffer, id), token) {
+        match self.room(target, entry, self.color(id), token) {
             Err(Refusal::Closed) => self.add_feeders(next, entered, next_id, actors),
             Err(Refusal::Locked(owner)) => actors.push(Actor::Move(pe, Buffer::Router(owner), port)),
             Err(Refusal::Full) => one_departure(next, entered, actors),

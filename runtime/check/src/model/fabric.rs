@@ -88,6 +88,7 @@ impl FilterState {
 
 impl Model<'_> {
     /// The wavelets that a buffer holds.
+    #[inline(always)]
     pub(super) fn depth(&self, pe: Pe, buffer: Buffer) -> u32 {
         match self.buffering {
             Buffering::Minimal => 1,
@@ -95,20 +96,13 @@ impl Model<'_> {
         }
     }
 
-    pub(super) fn color(&self, buffer: Buffer, id: ChannelId) -> Color {
-        match buffer {
-            Buffer::Host(_, color) | Buffer::Router(color) => color,
-            Buffer::Output(queue) => {
-                queue_color(Register::OutputQueue(queue.0), self.state.channels[id].register)
-            }
-            Buffer::Input(queue) => {
-                queue_color(Register::InputQueue(queue.0), self.state.channels[id].register)
-            }
-        }
+    #[inline(always)]
+    pub(super) fn color(&self, id: ChannelId) -> Color {
+        self.state.channels[id].color
     }
 
     pub fn color_of(&self, pe: Pe, buffer: Buffer) -> Option<Color> {
-        Some(self.color(buffer, self.wiring.channel(pe, buffer)?))
+        Some(self.color(self.wiring.channel(pe, buffer)?))
     }
 
     /// The oldest wavelet of a buffer, and how many like it follow.
@@ -157,7 +151,7 @@ impl Model<'_> {
         port: Port,
         token: Token,
     ) -> (Target, Port) {
-        let (wiring, color) = (self.wiring, self.color(buffer, id));
+        let (wiring, color) = (self.wiring, self.color(id));
         let at = |pe, buffer, swaps| match wiring.channel(pe, buffer) {
             Some(id) => Target::Buffer(pe, buffer, id, swaps),
             None => Target::Nowhere,
@@ -200,9 +194,7 @@ impl Model<'_> {
         if !plan.is_volatile {
             return plan.queues.get(color.0 as usize).copied().flatten();
         }
-        plan.inputs().find(|&queue| {
-            self.color(Buffer::Input(queue), self.wiring.queue(pe, Buffer::Input(queue))) == color
-        })
+        plan.inputs().find(|&queue| self.color(self.wiring.queue(pe, Buffer::Input(queue))) == color)
     }
 
     /// How many of `token`, coming by `entry` from a buffer of `color`, would be taken now.
@@ -250,7 +242,7 @@ impl Model<'_> {
     /// Moves a buffer's wavelets on for as long as there is room and no choice.
     pub(super) fn run_buffer(&mut self, pe: Pe, buffer: Buffer, id: ChannelId) {
         self.state.channels[id].is_scheduled = false;
-        let color = self.color(buffer, id);
+        let color = self.color(id);
         let is_on_bank = self.wiring.plan(pe).bank(color).is_some();
         let is_addressed = is_on_bank && matches!(buffer, Buffer::Router(_));
         while let Some((token, run)) = self.oldest(buffer, id) {
@@ -302,7 +294,7 @@ impl Model<'_> {
         if self.state.channels[id].deferred.contains(port) {
             return None;
         }
-        let (actor, color) = (Actor::Move(pe, buffer, port), self.color(buffer, id));
+        let (actor, color) = (Actor::Move(pe, buffer, port), self.color(id));
         let (target, entry) = self.target(pe, buffer, id, port, token);
         let is_addressed = matches!(buffer, Buffer::Router(_)) && self.wiring.plan(pe).bank(color).is_some();
         if let (true, Messages::Exclusive, Target::Buffer(.., next, _)) =
@@ -470,7 +462,7 @@ impl Model<'_> {
         id: ChannelId,
         mut each: impl FnMut(Pe, Buffer, Port),
     ) {
-        let (plan, color) = (self.wiring.plan(pe), self.color(buffer, id));
+        let (plan, color) = (self.wiring.plan(pe), self.color(id));
         let switch = self.switch(id);
         let (entry, arriving) = match (buffer, plan.bank(color)) {
             (Buffer::Host(..) | Buffer::Output(_), _) => return,
@@ -504,7 +496,7 @@ impl Model<'_> {
             None => {}
             Some(Port::Core) => {
                 let queues = plan.outputs().map(Buffer::Output);
-                let own = queues.filter(|&queue| self.color(queue, self.wiring.queue(pe, queue)) == arriving);
+                let own = queues.filter(|&queue| self.color(self.wiring.queue(pe, queue)) == arriving);
                 own.for_each(|queue| each(pe, queue, Port::Core));
             }
             Some(side) => match self.wiring.neighbour(pe, side) {
@@ -546,7 +538,8 @@ impl Model<'_> {
             self.state.channels[id].route = self.routes.id(self.route(id).rewritten(register, value));
             self.watch_border(pe, color);
         } else {
-            self.state.channels[id].register = value;
+            let channel = &mut self.state.channels[id];
+            (channel.register, channel.color) = (value, queue_color(register, value));
         }
         if let Buffer::Input(_) = buffer {
             Color::all().for_each(|color| self.schedule_buffer(pe, Buffer::Router(color)));

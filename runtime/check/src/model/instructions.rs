@@ -12,7 +12,7 @@ use super::channel::Token;
 use super::memory::{Address, unsigned};
 use super::terms::NO_OPERAND;
 use super::value::{Function, Interval, Value, Word};
-use super::{Condition, Context, Model, Stall, Status, Thread};
+use super::{Condition, Context, Model, Stall, Status, Thread, members};
 use crate::slice::{Branching, Mode, Resources, Skip, Step, is_bounds_check, words};
 
 impl<'a> Model<'a> {
@@ -153,7 +153,7 @@ impl<'a> Model<'a> {
             }
             Op::Fork(fork) => self.fork(cx, fork),
             Op::Join(threads) => self.join(cx, threads)?,
-            Op::Exit => self.state.threads[cx.thread].status = Status::Ended,
+            Op::Exit => self.exit(cx),
             Op::Wait { flag } => {
                 if self.number_in(cx, flag, "a lock")? == 0 {
                     return Err(Stall::Wait(Need::Signal));
@@ -319,16 +319,30 @@ impl<'a> Model<'a> {
         }
     }
 
+    /// Ends the thread, and wakes those that waited for no other.
+    fn exit(&mut self, cx: &Context) {
+        self.state.threads[cx.thread].status = Status::Ended;
+        for id in 0..cx.image.threads {
+            if let Status::Waiting(need @ Need::Threads(arms)) = self.thread(cx.pe, ThreadId(id)).status
+                && self.have_ended(cx, arms)
+            {
+                self.wake(cx.pe, need);
+            }
+        }
+    }
+
+    fn have_ended(&self, cx: &Context, threads: Threads) -> bool {
+        members(threads).all(|id| self.thread(cx.pe, id).status == Status::Ended)
+    }
+
     fn join(&mut self, cx: &Context, threads: Threads) -> Result<(), Stall> {
-        let first = self.thread_index(cx.pe, ThreadId(0));
-        let arms = (0..cx.image.threads as usize).filter(|id| threads.0 >> id & 1 != 0).map(|id| first + id);
-        if arms.clone().any(|arm| self.state.threads[arm].status != Status::Ended) {
+        if !self.have_ended(cx, threads) {
             return Err(Stall::Wait(Need::Threads(threads)));
         }
-        for arm in arms {
+        for id in members(threads) {
+            let arm = self.thread_index(cx.pe, id);
             let learnt = std::mem::replace(&mut self.state.threads[arm], Thread::ended()).knowledge;
-            let own = &mut self.state.threads[cx.thread];
-            (own.knowledge, own.streak) = (self.knowledge.union(own.knowledge, learnt), None);
+            self.learn(cx, learnt);
         }
         Ok(())
     }

@@ -13,10 +13,10 @@ use tungsten_ir::{Id, Table};
 use tungsten_sim::Buffering;
 use tungsten_sim::state::Buffer;
 
-use super::channel::{Channel, ChannelId};
+use super::channel::Channel;
 use super::fabric::FilterState;
 use super::knowledge::{Knowledge, KnowledgeSets};
-use super::routes::{RouteId, RouteState, Routes};
+use super::routes::{RouteState, Routes};
 use super::value::Word;
 use super::wiring::Plan;
 use super::{Core, Messages, Model, Pe, State, Status, Thread, Wiring};
@@ -90,7 +90,6 @@ impl<'a> Model<'a> {
             words: Vec::with_capacity(wiring.end.words),
             threads: vec![Thread::ended(); wiring.end.threads as usize],
             cores: vec![Core::default(); wiring.places.len()].into(),
-            channels: vec![Channel::empty(); channels].into(),
             ..State::default()
         };
         let mut model = Model {
@@ -115,18 +114,20 @@ impl<'a> Model<'a> {
             journal: None,
             state,
         };
-        let mut route = |plan: &Plan, buffer| {
-            let Buffer::Router(color) = buffer else { return RouteId::new(0) };
+        let mut at_load = |plan: &Plan, buffer| {
+            let Buffer::Router(color) = buffer else { return Channel::empty() };
             let painted = plan.class.route(color).map(|painted| &painted.route);
-            model.routes.id(RouteState::painted(color, painted.unwrap_or(&Route::default())))
+            let route = model.routes.id(RouteState::painted(color, painted.unwrap_or(&Route::default())));
+            Channel { color, route, ..Channel::empty() }
         };
-        let routes = |plan: &Plan| plan.buffers.iter().map(|&buffer| route(plan, buffer)).collect();
-        let routes: Table<ClassId, Vec<RouteId>> = wiring.plans.values().map(routes).collect();
-        for (pe, place) in wiring.places.iter() {
-            let channels = (place.channels as usize..).map(ChannelId::new);
-            channels
-                .zip(&routes[place.class])
-                .for_each(|(id, &route)| model.state.channels[id].route = route);
+        let of_plan = |plan: &Plan| plan.buffers.iter().map(|&buffer| at_load(plan, buffer)).collect();
+        let by_class: Table<ClassId, Vec<Channel>> = wiring.plans.values().map(of_plan).collect();
+        let mut channels = Vec::with_capacity(channels);
+        wiring.places.values().for_each(|place| channels.extend_from_slice(&by_class[place.class]));
+        let fed = wiring.inputs.feeds.iter();
+        channels.extend(fed.map(|(port, _)| Channel { color: port.color, ..Channel::empty() }));
+        model.state.channels = channels.into();
+        for pe in wiring.places.ids() {
             model.load_pe(pe, initial);
             if wiring.is_cone {
                 Color::all().for_each(|color| model.watch_border(pe, color));
@@ -143,12 +144,13 @@ impl<'a> Model<'a> {
         let (wiring, plan) = (self.wiring, self.wiring.plan(pe));
         let Some(((image, slice), code)) = plan.code.zip(plan.class.code.as_ref()) else { return };
         for output in &image.outputs {
-            self.state.channels[wiring.queue(pe, Buffer::Output(output.queue))].register =
-                u16::from(output.color.0) << 4;
+            let channel = &mut self.state.channels[wiring.queue(pe, Buffer::Output(output.queue))];
+            (channel.color, channel.register) = (output.color, u16::from(output.color.0) << 4);
         }
         for input in &image.inputs {
             let id = wiring.queue(pe, Buffer::Input(input.queue));
-            self.state.channels[id].register = input.color.0.into();
+            let channel = &mut self.state.channels[id];
+            (channel.color, channel.register) = (input.color, input.color.0.into());
             let start = |filter| if let Filter::Counter { start, .. } = filter { start } else { 0 };
             self.state
                 .filters

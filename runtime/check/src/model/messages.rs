@@ -80,7 +80,7 @@ impl<'a> Model<'a> {
         self.release(sender);
         let Actor::Move(pe, buffer, _) = sender else { return Err(Refuted) };
         let (id, plan) = (self.wiring.queue(pe, buffer), self.wiring.plan(pe));
-        let color = self.color(buffer, id);
+        let color = self.color(id);
         let bank = plan
             .bank(color)
             .filter(|bank| bank.color(Port::Core) == color && !plan.is_volatile)

@@ -5,6 +5,7 @@
 //! others could do, because then one order stands for every order, as in a Kahn network. Any other step is
 //! deferred, and the [search](crate::search) chooses among those.
 
+mod bursts;
 mod channel;
 mod compaction;
 mod cone;
@@ -37,7 +38,7 @@ use memory::Journal;
 use routes::Routes;
 pub(crate) use terms::{History, Origin, Question, Source};
 use terms::{Infeasible, Terms};
-use tungsten_compile::bytecode::{Op, Pc, Queue, ThreadId};
+use tungsten_compile::bytecode::{Op, Pc, Queue, ThreadId, Threads};
 use tungsten_compile::image::Image;
 use tungsten_ir::fabric::{Color, Coord, Port, Ports};
 use tungsten_ir::{Id, Table};
@@ -140,6 +141,15 @@ impl Thread {
     fn at(pc: Pc, status: Status, knowledge: Knowledge) -> Thread {
         Thread { pc, status, done: 0, held: Word::ZERO, knowledge, streak: None }
     }
+}
+
+/// The threads of a set, in order.
+fn members(Threads(mut bits): Threads) -> impl Iterator<Item = ThreadId> {
+    std::iter::from_fn(move || {
+        let lowest = ThreadId(bits.trailing_zeros() as u8);
+        bits &= bits.checked_sub(1)?;
+        Some(lowest)
+    })
 }
 
 #[derive(Clone, Copy, Default)]
@@ -257,6 +267,7 @@ pub(crate) struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
+    #[inline(always)]
     pub fn is_exhausted(&self) -> bool {
         self.steps > self.most_steps
     }
@@ -361,16 +372,23 @@ impl<'a> Model<'a> {
         self.wiring.places.ids().flat_map(|pe| self.threads_of(pe).map(move |(id, _)| Actor::Thread(pe, id)))
     }
 
+    /// The threads of `pe`, by their numbers.
+    fn all_threads(&self, pe: Pe) -> &[Thread] {
+        let first = self.thread_index(pe, ThreadId(0));
+        &self.state.threads[first..first + self.wiring.plan(pe).threads as usize]
+    }
+
     fn threads_of(&self, pe: Pe) -> impl Iterator<Item = (ThreadId, &Thread)> {
-        let all =
-            (0..self.wiring.plan(pe).threads).map(move |id| (ThreadId(id), self.thread(pe, ThreadId(id))));
+        let all = (0..).map(ThreadId).zip(self.all_threads(pe));
         all.filter(|(_, thread)| !matches!(thread.status, Status::Ended))
     }
 
+    #[inline(always)]
     fn thread_index(&self, pe: Pe, id: ThreadId) -> usize {
         self.wiring.places[pe].threads as usize + id.0 as usize
     }
 
+    #[inline(always)]
     fn thread(&self, pe: Pe, id: ThreadId) -> &Thread {
         &self.state.threads[self.thread_index(pe, id)]
     }
@@ -438,8 +456,8 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// Runs the threads of a PE until none can go on. One that waits for another of them tries again whenever
-    /// any has moved.
+    /// Runs the threads of a PE until none can go on. One that waits for a FIFO, a lock or the pipeline tries again
+    /// whenever any has moved.
     fn run_core(&mut self, pe: Pe) {
         self.state.cores[pe].is_scheduled = false;
         let count = self.wiring.plan(pe).threads;
@@ -447,7 +465,7 @@ impl<'a> Model<'a> {
         while idle < count {
             let may_move = match self.thread(pe, ThreadId(id)).status {
                 Status::Ready => true,
-                Status::Waiting(need) => !matches!(need, Need::Input(_) | Need::Output(_)),
+                Status::Waiting(need) => !matches!(need, Need::Input(_) | Need::Output(_) | Need::Threads(_)),
                 Status::Ended | Status::Deferred | Status::Faulted => false,
             };
             idle = if may_move && self.run_thread(&self.context(pe, ThreadId(id))) { 1 } else { idle + 1 };

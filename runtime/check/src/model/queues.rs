@@ -6,9 +6,10 @@ use tungsten_sim::state::{Buffer, EventKind, Need, Reading};
 use tungsten_sim::{Header, Kind};
 
 use super::channel::{ChannelId, Token};
+use super::knowledge::Knowledge;
 use super::terms::NO_OPERAND;
 use super::value::{Bits, Function, Value, Word};
-use super::{Context, Messages, Model, Stall};
+use super::{Context, Messages, Model, Pe, Stall};
 use crate::slice::Mode;
 
 impl Model<'_> {
@@ -85,8 +86,7 @@ impl Model<'_> {
 
     /// Takes `count` wavelets of the oldest run, which are all `token`.
     pub(super) fn take_whole(&mut self, cx: &Context, queue: Queue, id: ChannelId, token: Token, count: u32) {
-        let thread = &mut self.state.threads[cx.thread];
-        (thread.knowledge, thread.streak) = (self.knowledge.union(thread.knowledge, token.knowledge), None);
+        self.learn(cx, token.knowledge);
         if count > 0 {
             let channel = &mut self.state.channels[id];
             channel.wavelets = channel.wavelets.saturating_add(count);
@@ -96,11 +96,20 @@ impl Model<'_> {
         }
     }
 
+    /// Notes that the thread has waited for another, who had this `knowledge`.
+    pub(super) fn learn(&mut self, cx: &Context, knowledge: Knowledge) {
+        let thread = &mut self.state.threads[cx.thread];
+        (thread.knowledge, thread.streak) = (self.knowledge.union(thread.knowledge, knowledge), None);
+    }
+
+    pub(super) fn is_on_bank(&self, pe: Pe, output: Queue) -> bool {
+        self.wiring.plan(pe).bank(self.color(self.wiring.queue(pe, Buffer::Output(output)))).is_some()
+    }
+
     /// Queues a wavelet for which there is room. A router must be able to read it if it is a header.
     pub(super) fn send(&mut self, cx: &Context, queue: Queue, mut token: Token) -> Result<(), Stall> {
         let id = self.wiring.queue(cx.pe, Buffer::Output(queue));
-        let is_on_bank = self.wiring.plan(cx.pe).bank(self.color(Buffer::Output(queue), id)).is_some();
-        if is_on_bank && token.kind != Kind::Flip {
+        if self.is_on_bank(cx.pe, queue) && token.kind != Kind::Flip {
             let remaining = match self.state.channels[id].remaining {
                 0 => {
                     let header =
@@ -127,8 +136,7 @@ impl Model<'_> {
         let id = self.wiring.queue(cx.pe, Buffer::Output(queue));
         let (thread, channel) = (&mut self.state.threads[cx.thread], &mut self.state.channels[id]);
         thread.streak = None;
-        channel.wavelets = channel.wavelets.saturating_add(count);
-        channel.lone_halves = channel.lone_halves.saturating_add(count * (2 - token.halves()));
+        channel.tally(token, count);
         self.state.runs.push(channel, Token { knowledge: thread.knowledge, ..token }, count);
         self.schedule_channel(cx.pe, Buffer::Output(queue), id);
     }

@@ -64,10 +64,12 @@ impl Routes {
 }
 
 impl Model<'_> {
+    #[inline(always)]
     pub(super) fn route(&self, id: ChannelId) -> &RouteState {
         &self.routes.table[self.state.channels[id].route]
     }
 
+    #[inline(always)]
     pub(super) fn switch(&self, id: ChannelId) -> &Switch {
         &self.route(id).switch
     }

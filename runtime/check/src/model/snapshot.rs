@@ -63,7 +63,7 @@ impl Snapshot<'_> {
         let id = self.model.wiring.channel(self.model.wiring.pe(at)?, buffer)?;
         let channel = &self.model.state.channels[id];
         Some(QueueState {
-            color: self.model.color(buffer, id),
+            color: self.model.color(id),
             wavelets: channel.wavelets.into(),
             lone_halves: channel.lone_halves,
         })

@@ -21,6 +21,7 @@ impl Word {
     pub const HOST: Word = Word(u32::MAX - 1);
     const FIRST_PART: u32 = 1 << 16;
 
+    #[inline(always)]
     pub fn of(bits: u16) -> Word {
         Word(bits.into())
     }
@@ -30,6 +31,7 @@ impl Word {
         Word(Self::FIRST_PART + 4 * term.index() as u32 + index)
     }
 
+    #[inline(always)]
     pub fn known(self) -> Option<u16> {
         if self.0 < Self::FIRST_PART { Some(self.0 as u16) } else { None }
     }

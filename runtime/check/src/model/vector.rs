@@ -1,10 +1,10 @@
-//! Vector instructions: element by element, or many at once where their values do not matter.
+//! Vector instructions, element by element. [`bursts`](super::bursts) runs many at once where their values do not matter.
 
 use tungsten_compile::bytecode::{Descriptor, FifoId, Operand, Queue, Slot, Vector, VectorOp, Walk};
 use tungsten_ir::Id;
 use tungsten_ir::kernel::{BinaryOp, Scalar, Until};
 use tungsten_sim::Kind;
-use tungsten_sim::state::{Buffer, Fault, Need, OutOfBounds};
+use tungsten_sim::state::{Fault, Need, OutOfBounds};
 
 use super::channel::Token;
 use super::memory::Address;
@@ -17,13 +17,13 @@ use crate::slice::{Mode, Resources, Step, words};
 const MOST_NAMED: u32 = 64;
 
 /// An instruction's loops. Only the outermost may have a length that is not known.
-struct Extent {
+pub(super) struct Extent {
     outer: Value,
     /// The lengths of the others, innermost first, and their product.
     inner: [u32; Vector::MAX_LOOPS],
     row: u32,
     /// The elements that there certainly are.
-    certain: u32,
+    pub certain: u32,
 }
 
 /// Where an operand's next element is.
@@ -35,12 +35,13 @@ enum Place<'a> {
     Fifo(FifoId),
 }
 
-fn source_type(vector: &Vector) -> Scalar {
+#[inline(always)]
+pub(super) fn source_type(vector: &Vector) -> Scalar {
     if let VectorOp::Convert(from) = vector.op { from } else { vector.ty }
 }
 
 /// Whether the 16-bit results travel two to a wavelet.
-fn packs(vector: &Vector) -> bool {
+pub(super) fn packs(vector: &Vector) -> bool {
     matches!(vector.to, Operand::Queue(_))
         && vector.ty.words() == 1
         && !vector.endless
@@ -74,20 +75,14 @@ impl<'a> Model<'a> {
 
     fn elements(&mut self, cx: &Context<'a>, step: &Step, vector: &'a Vector) -> Result<(), Stall> {
         let extent = self.extent(cx, vector)?;
-        let is_bulk = step.mode != Mode::Symbolic
-            && !step.guards_transfer
-            && step.communicates
-            && !self.flat_addressing;
+        let is_bulk = self.is_bulk(cx, step, vector);
         loop {
             let done = self.state.threads[cx.thread].done;
             if !self.has_element(&extent, done)? {
                 return Ok(());
             }
-            let mut count = if is_bulk {
-                self.burst(cx, step, vector, done, extent.certain.saturating_sub(done))
-            } else {
-                0
-            };
+            let mut count =
+                if is_bulk { self.burst(cx, step, vector, extent.certain.saturating_sub(done))? } else { 0 };
             if count == 0 {
                 if !self.element(cx, step, vector, &extent, done)? {
                     return Ok(());
@@ -105,7 +100,7 @@ impl<'a> Model<'a> {
         }
     }
 
-    fn extent(&mut self, cx: &Context, vector: &Vector) -> Result<Extent, Stall> {
+    pub(super) fn extent(&mut self, cx: &Context, vector: &Vector) -> Result<Extent, Stall> {
         let mut extent = Extent { outer: Value::Known(1), inner: [1; Vector::MAX_LOOPS], row: 1, certain: 1 };
         let Some((&outer, inner)) = vector.lengths.split_first() else { return Ok(extent) };
         for (depth, &length) in inner.iter().rev().enumerate() {
@@ -125,60 +120,6 @@ impl<'a> Model<'a> {
             return Ok(index < extent.certain);
         }
         self.holds(BinaryOp::Less, Scalar::Xp, Value::Known((index / extent.row).into()), extent.outer)
-    }
-
-    /// Moves up to `most` unknown values between memory and queues, and returns how many it did.
-    fn burst(&mut self, cx: &Context, step: &Step, vector: &Vector, done: u32, most: u32) -> u32 {
-        let (from, mut count, mut is_paired) = (source_type(vector), most, false);
-        if vector.endless || vector.until.is_some() || self.has_rival(cx, step.claim) {
-            return 0;
-        }
-        let mut sources = [None; 3];
-        for (source, operand) in sources.iter_mut().zip(&vector.sources) {
-            let queue = match *operand {
-                Operand::Scalar(_) | Operand::Memory { .. } => continue,
-                Operand::Queue(queue) => queue,
-                Operand::Fifo(_) | Operand::Walk(_) | Operand::Stream(_) => return 0,
-            };
-            let id = self.wiring.queue(cx.pe, Buffer::Input(queue));
-            let channel = &self.state.channels[id];
-            let Some((token, run)) = self.state.runs.oldest(channel).filter(|_| !channel.is_half_taken)
-            else {
-                return 0;
-            };
-            let each = match (from.words(), token.kind) {
-                (2, Kind::Raw | Kind::Integer | Kind::Float) | (1, Kind::Half) => 1,
-                (1, Kind::Raw | Kind::Pair) => 2,
-                _ => return 0,
-            };
-            (*source, count, is_paired) =
-                (Some((queue, id, token, each)), count.min(run * each), is_paired || each == 2);
-        }
-        let each = if packs(vector) { 2 } else { 1 };
-        match vector.to {
-            Operand::Scalar(_) | Operand::Memory { .. } => {}
-            Operand::Queue(queue) if done.is_multiple_of(each) => {
-                let id = self.wiring.queue(cx.pe, Buffer::Output(queue));
-                if self.wiring.plan(cx.pe).bank(self.color(Buffer::Output(queue), id)).is_some() {
-                    return 0;
-                }
-                count = count.min(self.require_room(cx, queue).unwrap_or(0) * each);
-            }
-            Operand::Queue(_) | Operand::Fifo(_) | Operand::Walk(_) | Operand::Stream(_) => return 0,
-        }
-        count &= !u32::from(is_paired || each == 2);
-        if count == 0 {
-            return 0;
-        }
-        for (queue, id, token, each) in sources.into_iter().flatten() {
-            self.take_whole(cx, queue, id, token, count / each);
-        }
-        if let Operand::Queue(queue) = vector.to {
-            let kind = if each == 2 { Kind::Pair } else { Kind::of(vector.ty) };
-            self.send_all(cx, queue, Token::new(Word::UNKNOWN, Word::UNKNOWN, kind), count / each);
-        }
-        self.fill(cx, &step.clobbers, Word::UNKNOWN);
-        count
     }
 
     /// Runs one element, unless the instruction's `until` holds. Returns whether it did.

@@ -6,7 +6,7 @@ use tungsten_compile::image::Image;
 use tungsten_compile::program::{ClassId, ImageId, TileClass};
 use tungsten_ir::fabric::{Bank, Color, Colors, Coord, Port};
 use tungsten_ir::{Id, Table, id};
-use tungsten_sim::state::Buffer;
+use tungsten_sim::state::{Buffer, HostPort};
 
 use super::channel::ChannelId;
 use super::cone::Cone;
@@ -62,6 +62,7 @@ pub(crate) struct Wiring<'a> {
     pub(super) is_cone: bool,
 }
 
+#[inline(always)]
 fn position(buffer: Buffer) -> usize {
     match buffer {
         Buffer::Router(color) if (color.0 as usize) < Color::COUNT => color.0 as usize,
@@ -123,6 +124,7 @@ impl<'a> Plan<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn bank(&self, color: Color) -> Option<Bank> {
         if (color.0 as usize) < Color::COUNT { self.banks[color.0 as usize] } else { None }
     }
@@ -190,6 +192,7 @@ impl<'a> Wiring<'a> {
         self.plans.values().any(|plan| !plan.class.banks.is_empty())
     }
 
+    #[inline(always)]
     pub(super) fn plan(&self, pe: Pe) -> &Plan<'a> {
         &self.plans[self.places[pe].class]
     }
@@ -227,10 +230,7 @@ impl<'a> Wiring<'a> {
     /// The channel of a buffer, if the PE has it. A host port has one only if it is fed.
     pub(super) fn channel(&self, pe: Pe, buffer: Buffer) -> Option<ChannelId> {
         if let Buffer::Host(side, color) = buffer {
-            let key = (self.coord(pe), side, color);
-            let fed =
-                self.inputs.feeds.binary_search_by_key(&key, |(port, _)| (port.at, port.side, port.color));
-            return fed.ok().map(|index| ChannelId::new(self.end.channels as usize + index));
+            return self.feed(HostPort { at: self.coord(pe), side, color });
         }
         let (place, position) = (&self.places[pe], position(buffer));
         let positions = &self.plans[place.class].positions;
@@ -238,6 +238,11 @@ impl<'a> Wiring<'a> {
             return None;
         }
         Some(ChannelId::new(place.channels as usize + positions[position] as usize))
+    }
+
+    fn feed(&self, port: HostPort) -> Option<ChannelId> {
+        let index = self.inputs.feeds.binary_search_by_key(&port, |(fed, _)| *fed).ok()?;
+        Some(ChannelId::new(self.end.channels as usize + index))
     }
 
     /// The wavelets that a buffer of the real machine holds.
@@ -251,8 +256,12 @@ impl<'a> Wiring<'a> {
     }
 
     /// The channel of a queue that the PE's code names.
+    #[inline(always)]
     pub(super) fn queue(&self, pe: Pe, buffer: Buffer) -> ChannelId {
-        self.channel(pe, buffer).expect("an image lists every queue that its code names")
+        let Some(id) = self.channel(pe, buffer) else {
+            panic!("an image lists every queue that its code names")
+        };
+        id
     }
 
     /// Every buffer of every PE, then the ports that are fed. They come in the order of their channels.

@@ -4,6 +4,7 @@
 //! depend on it: the model tries both orders of any shared access that steers communication.
 
 mod conflicts;
+mod contents;
 mod lowered;
 mod section;
 mod walker;

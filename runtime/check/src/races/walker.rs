@@ -12,6 +12,7 @@ use tungsten_ir::visit::Node;
 use tungsten_ir::{Span, Table};
 
 use super::conflicts::{self, Access, Event, Guard, Signal};
+use super::contents::Survey;
 use super::lowered::Lowered;
 use super::section::{Loop, Part, Section};
 
@@ -50,6 +51,9 @@ struct Walker<'k> {
     jumps: usize,
     guards: Vec<Guard<'k>>,
     in_handler: bool,
+    /// Whether another thread may run here. Elsewhere only the statements that lead to arms are visited.
+    is_concurrent: bool,
+    contents: Survey<'k>,
     races: Vec<Race<'k>>,
 }
 
@@ -58,12 +62,19 @@ pub(super) fn races<'k>(
     lowered: &'k Lowered<'k>,
     forms: &'k AffineForms,
 ) -> Vec<Race<'k>> {
-    let moved = |effect| if let Effect::Rebase(var) = effect { Some(var) } else { None };
+    let (mut views, mut has_background) = (Vec::new(), false);
+    for node in Node::all(kernel) {
+        match node.stmt() {
+            Some(&StmtKind::SetBase(var, _)) => views.push(var),
+            Some(StmtKind::For(each)) => has_background |= !each.parallel && lowered.forks(node.span()),
+            _ => {}
+        }
+    }
     let mut walker = Walker {
         kernel,
         lowered,
         forms,
-        views: Node::all(kernel).flat_map(Node::effects).filter_map(moved).collect(),
+        views,
         bindings: kernel.vars.ids().map(|var| Binding::whole(kernel, var, 0)).collect(),
         declarations: 0,
         nodes: 0,
@@ -72,6 +83,8 @@ pub(super) fn races<'k>(
         jumps: 0,
         guards: Vec::new(),
         in_handler: false,
+        is_concurrent: has_background,
+        contents: Survey::new(kernel),
         races: Vec::new(),
     };
     kernel.body.iter().for_each(|stmt| walker.visit(Node::Stmt(stmt)));
@@ -110,8 +123,10 @@ impl<'k> Walker<'k> {
     fn visit(&mut self, node: Node<'k>) {
         self.nodes += 1;
         let Node::Stmt(stmt) = node else { return self.operands_and_effects(node) };
+        let contents = self.contents.of(node);
         // The code of a call lies in the function's text.
-        if self.nodes > MOST_NODES || !self.lowered.is_live(&stmt.span) && !node.calls() {
+        let is_dead = || !contents.calls && !self.lowered.is_live(&stmt.span);
+        if self.nodes > MOST_NODES || !self.is_concurrent && !contents.has_arms || is_dead() {
             return;
         }
         match &stmt.kind {
@@ -264,7 +279,7 @@ impl<'k> Walker<'k> {
         let picks_rounds = Node::Expr(condition).find(|kind| matches!(kind, ExprKind::Index(_))).is_some();
         for (side, way) in [(then, true)].into_iter().chain(otherwise.map(|side| (side, false))) {
             let (depth, may_be_dead) =
-                (self.guards.len(), condition.is_constant() && Node::Stmt(side).calls());
+                (self.guards.len(), condition.is_constant() && self.contents.of(Node::Stmt(side)).calls);
             let guard = Guard { text: condition.span.text(), way, may_be_dead, picks_rounds };
             self.guards.extend((!condition.is_constant() || may_be_dead).then_some(guard));
             self.visit(Node::Stmt(side));
@@ -285,8 +300,11 @@ impl<'k> Walker<'k> {
         // Another PE is not taken to answer a loop of sends or receives element by element.
         let is_simple =
             |node: &Node| node.stmt().is_some() && node.children().iter().all(|child| child.stmt().is_none());
-        let is_transfer = Node::Stmt(&each.body).descendants().filter(is_simple).count() == 1;
-        if is_transfer && !Node::Stmt(&each.body).calls() {
+        let body = Node::Stmt(&each.body);
+        if self.is_concurrent
+            && !self.contents.of(body).calls
+            && body.descendants().filter(is_simple).count() == 1
+        {
             self.events[first..].sort_by_key(|event| match event {
                 Event::Signal(Signal::Fabric) => 0,
                 Event::Wait(Signal::Fabric) => 2,
@@ -315,12 +333,14 @@ impl<'k> Walker<'k> {
     }
 
     fn parallel(&mut self, arms: &'k [Stmt]) {
+        let was_concurrent = mem::replace(&mut self.is_concurrent, true);
         let thread = |arm| {
             let first = self.events.len();
             self.visit(Node::Stmt(arm));
             first..self.events.len()
         };
         let threads: Vec<_> = arms.iter().map(thread).collect();
+        self.is_concurrent = was_concurrent;
         let found = conflicts::between(&self.events, &threads, self.guards.len());
         self.races.extend(found.into_iter().map(|accesses| Race { accesses, is_in_background: false }));
     }

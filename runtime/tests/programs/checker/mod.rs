@@ -6,6 +6,7 @@ mod loops;
 mod orders;
 mod races;
 mod slicing;
+mod streams;
 
 use tungsten::{Checked, Code, Design, Diagnostic, Level, Options, Verdict};
 

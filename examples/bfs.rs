@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use tungsten::ndarray::Array1;
-use tungsten::{Element, Split, paint, tungsten};
+use tungsten::{Element, Split, Verdict, paint, tungsten};
 
 // ANCHOR: program
 /// The PE that holds an edge's target, and its number there.
@@ -19,27 +19,23 @@ pub struct Edge {
 
 tungsten! {
     kernel search {
+        import std.bsp;
         import std.collectives;
-        import std.mailbox;
         import Edge;
         xp param VERTICES, DEGREE;
         Edge edges[VERTICES * DEGREE];
         xp distance[VERTICES]; // 0 at the source, and -1 until a vertex is reached
 
         xp level = 0, grew = 1, vertex;
-        function visit() {
-            if (distance[vertex] < 0) {
-                distance[vertex] = level + 1;
-                grew = 1;
-            }
-        }
         while (grew) {
             grew = 0;
             forall v in [0..VERTICES] if (distance[v] == level) {
-                forall e in [v * DEGREE..(v + 1) * DEGREE] post(edges[e].vertex, edges[e].x, edges[e].y);
-                while (poll_message(vertex)) visit();
+                forall e in [v * DEGREE..(v + 1) * DEGREE] bsp_send(edges[e].vertex, edges[e].x, edges[e].y);
             }
-            while (take_message(vertex)) visit();
+            while (bsp_receive(vertex)) if (distance[vertex] < 0) {
+                distance[vertex] = level + 1;
+                grew = 1;
+            }
             allreduce(grew, 1, MAX, GRID);
             level++;
         }
@@ -50,9 +46,10 @@ paint! {
     /// `SIDE` x `SIDE` PEs, each with `VERTICES` vertices of `DEGREE` edges.
     pub layout Search(SIDE: usize = 8, VERTICES: usize = 4, DEGREE: usize = 4) {
         import std.collectives
-        import std.mailbox
-        let grid = code(rect(0 0 SIDE SIDE) 'search [VERTICES:VERTICES DEGREE:DEGREE])
-        name(mailboxes(collectives(grid)) 'grid)
+        import std.messages
+        let room = max(256 2*VERTICES*DEGREE) // a level may follow all of a PE's edges
+        let grid = code(rect(0 0 SIDE SIDE) 'search [VERTICES:VERTICES DEGREE:DEGREE BSP_WAVELETS:room])
+        name(messages(collectives(grid)) 'grid)
     }
 }
 // ANCHOR_END: program
@@ -73,6 +70,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut sim = search.load()?;
     sim.scatter(Search::grid.edges, &targets.mapv(edge), Split::Blocks)?;
     sim.scatter(Search::grid.distance, &distance, Split::Blocks)?;
+    // The edges steer the messages, so the proof is for this graph. A large one takes more than the budget.
+    if side <= 32 {
+        assert_eq!(search.design().check_given(&sim)?.verdict, Verdict::Proved);
+    }
     let report = sim.launch()?;
 
     let mut queue = VecDeque::from([0]);

@@ -14,6 +14,7 @@ macro_rules! files {
 pub const FILES: &[(&str, &str)] = files! {
     "broadcast.paint" = "collectives.paint",
     "broadcast.w",
+    "bsp.w",
     "collectives.paint",
     "collectives.w",
     "exponential.w",

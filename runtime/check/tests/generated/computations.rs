@@ -4,7 +4,7 @@
 
 use fastrand::Rng;
 
-use crate::program::Sources;
+use crate::program::{CYCLES, Sources};
 
 /// What [`Computation::sources`] can test, with the position of each in `held`.
 pub const HELD: [&str; 8] = ["a", "b", "c", "t[0]", "t[3]", "v[1]", "v[6]", "n.half[1]"];
@@ -293,6 +293,6 @@ impl Computation {
             let last = if column == x { last.as_str() } else { "" };
             (format!("k{column}.w"), format!("{DECLARATIONS}{START}\n{body}{last}"))
         });
-        Sources { files: kernels.chain([("row.paint".into(), LAYOUT.into())]).collect() }
+        Sources { files: kernels.chain([("row.paint".into(), LAYOUT.into())]).collect(), cycles: CYCLES }
     }
 }

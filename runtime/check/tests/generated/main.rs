@@ -4,6 +4,7 @@
 mod computations;
 mod program;
 mod protocols;
+mod rounds;
 
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
@@ -22,8 +23,6 @@ use tungsten_sim::Simulator;
 use tungsten_syntax::Memory;
 
 const RUNS: usize = 8;
-/// A program that is still going by then is one of the endless ones.
-const CYCLES: u64 = 6000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Ending {
@@ -32,7 +31,7 @@ enum Ending {
     Unfinished,
 }
 
-/// The array `data` of each PE, and a timing.
+/// The array `data` of each column of PEs, and a timing.
 #[derive(Clone, Debug)]
 struct Sample {
     data: [[u16; 8]; 3],
@@ -51,6 +50,7 @@ impl Sample {
 struct Compiled {
     program: Arc<Program>,
     kernels: Vec<Kernel>,
+    cycles: u64,
 }
 
 impl Compiled {
@@ -66,13 +66,18 @@ impl Compiled {
             tungsten_compile::compile(&parsed.layout, &kernels, &Default::default(), Default::default());
         let (program, _) =
             compiled.map_err(|errors| errors.iter().map(ToString::to_string).collect::<String>())?;
-        Ok(Compiled { program: Arc::new(program), kernels: parsed.kernels })
+        Ok(Compiled { program: Arc::new(program), kernels: parsed.kernels, cycles: sources.cycles })
     }
 
-    fn symbol(&self, x: usize, name: &str) -> (Coord, &Symbol) {
-        let at = Coord::new(x as u16, 0);
+    fn symbol(&self, at: Coord, name: &str) -> &Symbol {
         let mut symbols = self.program.image(at).into_iter().flat_map(|image| &image.symbols);
-        (at, symbols.find(|symbol| symbol.name.text == name).expect("every kernel declares it"))
+        symbols.find(|symbol| symbol.name.text == name).expect("every kernel declares it")
+    }
+
+    /// Each PE, and the address and the contents of its `data`.
+    fn data(&self, sample: &Sample) -> impl Iterator<Item = (Coord, u16, [u16; 8])> {
+        let pes = self.program.bounds.coords();
+        pes.map(|at| (at, self.symbol(at, "data").address.0, sample.data[usize::from(at.x)]))
     }
 
     fn simulator(&self, jitter: Option<u64>) -> Simulator {
@@ -81,13 +86,8 @@ impl Compiled {
     }
 
     fn write(&self, simulator: &mut Simulator, sample: &Sample) {
-        for (x, words) in sample.data.iter().enumerate() {
-            let (at, symbol) = self.symbol(x, "data");
-            simulator.write_memory(
-                at,
-                2 * usize::from(symbol.address.0),
-                words.map(u16::to_le_bytes).as_flattened(),
-            );
+        for (at, address, words) in self.data(sample) {
+            simulator.write_memory(at, 2 * usize::from(address), words.map(u16::to_le_bytes).as_flattened());
         }
     }
 
@@ -99,41 +99,40 @@ impl Compiled {
 
     fn check(&self, given: Option<&Sample>) -> Checked {
         let mut inputs = Inputs::default();
-        for (x, words) in given.iter().flat_map(|sample| sample.data.iter().enumerate()) {
-            let (at, symbol) = self.symbol(x, "data");
-            inputs.write(at, symbol.address.0, words.to_vec());
+        for (at, address, words) in given.into_iter().flat_map(|sample| self.data(sample)) {
+            inputs.write(at, address, words.to_vec());
         }
         let budget = Budget { steps: 1 << 20, ..Budget::HOST };
         let options = tungsten_check::Options { arch: Default::default(), levels: Levels::default(), budget };
         tungsten_check::check_given(&self.program, &Vec::from_iter(&self.kernels), &inputs, &options, None)
     }
-}
 
-fn run(simulator: &mut Simulator) -> (Ending, Vec<Diagnostic>) {
-    let stop = simulator.run(Some(CYCLES), &mut |_| ControlFlow::Continue(()));
-    let findings = tungsten_findings::examine(simulator, stop);
-    let ending = match findings.outcome {
-        _ if findings.mistakes.iter().any(Diagnostic::is_error) => Ending::Wrong,
-        Outcome::Finished => Ending::Clean,
-        _ => Ending::Unfinished,
-    };
-    (ending, findings.mistakes)
+    fn run(&self, simulator: &mut Simulator) -> (Ending, Vec<Diagnostic>) {
+        let stop = simulator.run(Some(self.cycles), &mut |_| ControlFlow::Continue(()));
+        let findings = tungsten_findings::examine(simulator, stop);
+        let ending = match findings.outcome {
+            _ if findings.mistakes.iter().any(Diagnostic::is_error) => Ending::Wrong,
+            Outcome::Finished => Ending::Clean,
+            _ => Ending::Unfinished,
+        };
+        (ending, findings.mistakes)
+    }
 }
 
 /// A verdict, and whether it had a witness.
 type Agreed = (Verdict, bool);
 
 /// Checks one program, for all data or for that of `first`, and compares with runs from `first` on.
-fn compare(sources: &Sources, first: Sample, rng: &mut Rng) -> Result<Agreed, String> {
+fn compare(sources: &Sources, first: Sample, is_given: bool, rng: &mut Rng) -> Result<Agreed, String> {
     let failed = |why: String| format!("{why}\n{sources}");
     let compiled = Compiled::new(sources).map_err(failed)?;
-    let given = (rng.u8(..4) == 0).then(|| first.clone());
+    let given = is_given.then(|| first.clone());
     let checked = compiled.check(given.as_ref());
 
     let others = std::iter::repeat_with(|| Sample::random(rng));
     for mut sample in [first].into_iter().chain(others).take(RUNS) {
         sample.data = given.as_ref().map_or(sample.data, |given| given.data);
-        let (ending, mistakes) = run(&mut compiled.loaded(&sample));
+        let (ending, mistakes) = compiled.run(&mut compiled.loaded(&sample));
         if let (Verdict::Proved, Ending::Wrong) | (Verdict::Rejected, Ending::Clean) =
             (checked.verdict, ending)
         {
@@ -147,7 +146,7 @@ fn compare(sources: &Sources, first: Sample, rng: &mut Rng) -> Result<Agreed, St
         parsed.apply(&mut simulator).expect("a witness names the program's variables");
         given.iter().for_each(|sample| compiled.write(&mut simulator, sample));
         let warned = |code: Code| checked.diagnostics.iter().any(|warning| warning.code == code);
-        if !run(&mut simulator).1.iter().any(|mistake| mistake.is_error() && warned(mistake.code)) {
+        if !compiled.run(&mut simulator).1.iter().any(|mistake| mistake.is_error() && warned(mistake.code)) {
             return Err(failed(format!("{checked}, but the witness `{witness}` does not show that")));
         }
     }
@@ -161,9 +160,9 @@ fn compare_computation(rng: &mut Rng) -> Result<Agreed, String> {
     let sources = computation.sources(x, None);
     let compiled = Compiled::new(&sources).map_err(|why| format!("{why}\n{sources}"))?;
     let mut simulator = compiled.loaded(&sample);
-    run(&mut simulator);
-    let ((at, symbol), mut tests) = (compiled.symbol(x, "held"), Vec::new());
-    let start = 2 * usize::from(symbol.address.0);
+    compiled.run(&mut simulator);
+    let (at, mut tests) = (Coord::new(x as u16, 0), Vec::new());
+    let start = 2 * usize::from(compiled.symbol(at, "held").address.0);
     simulator.visit_memory([(at, start..start + 2 * HELD.len(), ())], |(), bytes| {
         let values = bytes.as_chunks().0.iter().map(|&word| u16::from_le_bytes(word));
         tests.extend(HELD.iter().zip(values).map(|(name, value)| format!("{name} == {value:#x}")));
@@ -171,7 +170,7 @@ fn compare_computation(rng: &mut Rng) -> Result<Agreed, String> {
     rng.shuffle(&mut tests);
     let same = tests[..rng.usize(1..=tests.len())].join(" && ");
     let test = if rng.bool() { same } else { format!("!({same})") };
-    compare(&computation.sources(x, Some(&test)), sample, rng)
+    compare(&computation.sources(x, Some(&test)), sample, rng.u8(..4) == 0, rng)
 }
 
 fn seeds() -> Range<u64> {
@@ -203,7 +202,7 @@ fn shares(name: &str, compare: fn(&mut Rng) -> Result<Agreed, String>) -> [f64; 
 #[test]
 fn no_run_contradicts_the_verdict_on_protocols() {
     let [proved, rejected, open] =
-        shares("protocols", |rng| compare(&Sources::random(rng), Sample::random(rng), rng));
+        shares("protocols", |rng| compare(&Sources::random(rng), Sample::random(rng), rng.u8(..4) == 0, rng));
     assert!(proved > 0.5 && rejected > 0.08 && open < 0.12, "too few were decided");
 }
 
@@ -211,6 +210,14 @@ fn no_run_contradicts_the_verdict_on_protocols() {
 fn no_run_contradicts_the_verdict_on_computations() {
     let [proved, rejected, _] = shares("computations", compare_computation);
     assert!(proved > 0.1 && rejected > 0.1, "too few were decided");
+}
+
+/// The data is always given, since nothing else settles where the messages go.
+#[test]
+fn no_run_contradicts_the_verdict_on_rounds_of_messages() {
+    let [proved, rejected, _] =
+        shares("rounds", |rng| compare(&rounds::random(rng), Sample::random(rng), true, rng));
+    assert!(proved > 0.5 && rejected > 0.1, "too few were decided");
 }
 
 /// These programs race on a variable, and the winner changes with the cost of one branch.

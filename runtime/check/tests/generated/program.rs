@@ -7,11 +7,15 @@ use fastrand::Rng;
 use crate::protocols::{PROTOCOLS, Protocol};
 
 const PES: usize = 3;
+/// A program that is still going by then is one of the endless ones.
+pub const CYCLES: u64 = 6000;
 /// The colors of each protocol in a program. All of them can switch.
 const COLORS: [[u8; 3]; 3] = [[0, 1, 2], [3, 4, 5], [6, 7, 8]];
 
 pub struct Sources {
     pub files: Vec<(String, String)>,
+    /// How long it is run.
+    pub cycles: u64,
 }
 
 impl fmt::Display for Sources {
@@ -31,7 +35,7 @@ struct Pe {
 }
 
 /// Makes the choices in a protocol's text: `«a¦b»` at random, and `‹right¦wrong›` wrongly one time in `odds`.
-fn choose(text: &str, odds: Option<u32>, rng: &mut Rng) -> String {
+pub fn choose(text: &str, odds: Option<u32>, rng: &mut Rng) -> String {
     let mut text = text.to_owned();
     while let Some((end, close)) = text.char_indices().find(|&(_, one)| one == '»' || one == '›') {
         let start = text[..end].rfind(['«', '‹']).expect("brackets match");
@@ -81,7 +85,7 @@ impl Sources {
         }
         layout += "mp(union(pe0 pe1 pe2) post)";
         files.push(("row.paint".into(), layout));
-        Sources { files }
+        Sources { files, cycles: CYCLES }
     }
 }
 

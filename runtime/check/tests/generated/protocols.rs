@@ -48,6 +48,31 @@ pub const PROTOCOLS: &[Protocol] = &[
         "xp v[80]; forall i in [0..$K] { $f[] <- i; v[i] <- $r[]; }",
         "‹forall i in [0..$K] { xp x = $f[]; $r[] <- x; }¦forall i in [0..$K] $r[] <- (xp)$f[];›",
     ),
+    // Long vectors, which pass by counting: in parts, through a core, to two receivers, and past a switch.
+    pair(
+        "$T v[120]; BUSY forall i in [0..$N + 40] $f[] <- v[i]; BUSY ‹$T¦sp¦xp› w[50]; forall i in [0..‹50¦49¦48›] $f[] <- w[i];",
+        "BUSY $T v[170]; forall i in [0..$K * 17] v[i] <- $f[]; BUSY forall i in [0..$N + 90 - $K * 17 ‹¦+ 1¦- 2›] v[i] <- $f[];",
+    ),
+    pair(
+        "$T v[160], w[160]; ‹parallel¦serial› { { BUSY forall i in [0..2 * $N + 20] $f[] <- v[i]; } { BUSY forall i in [0..2 * $N + ‹20¦21¦18›] w[i] <- $r[]; } }",
+        "BUSY $T v[162]; forall i in [0..2 * $N + ‹20¦22¦19›] $r[] <- «($T)$f[]¦$f[] + v[i]¦‹($T)$f[]¦(sp)($T)$f[]¦(xp)($T)$f[]›»;",
+    ),
+    routed(
+        [
+            "BUSY $T v[120]; forall i in [0..$N + 50] $f[] <- v[i]; xp x = $r[];",
+            "BUSY $T v[120]; ‹¦$r[] <- 1;› forall i in [0..$N + ‹50¦51¦10›] v[i] <- $f[]; ‹$r[] <- 1;¦›",
+            "BUSY $T v[120]; forall i in [0..$N + ‹50¦48¦2›] v[i] <- $f[];",
+        ],
+        ["C>LR", "$BACK>C", "$ON>C"],
+    ),
+    routed(
+        [
+            "sp v[120]; forall i in [0..$N + 40] $f[] <- v[i]; ‹$f[] <- control(0x01400000);¦› forall i in [0..60] $f[] <- v[i];",
+            "BUSY sp v[180]; forall i in [0..$N + ‹40¦100¦60›] v[i] <- $f[];",
+            "BUSY sp v[60]; forall i in [0..‹60¦40›] v[i] <- $f[];",
+        ],
+        ["C>$ON ; C>$BACK", "$BACK>C", "$ON>C"],
+    ),
     // Branches and counts that follow the host's data.
     pair(
         "forall i in [0..$K] if (data[i] > 2) $f[] <- data[i]; else ‹$f[] <- -data[i];¦{}¦{ $f[] <- i; $f[] <- i; }›",

@@ -45,6 +45,11 @@ fn handlers_that_post_are_followed_to_the_end() {
 }
 
 #[test]
+fn the_listing_in_the_book_reaches_every_leaf() {
+    assert_eq!(counts((4, 4), 512, include_str!("spread.w")), [8; 16]);
+}
+
+#[test]
 fn rounds_do_not_mix_and_may_differ_in_type() {
     let kernel = "u32 count; xp small; u64 large;
         forall round in [0..6] {

@@ -1,5 +1,6 @@
 //! The standard library of collectives.
 
+mod bsp;
 mod cycles;
 mod groups;
 mod halos;

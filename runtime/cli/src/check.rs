@@ -66,10 +66,8 @@ pub fn main(args: Args) -> Result<Status> {
     } else {
         terminal::complain(diagnostics);
         terminal::print(|out| {
-            ledger
-                .iter()
-                .filter(|ledger| !ledger.streams.is_empty())
-                .try_for_each(|ledger| writeln!(out, "{ledger}"))?;
+            let mut ledger = ledger.iter().filter(|ledger| !ledger.streams.is_empty());
+            ledger.try_for_each(|ledger| writeln!(out, "{ledger}"))?;
             writeln!(out, "{}", checked.conclusion())
         })?;
     }
@@ -106,21 +104,16 @@ impl Args {
             return tungsten::check_kernel(path, libraries, &parameters.iter().cloned().collect(), options);
         }
         let design = self.program.design()?;
-        if !is_given && !self.program.is_image() {
-            if !self.ledger {
-                return design.check_with(options);
-            }
-            let (checked, streams) = design.check_with_ledger(options);
-            *ledger = Some(streams);
-            return checked;
-        }
-        let mut sim = self.program.load(&design, options)?;
-        self.load.iter().try_for_each(|(symbol, file)| sim.load_file(symbol, file))?;
-        self.feed.iter().try_for_each(|feed| feed.apply(&mut sim))?;
-        if !self.ledger {
-            return design.check_given(&sim);
-        }
-        let (checked, streams) = design.check_given_with_ledger(&sim);
+        let (checked, streams) = if is_given || self.program.is_image() {
+            let mut sim = self.program.load(&design, options)?;
+            self.load.iter().try_for_each(|(symbol, file)| sim.load_file(symbol, file))?;
+            self.feed.iter().try_for_each(|feed| feed.apply(&mut sim))?;
+            if self.ledger { design.check_given_with_ledger(&sim) } else { return design.check_given(&sim) }
+        } else if self.ledger {
+            design.check_with_ledger(options)
+        } else {
+            return design.check_with(options);
+        };
         *ledger = Some(streams);
         checked
     }

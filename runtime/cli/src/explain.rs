@@ -17,15 +17,12 @@ pub struct Args {
 pub fn main(args: Args) -> Result<Status> {
     terminal::print(|out| match args.code {
         Some(code) => {
-            let mut in_listing = false;
             writeln!(out, "{code}\n")?;
-            section(code).lines().try_for_each(|line| {
-                in_listing ^= line.starts_with("```");
-                if line.starts_with("```") {
-                    Ok(())
-                } else {
-                    writeln!(out, "{}{line}", if in_listing { "    " } else { "" })
-                }
+            let lines: Vec<&str> = section(code).lines().collect();
+            // Every second part is a listing.
+            let mut parts = lines.split(|line| line.starts_with("```")).zip(["", "    "].iter().cycle());
+            parts.try_for_each(|(part, indent)| {
+                part.iter().try_for_each(|line| writeln!(out, "{indent}{line}"))
             })
         }
         None => Code::ALL.iter().try_for_each(|&code| {

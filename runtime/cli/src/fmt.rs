@@ -61,10 +61,8 @@ pub fn main(args: Args) -> Result<Status> {
 impl Args {
     fn format(&self, path: &Path, text: &str) -> Result<String> {
         let language = Language::of(path).ok_or_else(|| {
-            Diagnostic::error(
-                Code::SourceFile,
-                format!("`{}` is not a .w, .paint or .rs file", path.display()),
-            )
+            let message = format!("`{}` is not a .w, .paint or .rs file", path.display());
+            Diagnostic::error(Code::SourceFile, message)
         })?;
         let spelling = self.spelling.map(|name| match name {
             SpellingName::Ascii => Spelling::Ascii,

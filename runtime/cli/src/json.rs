@@ -41,20 +41,17 @@ pub fn diagnostic(diagnostic: &Diagnostic) -> Json {
 
 /// Serialises named arrays as an object.
 pub fn arrays<S: Serializer>(arrays: &[(String, Data)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(arrays.iter().map(|(name, data)| (name, Array(data))))
+    serializer.collect_map(arrays.iter().map(|(name, data)| {
+        let (dims, shape) = data.axes().iter().map(|axis| (&*axis.name, axis.len)).unzip();
+        (name, Array { dims, shape, data: Numbers(data) })
+    }))
 }
 
-struct Array<'a>(&'a Data);
-
-impl Serialize for Array<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (dims, shape): (Vec<_>, Vec<_>) = self.0.axes().iter().map(|axis| (&axis.name, axis.len)).unzip();
-        let mut array = serializer.serialize_struct("Array", 3)?;
-        array.serialize_field("dims", &dims)?;
-        array.serialize_field("shape", &shape)?;
-        array.serialize_field("data", &Numbers(self.0))?;
-        array.end()
-    }
+#[derive(Serialize)]
+struct Array<'a> {
+    dims: Vec<&'a str>,
+    shape: Vec<usize>,
+    data: Numbers<'a>,
 }
 
 struct Numbers<'a>(&'a Data);

@@ -48,7 +48,12 @@ impl Program {
     /// The image that the PE at `at` runs.
     #[inline]
     pub fn image(&self, at: Coord) -> Option<&Image> {
-        Some(&self.images[self.class(at)?.code.as_ref()?.image])
+        Some(&self.images[self.class(at)?.image()?])
+    }
+
+    /// What the layout calls `color`.
+    pub fn color_name(&self, color: Color) -> Option<&str> {
+        Some(&self.color_names.get(usize::from(color.0))?.as_ref()?.text)
     }
 }
 
@@ -98,6 +103,12 @@ pub struct TileClass {
 }
 
 impl TileClass {
+    /// What the core runs.
+    #[inline]
+    pub fn image(&self) -> Option<ImageId> {
+        self.code.as_ref().map(|code| code.image)
+    }
+
     /// The route of `color`, if it is painted.
     pub fn route(&self, color: Color) -> Option<&PaintedRoute> {
         self.routes.iter().find(|painted| painted.color == color)

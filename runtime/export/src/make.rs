@@ -39,7 +39,7 @@ pub fn test_rows(program: &Program) -> String {
 fn symbols(program: &Program) -> BTreeMap<String, &Shape> {
     let mut symbols = BTreeMap::new();
     for class in program.classes.values() {
-        let Some(image) = class.code.as_ref().map(|code| &program.images[code.image]) else { continue };
+        let Some(image) = class.image().map(|image| &program.images[image]) else { continue };
         let mut scopes: Vec<String> =
             class.regions.iter().map(|&region| format!("{}.", program.regions[region].name.text)).collect();
         if scopes.is_empty() {

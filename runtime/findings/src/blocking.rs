@@ -5,6 +5,8 @@
 //! router has one next step, so chains merge, and no router is followed twice.
 
 use std::collections::HashSet;
+use std::iter::successors;
+use std::mem::{Discriminant, discriminant};
 
 use tungsten_ir::fabric::{Bank, Color, Coord, Port, Position};
 use tungsten_ir::kernel::Direction;
@@ -19,13 +21,18 @@ pub(super) struct Channel {
     pub color: Color,
 }
 
+impl Channel {
+    /// The same color in the router that `port` leads to, or here if it leads to none.
+    pub fn beyond(self, port: Port) -> Channel {
+        Channel { at: self.at.step(port).unwrap_or(self.at), ..self }
+    }
+}
+
 /// What a chain ends at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum End {
-    /// This core would have to receive.
-    Reader(Channel),
-    /// This core would have to send.
-    Writer(Channel),
+    /// This core would have to receive, or to send.
+    Core(Channel, Direction),
     /// The host would have to feed this port.
     Host(Channel, Port),
     /// Any core would have to send a message here.
@@ -49,17 +56,16 @@ pub(super) enum End {
 }
 
 impl End {
+    /// What ends that are reported together share.
+    pub fn kind(self) -> (Discriminant<End>, bool) {
+        (discriminant(&self), matches!(self, End::Core(_, Direction::In)))
+    }
+
     pub fn channel(self) -> Channel {
         match self {
-            End::Reader(channel)
-            | End::Writer(channel)
-            | End::NoInput(channel)
-            | End::TornDown(channel)
-            | End::Ring(channel) => channel,
-            End::Host(channel, _)
-            | End::Gap(channel, _)
-            | End::Refused(channel, _)
-            | End::Unfed(channel, _) => channel,
+            End::NoInput(channel) | End::TornDown(channel) | End::Ring(channel) => channel,
+            End::Core(channel, _) | End::Host(channel, _) | End::Gap(channel, _) => channel,
+            End::Refused(channel, _) | End::Unfed(channel, _) => channel,
             End::Messages(channel, _) | End::Reserved(channel, _) => channel,
         }
     }
@@ -87,6 +93,12 @@ pub(super) enum Step {
     End(End),
 }
 
+impl Step {
+    fn channel(self) -> Option<Channel> {
+        if let Step::To(channel, _) = self { Some(channel) } else { None }
+    }
+}
+
 fn current(switch: &SwitchState, index: u8) -> Position {
     switch.route.positions.get(usize::from(index)).copied().unwrap_or_default()
 }
@@ -110,11 +122,8 @@ impl StateView<'_> {
             if switch.torn_down && own == color {
                 return Some(Step::End(End::TornDown(channel)));
             }
-            let closed = (!accepts(current(&switch, switch.input))).then_some(Closed {
-                channel,
-                port,
-                is_input: true,
-            });
+            let is_open = accepts(current(&switch, switch.input));
+            let closed = (!is_open).then_some(Closed { channel, port, is_input: true });
             switch.route.positions.iter().copied().any(accepts).then_some(Step::To(channel, closed))
         })
     }
@@ -142,20 +151,18 @@ impl StateView<'_> {
 
     /// What the oldest wavelet of `channel` waits for at one of its pending ports.
     pub fn leaving(&self, channel: Channel, port: Port) -> Step {
-        let Some(bank) = self.bank(channel.at, channel.color) else {
-            return if port == Port::Core {
-                Step::End(End::Reader(channel))
-            } else {
-                self.downstream(channel, port)
-            };
+        let bank = match self.bank(channel.at, channel.color) {
+            Some(bank) => bank,
+            None if port == Port::Core => return Step::End(End::Core(channel, Direction::In)),
+            None => return self.downstream(channel, port),
         };
-        let next =
-            Channel { at: channel.at.step(port).unwrap_or(channel.at), color: bank.color(port.opposite()) };
+        let next = Channel { color: bank.color(port.opposite()), ..channel.beyond(port) };
         if port == Port::Core {
-            let queue = self.queue_on(next.at, Direction::In, next.color);
+            let queue = self.queue_on(next, Direction::In);
             let drained =
                 queue.is_some_and(|(queue, _)| self.backlog(next.at, Buffer::Input(queue)).is_none());
-            return Step::End(if drained { End::Reserved(channel, bank) } else { End::Reader(next) });
+            let end = if drained { End::Reserved(channel, bank) } else { End::Core(next, Direction::In) };
+            return Step::End(end);
         }
         match () {
             () if next.at == channel.at || self.bank(next.at, next.color).is_none() => {
@@ -167,11 +174,8 @@ impl StateView<'_> {
     }
 
     fn step(&self, channel: Channel) -> Step {
-        let pending = self
-            .backlog(channel.at, Buffer::Router(channel.color))
-            .and_then(|held| held.pending.iter().next());
-        let switch = self.machine.switch(channel.at, channel.color);
-        match (pending, switch) {
+        let held = self.backlog(channel.at, Buffer::Router(channel.color));
+        match (held.and_then(|held| held.pending.iter().next()), self.switch(channel)) {
             (_, Some(switch)) if switch.torn_down => Step::End(End::TornDown(channel)),
             (Some(port), _) => self.leaving(channel, port),
             (None, None) => Step::End(End::NoInput(channel)),
@@ -180,60 +184,53 @@ impl StateView<'_> {
                 let color = position.arriving(channel.color);
                 match position.input {
                     None => Step::End(End::NoInput(channel)),
-                    Some(Port::Core) => Step::End(End::Writer(Channel { color, ..channel })),
+                    Some(Port::Core) => Step::End(End::Core(Channel { color, ..channel }, Direction::Out)),
                     Some(port) => self.upstream(channel, port, color),
                 }
             }
         }
     }
 
+    /// The steps of a chain from `first` on, until it ends or comes back to a channel.
+    fn steps(&self, first: Step) -> impl Iterator<Item = Step> {
+        let mut seen = HashSet::new();
+        let steps = successors(Some(first), |&step| Some(self.step(step.channel()?)));
+        steps.take_while(move |step| step.channel().is_none_or(|channel| seen.insert(channel)))
+    }
+
     /// What waits between a core that cannot send on `from` and the core that does not receive.
     pub fn held_between(&self, from: Channel) -> Tally {
+        let output = self.queue_on(from, Direction::Out).map(|(queue, _)| (from.at, Buffer::Output(queue)));
+        let on_the_way = self.steps(self.downstream(from, Port::Core)).map_while(|step| match step {
+            Step::To(channel, None) => Some((channel.at, Buffer::Router(channel.color))),
+            Step::End(End::Core(channel, Direction::In)) => {
+                Some((channel.at, Buffer::Input(self.queue_on(channel, Direction::In)?.0)))
+            }
+            _ => None,
+        });
         let mut tally = Tally::default();
-        let mut add =
-            |at, buffer| self.backlog(at, buffer).into_iter().for_each(|backlog| tally.add(backlog));
-        if let Some((queue, _)) = self.queue_on(from.at, Direction::Out, from.color) {
-            add(from.at, Buffer::Output(queue));
-        }
-        let (mut step, mut seen) = (self.downstream(from, Port::Core), HashSet::new());
-        while let Step::To(channel, None) = step
-            && seen.insert(channel)
-        {
-            add(channel.at, Buffer::Router(channel.color));
-            step = self.step(channel);
-        }
-        if let Step::End(End::Reader(channel)) = step
-            && let Some((queue, _)) = self.queue_on(channel.at, Direction::In, channel.color)
-        {
-            add(channel.at, Buffer::Input(queue));
-        }
+        let backlogs =
+            output.into_iter().chain(on_the_way).filter_map(|(at, buffer)| self.backlog(at, buffer));
+        backlogs.for_each(|backlog| tally.add(backlog));
         tally
     }
 
     /// The PEs on the chain from the core of `to` back to the core that would have to send, if it ends at one.
     pub fn route_from_sender(&self, to: Channel) -> Option<Vec<Coord>> {
-        let (mut step, mut seen) = (self.upstream(to, Port::Core, to.color), HashSet::new());
-        let mut route = Vec::new();
-        while let Step::To(channel, _) = step
-            && seen.insert(channel)
-        {
-            route.push(channel.at);
-            step = self.step(channel);
-        }
-        matches!(step, Step::End(End::Writer(_))).then_some(route)
+        let steps: Vec<Step> = self.steps(self.upstream(to, Port::Core, to.color)).collect();
+        let route = steps.iter().filter_map(|step| Some(step.channel()?.at)).collect();
+        matches!(steps.last()?, Step::End(End::Core(_, Direction::Out))).then_some(route)
     }
 
     /// The first switch between the core of `to` and its sender that keeps out wavelets at another input.
     pub fn rival(&self, to: Channel) -> Option<Closed> {
-        let (mut step, mut seen) = (self.upstream(to, Port::Core, to.color), HashSet::new());
-        while let Step::To(channel, _) = step
-            && seen.insert(channel)
-        {
-            let positions = self.machine.switch(channel.at, channel.color)?.route.positions;
-            let waiting = positions.into_iter().find_map(|position| {
+        for channel in self.steps(self.upstream(to, Port::Core, to.color)).map_while(Step::channel) {
+            let waiting = self.switch(channel)?.route.positions.into_iter().find_map(|position| {
                 let (port, color) = (position.input?, position.arriving(channel.color));
                 let buffer = match port {
-                    Port::Core => Buffer::Output(self.queue_on(channel.at, Direction::Out, color)?.0),
+                    Port::Core => {
+                        Buffer::Output(self.queue_on(Channel { color, ..channel }, Direction::Out)?.0)
+                    }
                     _ => Buffer::Router(color),
                 };
                 let held = self.backlog(channel.at.step(port)?, buffer)?;
@@ -242,7 +239,6 @@ impl StateView<'_> {
             if let Some(port) = waiting {
                 return Some(Closed { channel, port, is_input: true });
             }
-            step = self.step(channel);
         }
         None
     }
@@ -253,16 +249,15 @@ impl StateView<'_> {
         let mut next = 0;
         while let Some(&channel) = reached.get(next) {
             next += 1;
-            let Some(switch) = self.machine.switch(channel.at, channel.color) else { continue };
+            let Some(switch) = self.switch(channel) else { continue };
             for position in switch.route.positions {
-                let color = position.arriving(channel.color);
+                let own = Channel { color: position.arriving(channel.color), ..channel };
+                let sends_values = || self.transfers_on(own, Direction::Out).any(|one| one.ty.is_some());
                 match position.input {
-                    Some(Port::Core) if of_values && !self.sends_values(channel.at, color) => {}
-                    Some(Port::Core) if self.queue_on(channel.at, Direction::Out, color).is_some() => {
-                        return Some(Channel { color, ..channel });
-                    }
+                    Some(Port::Core) if of_values && !sends_values() => {}
+                    Some(Port::Core) if self.queue_on(own, Direction::Out).is_some() => return Some(own),
                     Some(Port::Core) | None => {}
-                    Some(port) => match self.upstream(channel, port, color) {
+                    Some(port) => match self.upstream(channel, port, own.color) {
                         Step::To(before, _) if seen.insert(before) => reached.push(before),
                         _ => {}
                     },

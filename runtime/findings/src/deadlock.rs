@@ -1,7 +1,6 @@
 //! A deadlock, as the cycle or the chain of waits that causes it.
 
 use std::collections::HashMap;
-use std::mem::discriminant;
 
 use tungsten_ir::fabric::Port;
 use tungsten_ir::kernel::Direction;
@@ -10,8 +9,8 @@ use tungsten_ir::{Code, Diagnostic, Label};
 use super::blocking::{BlockingChain, Channel, Closed, End};
 use super::obstacle::OPEN_THE_SWITCH;
 use super::state_view::StateView;
-use super::waits::{Waiter, Waiters, activity};
-use super::words::{Groups, PeGroup, Underline, color_name, count, side, titled, titled_pair, who};
+use super::waits::{Waiter, Waiters};
+use super::words::{Groups, PeGroup, Underline, color_name, count, side, titled, titled_pair, verb, who};
 use tungsten_sim::state::Need;
 
 /// The most kinds of wait that are underlined.
@@ -79,58 +78,40 @@ pub(super) fn root(view: &StateView, waiters: &Waiters, start: usize) -> (Vec<us
 }
 
 fn partner_is_past(view: &StateView, waiter: &Waiter) -> bool {
-    match waiter.chain() {
-        Some(BlockingChain { closed: None, end: End::Reader(channel) }) => {
-            view.is_past(channel.at, Direction::In, channel.color)
-        }
-        Some(BlockingChain { closed: None, end: End::Writer(channel) }) => {
-            view.is_past(channel.at, Direction::Out, channel.color)
-        }
-        _ => false,
-    }
+    matches!(waiter.chain(), Some(BlockingChain { closed: None, end: End::Core(channel, direction) })
+        if view.is_past(channel, direction))
 }
 
 /// A switch that still listens to a sender who has ended, while what `waiter` needs waits at another input.
 fn shut_out(view: &StateView, waiter: &Waiter) -> Option<Closed> {
-    let (Direction::In, color, BlockingChain { closed: None, end: End::Writer(sender) }) = waiter.transfer?
-    else {
-        return None;
-    };
-    view.has_ended(sender.at).then(|| view.rival(Channel { at: waiter.at, color }))?
+    let (Direction::In, own, BlockingChain { closed: None, end }) = waiter.transfer? else { return None };
+    matches!(end, End::Core(sender, Direction::Out) if view.has_ended(sender.at)).then(|| view.rival(own))?
 }
 
 /// What threads that are reported together share.
 fn likeness<'a>(view: &StateView<'a>, waiter: &Waiter) -> impl std::hash::Hash + Eq + use<'a> {
-    let transfer =
-        waiter.transfer.map(|(direction, color, chain)| (direction, color, discriminant(&chain.end)));
+    let transfer = waiter.transfer.map(|(direction, own, chain)| (direction, own.color, chain.end.kind()));
     (view.site(waiter.at, waiter.thread.pc), transfer)
 }
 
 /// The label of one kind of wait.
 fn wait(view: &StateView, pes: &PeGroup, waiter: &Waiter) -> String {
     let program = view.program;
-    let mut text = activity(view.machine, waiter.at, &waiter.thread);
-    match waiter.transfer {
-        Some((_, _, BlockingChain { closed: Some(closed), .. })) if closed.channel.at == waiter.at => {
-            text += "; its own switch is in the way";
+    let cause = waiter.transfer.map(|(direction, own, BlockingChain { closed, end })| {
+        let other = who(program, closed.map_or(end.channel(), |closed| closed.channel).at);
+        match (closed, direction, end) {
+            (Some(closed), ..) if closed.channel.at == waiter.at => "; its own switch is in the way".into(),
+            (Some(_), ..) => format!("; the switch of {other} is in the way"),
+            (_, Direction::Out, End::Core(_, Direction::In)) => {
+                let held = view.held_between(own);
+                format!("; the path to {other} holds {}", held.values + held.controls)
+            }
+            (_, Direction::In, End::Core(_, Direction::In)) => format!("; {other} holds up the multicast"),
+            (.., End::Core(_, Direction::Out)) => format!("; the sender is {other}"),
+            _ => String::new(),
         }
-        Some((_, _, BlockingChain { closed: Some(closed), .. })) => {
-            text += &format!("; the switch of {} is in the way", who(program, closed.channel.at));
-        }
-        Some((Direction::Out, color, BlockingChain { end: End::Reader(channel), .. })) => {
-            let held = view.held_between(Channel { at: waiter.at, color });
-            text +=
-                &format!("; the path to {} holds {}", who(program, channel.at), held.values + held.controls);
-        }
-        Some((Direction::In, _, BlockingChain { end: End::Reader(channel), .. })) => {
-            text += &format!("; {} holds up the multicast", who(program, channel.at));
-        }
-        Some((_, _, BlockingChain { end: End::Writer(channel), .. })) => {
-            text += &format!("; the sender is {}", who(program, channel.at));
-        }
-        _ => {}
-    }
-    pes.here(program, waiter.at, &text)
+    });
+    pes.here(program, waiter.at, &(waiter.activity(view) + &cause.unwrap_or_default()))
 }
 
 /// Underlines the other end of the root's waits, and the routes between.
@@ -141,32 +122,23 @@ fn show_cause(view: &StateView, root: &[&Waiter], diagnostic: &mut Diagnostic) {
     {
         diagnostic.underline(Some(one), "neither gets here".into());
     } else {
-        root.iter()
-            .take(2)
-            .filter_map(|waiter| waiter.chain())
-            .for_each(|chain| view.show_end(chain.end, diagnostic));
+        let chains = root.iter().take(2).filter_map(|waiter| waiter.chain());
+        chains.for_each(|chain| view.show_end(chain.end, diagnostic));
     }
     for waiter in root.iter().take(2) {
-        let Some((direction, color, chain)) = waiter.transfer else { continue };
+        let Some((direction, own, chain)) = waiter.transfer else { continue };
         chain.closed.into_iter().for_each(|closed| view.show_closed(closed, diagnostic));
         match direction {
-            Direction::In => view.show_route(Channel { at: waiter.at, color }, "", diagnostic),
-            Direction::Out => view.show_first_route(Channel { at: waiter.at, color }, diagnostic),
+            Direction::In => view.show_route(own, "", diagnostic),
+            Direction::Out => view.show_first_route(own, diagnostic),
         }
     }
 }
 
 /// The transfer of `other` that would let `waiter` go on.
 fn missed<'a>(view: &StateView<'a>, waiter: &Waiter, other: &Waiter) -> Option<&'a tungsten_ir::Span> {
-    match waiter.chain()?.end {
-        End::Reader(channel) => {
-            view.transfer(channel.at, Direction::In, channel.color, Some(other.thread.pc))
-        }
-        End::Writer(channel) => {
-            view.transfer(channel.at, Direction::Out, channel.color, Some(other.thread.pc))
-        }
-        _ => None,
-    }
+    let End::Core(channel, direction) = waiter.chain()?.end else { return None };
+    view.transfer(channel, direction, Some(other.thread.pc))
 }
 
 fn chain(view: &StateView, cycle: &[&Waiter]) -> String {
@@ -221,7 +193,7 @@ fn behind_a_switch(view: &StateView, at: tungsten_ir::fabric::Coord, switch: Cha
 fn dead_end(view: &StateView, waiter: &Waiter) -> (String, String) {
     let program = view.program;
     let pe = titled(program, waiter.at);
-    let Some((direction, color, BlockingChain { closed, end })) = waiter.transfer else {
+    let Some((direction, own, BlockingChain { closed, end })) = waiter.transfer else {
         let help = match waiter.thread.waits_for {
             Some(Need::FifoValue(_)) => {
                 "put as many values into the FIFO as are taken out, or read it `until empty`"
@@ -234,12 +206,12 @@ fn dead_end(view: &StateView, waiter: &Waiter) -> (String, String) {
             }
             _ => "make sure that another arm gets to its `signal`",
         };
-        return (format!("{pe} {}", activity(view.machine, waiter.at, &waiter.thread)), help.into());
+        return (format!("{pe} {}", waiter.activity(view)), help.into());
     };
     if let Some(closed) = closed {
         return (behind_a_switch(view, waiter.at, closed.channel), OPEN_THE_SWITCH.into());
     }
-    let color = color_name(program, color);
+    let color = color_name(program, own.color);
     let waits = if direction == Direction::In { "waits for values" } else { "waits in a send" };
     let help = view.route_help(end).unwrap_or_else(|| match end {
         End::Messages(..) => {
@@ -251,21 +223,17 @@ fn dead_end(view: &StateView, waiter: &Waiter) -> (String, String) {
         at if at == waiter.at => (pe, "it".into()),
         at => titled_pair(program, waiter.at, at),
     };
-    let fails = |channel: Channel, way, verb: &str, doing: &str| match view.queue_on(
-        channel.at,
-        way,
-        channel.color,
-    ) {
-        Some(_) if view.has_ended(channel.at) => format!("{other} has ended without {doing}"),
-        Some(_) => format!("{other} does not {verb}"),
-        None => format!("{other} never {verb}s"),
-    };
     let why = match end {
-        End::Reader(channel) if direction == Direction::In => {
-            format!("behind some that {}", fails(channel, Direction::In, "receive", "receiving"))
+        End::Core(channel, way) => {
+            let (verb, doing) = verb(way);
+            let is_behind = (direction, way) == (Direction::In, Direction::In);
+            let that = if is_behind { "behind some that" } else { "that" };
+            match view.queue_on(channel, way) {
+                Some(_) if view.has_ended(channel.at) => format!("{that} {other} has ended without {doing}"),
+                Some(_) => format!("{that} {other} does not {verb}"),
+                None => format!("{that} {other} never {verb}s"),
+            }
         }
-        End::Reader(channel) => format!("that {}", fails(channel, Direction::In, "receive", "receiving")),
-        End::Writer(channel) => format!("that {}", fails(channel, Direction::Out, "send", "sending")),
         End::Messages(..) => "that no message brings".into(),
         End::Reserved(..) => "behind a message that was never finished".into(),
         End::Gap(..) => "behind a message that cannot go on".into(),

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use tungsten_compile::Program;
 use tungsten_compile::bytecode::{FifoId, Op, Operand, Pc, Queue};
 use tungsten_compile::image::Image;
-use tungsten_compile::program::ImageId;
+use tungsten_compile::program::{ImageId, TileClass};
 use tungsten_ir::fabric::Coord;
 use tungsten_ir::kernel::Direction;
 use tungsten_ir::{Code, Diagnostic, Id, Table};
@@ -18,8 +18,8 @@ use tungsten_sim::state::{Need, ThreadState};
 
 use super::blocking::End;
 use super::state_view::StateView;
-use super::transfers::transfers_at;
-use super::waits::{Waiter, Waiters, activity};
+use super::transfers::{transfers_at, uses};
+use super::waits::{Waiter, Waiters};
 use super::words::{Groups, color_name, count, titled};
 
 /// Where in its loop an idle thread waits.
@@ -39,11 +39,11 @@ impl Rounds {
     }
 
     pub fn position(&self, view: &StateView, at: Coord, thread: &ThreadState) -> Position {
-        let code = view.program.class(at).and_then(|class| class.code.as_ref());
-        let (Some(code), Some(Need::Input(queue))) = (code, thread.waits_for) else {
+        let image = view.program.class(at).and_then(TileClass::image);
+        let (Some(image), Some(Need::Input(queue))) = (image, thread.waits_for) else {
             return Position::BetweenRounds;
         };
-        let starts = self.0[code.image].get_or_init(|| round_starts(&view.program.images[code.image]));
+        let starts = self.0[image].get_or_init(|| round_starts(&view.program.images[image]));
         if !starts[thread.pc] || values_taken(thread).is_some() {
             Position::PartWay
         } else if view.machine.input_queue(at, queue).is_some_and(|queue| queue.wavelets == 0) {
@@ -53,9 +53,9 @@ impl Rounds {
         }
     }
 
-    /// Marks as stuck the idle threads that are in a deadlocked cycle.
-    pub fn mark_deadlocks(&self, view: &StateView, waiters: &mut Waiters, may_resume: &[bool]) {
-        let mut reach = HashMap::new();
+    /// Marks as stuck the idle threads that are in a deadlocked cycle. Returns [`Waiters::may_resume`].
+    pub fn mark_deadlocks(&self, view: &StateView, waiters: &mut Waiters) -> Vec<bool> {
+        let (may_resume, mut reach) = (waiters.may_resume(view), HashMap::new());
         let all = 0..waiters.0.len();
         let mut senders = |index: usize| match waiters.0[index].stuck || may_resume[index] {
             true => Vec::new(),
@@ -85,6 +85,7 @@ impl Rounds {
             }
         }
         deadlocked.into_iter().for_each(|index| waiters.0[index].stuck = true);
+        may_resume
     }
 }
 
@@ -102,19 +103,16 @@ fn senders(
     reach: &mut HashMap<(ImageId, Pc, Sink), bool>,
 ) -> Vec<usize> {
     let (at, wanted) = match (waiter.transfer, waiter.thread.waits_for) {
-        (Some((Direction::In, _, chain)), _) if let End::Writer(channel) = chain.end => {
-            let Some((queue, _)) = view.queue_on(channel.at, Direction::Out, channel.color) else {
-                return Vec::new();
-            };
+        (Some((Direction::In, _, chain)), _) if let End::Core(channel, Direction::Out) = chain.end => {
+            let Some((queue, _)) = view.queue_on(channel, Direction::Out) else { return Vec::new() };
             (channel.at, Sink::Queue(queue))
         }
         (None, Some(Need::FifoValue(fifo))) => (waiter.at, Sink::Fifo(fifo)),
         _ => return Vec::new(),
     };
-    let Some(code) = view.program.class(at).and_then(|class| class.code.as_ref()) else { return Vec::new() };
-    let image = &view.program.images[code.image];
-    let mut gives =
-        |pc: Pc| *reach.entry((code.image, pc, wanted)).or_insert_with(|| reaches(image, pc, wanted));
+    let Some(id) = view.program.class(at).and_then(TileClass::image) else { return Vec::new() };
+    let image = &view.program.images[id];
+    let mut gives = |pc: Pc| *reach.entry((id, pc, wanted)).or_insert_with(|| reaches(image, pc, wanted));
     // A thread that waits for its arms goes on only when they do.
     let blocking = |index: usize| match waiters.0[index].thread.waits_for {
         Some(Need::Threads(arms)) => waiters.of(at).find(|&arm| {
@@ -129,9 +127,8 @@ fn senders(
 fn reaches(image: &Image, start: Pc, wanted: Sink) -> bool {
     let writes = |pc: Pc| match (wanted, image.code[pc].op) {
         (Sink::Fifo(fifo), Op::Vector(vector)) => image.vectors[vector].to == Operand::Fifo(fifo),
-        _ => transfers_at(image, pc)
-            .iter()
-            .any(|one| one.direction == Direction::Out && Sink::Queue(one.queue) == wanted),
+        (Sink::Fifo(_), _) => false,
+        (Sink::Queue(queue), _) => uses(image, pc, Direction::Out, queue),
     };
     reachable(image, vec![start], |_| true).iter().any(|(pc, &is_reached)| is_reached && writes(pc))
 }
@@ -161,10 +158,10 @@ fn round_starts(image: &Image) -> Table<Pc, bool> {
     })
 }
 
-/// How many elements a finite vector instruction has taken and how many it needs, if it has started.
-fn values_taken(thread: &ThreadState) -> Option<(u32, u32)> {
+/// How many elements a finite vector instruction has taken, if it has started.
+fn values_taken(thread: &ThreadState) -> Option<u32> {
     let (done, total) = thread.progress?;
-    Some((done, total?)).filter(|_| done > 0)
+    (done > 0 && total.is_some()).then_some(done)
 }
 
 /// The values that an idle thread took in a vector receive which it never finished. Nothing after that
@@ -172,23 +169,20 @@ fn values_taken(thread: &ThreadState) -> Option<(u32, u32)> {
 pub(super) fn unfinished_receives(view: &StateView, waiters: &Waiters) -> Vec<Diagnostic> {
     let mut groups = Groups::default();
     for waiter in waiters.0.iter().filter(|waiter| !waiter.stuck) {
-        let site = view.site(waiter.at, waiter.thread.pc);
-        if let (Some((Direction::In, color, _)), Some((done, _)), Some(site)) =
-            (waiter.transfer, values_taken(&waiter.thread), site)
+        if let Some((Direction::In, own, _)) = waiter.transfer
+            && let Some(done) = values_taken(&waiter.thread)
+            && let Some(site) = view.site(waiter.at, waiter.thread.pc)
         {
-            groups.add(view.program, site, waiter.at, || (waiter, color, done, site));
+            groups.add(view.program, site, waiter.at, || (waiter, own.color, done, site));
         }
     }
     let explained = groups.into_vec().into_iter().map(|(pes, (waiter, color, done, site))| {
         let (pe, color) = (titled(view.program, waiter.at), color_name(view.program, color));
         let values = count(done.into(), "value");
-        let doing = activity(view.machine, waiter.at, &waiter.thread);
-        Diagnostic::error(
-            Code::Unreceived,
-            format!("{pe} leaves {values} on {color} in an unfinished receive"),
-        )
-        .label(site, pes.here(view.program, waiter.at, &doing))
-        .help("send whole rounds of what the endless loop receives")
+        let headline = format!("{pe} leaves {values} on {color} in an unfinished receive");
+        Diagnostic::error(Code::Unreceived, headline)
+            .label(site, pes.here(view.program, waiter.at, &waiter.activity(view)))
+            .help("send whole rounds of what the endless loop receives")
     });
     explained.collect()
 }

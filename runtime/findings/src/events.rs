@@ -3,14 +3,14 @@
 use std::mem::discriminant;
 
 use tungsten_compile::bytecode::{Queue, Trap};
-use tungsten_ir::fabric::{Color, Port};
+use tungsten_compile::program::Program;
+use tungsten_ir::fabric::{Color, Coord, Port};
 use tungsten_ir::kernel::Direction;
-use tungsten_ir::{Code, Diagnostic, Level};
+use tungsten_ir::{Code, Diagnostic, Level, Span};
 
 use super::blocking::Channel;
 use super::state_view::StateView;
-use super::transfers::transfers;
-use super::words::{Groups, Underline, color_name, count, route_span, titled, who};
+use super::words::{Groups, Underline, color_name, count, titled, who};
 use tungsten_sim::state::{Buffer, Event, EventKind, Fault, OutOfBounds, Reading};
 use tungsten_sim::{Header, Kind};
 
@@ -21,42 +21,34 @@ pub(super) fn explain(view: &StateView) -> Vec<Diagnostic> {
     events.sort_by_key(|event| event.at);
     let mut groups = Groups::default();
     for event in events {
-        let site = event.pc.and_then(|pc| view.site(event.at, pc));
+        let site = site(view, event);
         let fault = if let EventKind::Fault(fault) = &event.what { Some(discriminant(fault)) } else { None };
         let earliest = groups.add(view.program, (site, discriminant(&event.what), fault), event.at, || event);
         *earliest = event.min(earliest);
     }
-    let mut groups = groups.into_vec();
-    groups.sort_by_key(|(_, event)| *event);
-    let explained = groups.into_iter().filter_map(|(pes, event)| {
-        let mut diagnostic = match event.what {
-            EventKind::Fault(ref fault) => self::fault(view, event, fault),
-            EventKind::OutOfBounds(stray) => {
-                Diagnostic { level: Level::Warning, ..strayed(view, event, stray) }
-            }
-            EventKind::WidthMismatch { queue, sent, read } => width(view, event, queue, sent, read),
-            EventKind::Misdelivered(color, header) => {
-                misdelivered(view, Channel { at: event.at, color }, header)
-            }
-            EventKind::Rebound { queue, held, color } => rebound(view, event, queue, held, color),
-            EventKind::Print(_) => return None,
-        };
-        pes.note_in(view.program, &mut diagnostic);
-        Some(diagnostic)
-    });
-    explained.collect()
+    groups.0.sort_by(|_, (_, one), _, (_, other)| one.cmp(other));
+    groups.explain(view.program, |event| match event.what {
+        EventKind::Fault(ref fault) => self::fault(view, event, fault),
+        EventKind::OutOfBounds(stray) => Diagnostic { level: Level::Warning, ..strayed(view, event, stray) },
+        EventKind::WidthMismatch { queue, sent, read } => width(view, event, queue, sent, read),
+        EventKind::Misdelivered(color, header) => misdelivered(view, Channel { at: event.at, color }, header),
+        EventKind::Rebound { queue, held, color } => rebound(view, event, queue, held, color),
+        EventKind::Print(_) => unreachable!("prints were left out"),
+    })
+}
+
+fn site<'a>(view: &StateView<'a>, event: &Event) -> Option<&'a Span> {
+    view.site(event.at, event.pc?)
 }
 
 /// An error that underlines the event's instruction.
 fn at_site(view: &StateView, event: &Event, code: Code, headline: String) -> Diagnostic {
-    let mut diagnostic = Diagnostic::error(code, headline);
     let cycle = view.machine.counts_cycles().then(|| format!(" in cycle {}", event.cycle));
     let when = format!("on {}{}", who(view.program, event.at), cycle.unwrap_or_default());
-    match event.pc.and_then(|pc| view.site(event.at, pc)) {
-        Some(site) => diagnostic = diagnostic.label(site, when),
-        None => diagnostic.notes.push(when),
+    match site(view, event) {
+        Some(site) => Diagnostic::error(code, headline).label(site, when),
+        None => Diagnostic::error(code, headline).note(when),
     }
-    diagnostic
 }
 
 fn strayed(view: &StateView, event: &Event, stray: OutOfBounds) -> Diagnostic {
@@ -105,10 +97,7 @@ fn fault(view: &StateView, event: &Event, fault: &Fault) -> Diagnostic {
                 None => error(Code::Assertion, format!("assertion failed: {text}")),
             }
         }
-        Fault::Trap(Trap::HalfWavelet, _) => {
-            let site = event.pc.and_then(|pc| view.site(event.at, pc));
-            half_wavelet(view.program, event.at, site)
-        }
+        Fault::Trap(Trap::HalfWavelet, _) => half_wavelet(view.program, event.at, site(view, event)),
         Fault::Trap(Trap::NoHandler(_), wavelet) => {
             error(Code::UnknownHandler, format!("{pe} has no handler for the wavelet {wavelet}"))
                 .help("a data wavelet needs a handler named `wavelet`, and a message one of its own name")
@@ -127,22 +116,15 @@ fn fault(view: &StateView, event: &Event, fault: &Fault) -> Diagnostic {
         Fault::LongHeader(color, Header(header)) => {
             let mut error =
                 error(Code::Unsupported, format!("the message header {header:#010x} has bit 5 set"));
-            view.show_message_sender(
-                Channel { at: event.at, color: *color },
-                Some(Header(*header)),
-                &mut error,
-            );
+            let channel = Channel { at: event.at, color: *color };
+            view.show_message_sender(channel, Some(Header(*header)), &mut error);
             error.help("bits 4:0 hold the length, so send more than 31 wavelets as several messages")
         }
     }
 }
 
 /// The error for a 16-bit send at `site` on a message-passing color of the PE at `at`.
-pub fn half_wavelet(
-    program: &tungsten_compile::program::Program,
-    at: tungsten_ir::fabric::Coord,
-    site: Option<&tungsten_ir::Span>,
-) -> Diagnostic {
+pub fn half_wavelet(program: &Program, at: Coord, site: Option<&Span>) -> Diagnostic {
     let headline = format!("{} sends a 16-bit value on a message-passing color", titled(program, at));
     let mut error = Diagnostic::error(Code::MpHalfWavelet, headline);
     error.underline(site, "this is half a wavelet".into());
@@ -163,18 +145,12 @@ fn width(view: &StateView, event: &Event, queue: Queue, sent: Kind, read: Readin
     };
     let bits = if read == Reading::Half { 16 } else { 32 };
     let mut diagnostic = Diagnostic::new(level, Code::WidthMismatch, format!("{pe} receives {what}"));
-    let Some(state) = view.queue(event.at, Direction::In, queue) else { return diagnostic };
-    let (channel, color) =
-        (Channel { at: event.at, color: state.color }, color_name(view.program, state.color));
-    let site = event.pc.and_then(|pc| view.site(event.at, pc));
-    diagnostic
-        .underline(site, format!("{} takes {bits} bits at a time from {color}", who(view.program, event.at)));
-    if let Some(sender) = view.sender(channel, true)
-        && let Some((queue, _)) = view.queue_on(sender.at, Direction::Out, sender.color)
-        && let Some(image) = view.program.image(sender.at)
-    {
-        let sends = transfers(image).filter(|one| one.queue == queue && one.direction == Direction::Out);
-        let mut typed = sends.filter_map(|one| Some((one.pc, one.ty?)));
+    let Some(state) = view.machine.input_queue(event.at, queue) else { return diagnostic };
+    let channel = Channel { at: event.at, color: state.color };
+    let (receiver, color) = view.names(channel);
+    diagnostic.underline(site(view, event), format!("{receiver} takes {bits} bits at a time from {color}"));
+    if let Some(sender) = view.sender(channel, true) {
+        let mut typed = view.transfers_on(sender, Direction::Out).filter_map(|one| Some((one.pc, one.ty?)));
         if let Some((pc, ty)) = typed.find(|(_, ty)| 16 * ty.words() != bits) {
             let message = format!("{} sends `{ty}` values", who(view.program, sender.at));
             diagnostic.underline(view.site(sender.at, pc), message);
@@ -189,16 +165,11 @@ pub(super) fn misdelivered(view: &StateView, channel: Channel, header: Header) -
     let (program, to) = (view.program, header.destination());
     let (bit, way) = if to.y < channel.at.y { ("7 (0x80)", "smaller") } else { ("6 (0x40)", "larger") };
     let headline = format!("a message for {to} is delivered to {}", who(program, channel.at));
+    let word = header.0;
     let mut diagnostic = Diagnostic::error(Code::MpMisdelivered, headline)
-        .note(format!(
-            "its header, {:#010x}, has neither direction bit, so it stays in its sender's row",
-            header.0
-        ))
+        .note(format!("its header, {word:#010x}, has neither direction bit, so it stays in its sender's row"))
         .help(format!("set bit {bit} of the header when the row is {way} than the sender's"));
     view.show_message_sender(channel, Some(header), &mut diagnostic);
-    diagnostic.underline(
-        route_span(program, channel.at, channel.color),
-        "only the direction bits turn a message".into(),
-    );
+    diagnostic.underline(view.rule(channel), "only the direction bits turn a message".into());
     diagnostic
 }

@@ -1,7 +1,6 @@
 //! Wavelets that are still in the fabric at rest.
 
 use std::collections::{BTreeMap, HashSet};
-use std::mem::discriminant;
 
 use tungsten_compile::bytecode::{Instr, Op, Pc};
 use tungsten_ir::fabric::{Coord, Port};
@@ -12,7 +11,7 @@ use super::blocking::{BlockingChain, ChainCache, Channel, End, Step};
 use super::events::misdelivered;
 use super::obstacle::OPEN_THE_SWITCH;
 use super::state_view::{StateView, Tally};
-use super::words::{Groups, PeGroup, Underline, color_name, count, route_span, side, titled, who};
+use super::words::{Groups, Underline, color_name, count, side, titled};
 use tungsten_sim::Header;
 use tungsten_sim::state::{Backlog, Buffer};
 
@@ -45,7 +44,7 @@ pub(super) fn stranded<'a>(view: &'a StateView, chains: &mut ChainCache) -> Vec<
         let Some(color) = view.color(backlog) else { continue };
         let channel = Channel { at: backlog.at, color };
         let first = match backlog.buffer {
-            Buffer::Input(_) => Step::End(End::Reader(channel)),
+            Buffer::Input(_) => Step::End(End::Core(channel, Direction::In)),
             Buffer::Output(_) => view.downstream(channel, Port::Core),
             Buffer::Host(port, _) => {
                 view.acceptor(channel.at, port, color).unwrap_or(Step::End(End::NoInput(channel)))
@@ -53,9 +52,8 @@ pub(super) fn stranded<'a>(view: &'a StateView, chains: &mut ChainCache) -> Vec<
             // A broken route at any port of a multicast matters more than a slow receiver at another.
             Buffer::Router(_) => {
                 let mut steps = backlog.pending.iter().map(|port| view.leaving(channel, port));
-                steps
-                    .find(|step| matches!(step, Step::End(End::Refused(..))))
-                    .unwrap_or(Step::To(channel, None))
+                let broken = steps.find(|step| matches!(step, Step::End(End::Refused(..))));
+                broken.unwrap_or(Step::To(channel, None))
             }
         };
         let chain = chains.follow(first);
@@ -80,26 +78,22 @@ pub(super) fn stranded<'a>(view: &'a StateView, chains: &mut ChainCache) -> Vec<
 pub(super) fn explain<'a>(view: &StateView, all: impl Iterator<Item = Stranded<'a>>) -> Vec<Diagnostic> {
     let mut groups = Groups::default();
     for stranded in all {
-        let Channel { at, color } = stranded.channel();
+        let channel @ Channel { at, color } = stranded.channel();
         let kernel = view.program.image(at).map(|image| image.kernel.text.as_str());
         let cause = match stranded.chain {
-            BlockingChain { closed: Some(_), .. } => (None, route_span(view.program, at, color), None),
-            BlockingChain { end: end @ End::Reader(_), .. } => (Some(discriminant(&end)), None, kernel),
-            BlockingChain { end, .. } => {
-                (Some(discriminant(&end)), route_span(view.program, at, color), None)
-            }
+            BlockingChain { closed: Some(_), .. } => (None, view.rule(channel), None),
+            BlockingChain { end: end @ End::Core(_, Direction::In), .. } => (Some(end.kind()), None, kernel),
+            BlockingChain { end, .. } => (Some(end.kind()), view.rule(channel), None),
         };
         let is_gap = stranded.code == Code::MpGap;
         groups.add(view.program, (cause, stranded.code, (!is_gap).then_some(color)), at, || stranded);
     }
-    groups.into_vec().iter().map(|(pes, stranded)| diagnostic(view, pes, stranded)).collect()
+    groups.explain(view.program, |stranded| diagnostic(view, stranded))
 }
 
-fn diagnostic(view: &StateView, pes: &PeGroup, stranded: &Stranded) -> Diagnostic {
+fn diagnostic(view: &StateView, stranded: &Stranded) -> Diagnostic {
     if let Some((channel, header)) = stranded.stray {
-        let mut diagnostic = misdelivered(view, channel, header);
-        pes.note_in(view.program, &mut diagnostic);
-        return diagnostic;
+        return misdelivered(view, channel, header);
     }
     let (program, BlockingChain { closed, end }, channel) =
         (view.program, stranded.chain, stranded.channel());
@@ -108,18 +102,14 @@ fn diagnostic(view: &StateView, pes: &PeGroup, stranded: &Stranded) -> Diagnosti
     let wait = stranded.tally.verb("waits", "wait");
     let headline = match (closed, end) {
         (Some(_), _) => format!("{left} on {color} {wait} for the switch at {} to move", channel.at),
-        (_, End::Reader(_)) => format!("{pe} leaves {left} on {color} unreceived"),
-        (_, End::Gap(_, port)) => return gap(view, pes, channel, port),
+        (_, End::Core(_, Direction::In)) => format!("{pe} leaves {left} on {color} unreceived"),
+        (_, End::Gap(_, port)) => return gap(view, channel, port),
         _ if stranded.code == Code::MpGap => format!("{pe} sends messages on {color}, but has no `mp`"),
         (_, End::Refused(_, Port::Core)) => {
             format!("{pe} sends {left} on {color} that its router does not accept")
         }
-        (_, End::Refused(_, port)) => {
-            format!(
-                "the route of {color} leads nowhere to {} of {}, where {left} {wait}",
-                side(port),
-                channel.at
-            )
+        (_, End::Refused(Channel { at, .. }, port)) => {
+            format!("the route of {color} leads nowhere to {} of {at}, where {left} {wait}", side(port))
         }
         _ => format!("{left} on {color} {} never delivered", stranded.tally.verb("is", "are")),
     };
@@ -130,7 +120,6 @@ fn diagnostic(view: &StateView, pes: &PeGroup, stranded: &Stranded) -> Diagnosti
     }
     show_sender(view, stranded, &mut diagnostic);
     view.show_route(channel, "", &mut diagnostic);
-    pes.note_in(program, &mut diagnostic);
     diagnostic.help(match closed {
         Some(_) => OPEN_THE_SWITCH.into(),
         None => view.route_help(end).unwrap_or_else(|| match stranded.tally.values {
@@ -163,22 +152,19 @@ fn show_sender(view: &StateView, stranded: &Stranded, diagnostic: &mut Diagnosti
 impl StateView<'_> {
     /// Underlines the send that a core would come to next from `pc`, or else its last on that color.
     fn show_send(&self, sender: Channel, pc: Option<Pc>, diagnostic: &mut Diagnostic) {
-        let Some((_, queue)) = self.queue_on(sender.at, Direction::Out, sender.color) else { return };
-        let (pe, color) = (who(self.program, sender.at), color_name(self.program, sender.color));
-        let site = self.transfer(sender.at, Direction::Out, sender.color, pc);
+        let Some((_, queue)) = self.queue_on(sender, Direction::Out) else { return };
+        let ((pe, color), site) = (self.names(sender), self.transfer(sender, Direction::Out, pc));
         diagnostic.underline(site, format!("{pe} has sent {} on {color}", count(queue.wavelets, "wavelet")));
     }
 
     /// Underlines where a message that reached `channel` may have been sent: by the nearest sender in that row,
     /// and otherwise in the layout. That is its send of `header` as a constant, or else its first.
     pub fn show_message_sender(&self, channel: Channel, header: Option<Header>, diagnostic: &mut Diagnostic) {
-        let Some(color) = self.bank(channel.at, channel.color).map(|bank| bank.color(Port::Core)) else {
-            return;
-        };
+        let Some(bank) = self.bank(channel.at, channel.color) else { return };
+        let color = bank.color(Port::Core);
         let sender = |at: Coord| {
-            let (queue, _) =
-                self.queue_on(at, Direction::Out, color).filter(|(_, state)| state.wavelets > 0)?;
-            Some((at, self.program.image(at)?, queue))
+            let (queue, state) = self.queue_on(Channel { at, color }, Direction::Out)?;
+            (state.wavelets > 0).then_some((at, self.program.image(at)?, queue))
         };
         let senders = self.program.bounds.coords().filter_map(sender);
         let distance = |other: Coord| (other.y.abs_diff(channel.at.y), other.x.abs_diff(channel.at.x));
@@ -201,12 +187,12 @@ impl StateView<'_> {
         let header = Header(backlog.wavelets.first()?.data);
         let is_stray = backlog.pending.contains(Port::Core)
             && header.destination() != backlog.at
-            && self.queue_on(backlog.at, Direction::In, core).is_none();
+            && self.queue_on(Channel { at: backlog.at, color: core }, Direction::In).is_none();
         is_stray.then_some(header)
     }
 }
 
-fn gap(view: &StateView, pes: &PeGroup, channel: Channel, port: Port) -> Diagnostic {
+fn gap(view: &StateView, channel: Channel, port: Port) -> Diagnostic {
     let program = view.program;
     let head = view.backlog(channel.at, Buffer::Router(channel.color)).and_then(|held| held.wavelets.first());
     let header = Header(head.map_or(0, |wavelet| wavelet.data));
@@ -232,7 +218,6 @@ fn gap(view: &StateView, pes: &PeGroup, channel: Channel, port: Port) -> Diagnos
     let mut diagnostic = Diagnostic::error(Code::MpGap, headline).help(help);
     view.show_end(End::Gap(channel, port), &mut diagnostic);
     view.show_message_sender(channel, Some(header), &mut diagnostic);
-    pes.note_in(program, &mut diagnostic);
     diagnostic
 }
 
@@ -241,7 +226,7 @@ fn gap(view: &StateView, pes: &PeGroup, channel: Channel, port: Port) -> Diagnos
 pub(super) fn adds_to_a_deadlock(view: &StateView, stranded: &Stranded, blamed: &HashSet<Channel>) -> bool {
     match stranded.chain {
         _ if stranded.is_misrouted() => true,
-        BlockingChain { closed: None, end: End::Reader(channel) } => {
+        BlockingChain { closed: None, end: End::Core(channel, Direction::In) } => {
             view.has_ended(channel.at) && !blamed.contains(&channel)
         }
         _ => false,

@@ -41,7 +41,7 @@ use tungsten_ir::{Code, Diagnostic, Level};
 pub use wait_for::{Wait, WaitForCycle, wait_for_cycle};
 use waits::{Waiters, Waker};
 pub use waits::{activity, is_stuck};
-pub use words::{Groups, PeGroup, color_name, count, listed, route_span, tile_name, who};
+pub use words::{Groups, PeGroup, color_name, count, it_has, listed, route_span, tile_name, who};
 
 use tungsten_sim::state::{HostPort, Stop};
 
@@ -97,7 +97,7 @@ pub fn starved_routes(machine: &dyn MachineState, most: usize) -> Vec<Vec<Coord>
     let waiters = Waiters::find(&view, &mut ChainCache::new(&view));
     let stuck = waiters.0.iter().filter(|waiter| waiter.stuck && waiter.thread.thread == ThreadId(0));
     let routes = stuck.filter_map(|waiter| match waiter.transfer? {
-        (Direction::In, color, _) => view.route_from_sender(Channel { at: waiter.at, color }),
+        (Direction::In, own, _) => view.route_from_sender(own),
         (Direction::Out, ..) => None,
     });
     routes.take(most).collect()
@@ -111,8 +111,7 @@ fn at_rest(view: &StateView) -> Findings {
 
     let mut chains = ChainCache::new(view);
     let mut waiters = Waiters::find(view, &mut chains);
-    let may_resume = waiters.may_resume(view);
-    rounds.mark_deadlocks(view, &mut waiters, &may_resume);
+    let may_resume = rounds.mark_deadlocks(view, &mut waiters);
     let stuck = (0..may_resume.len()).filter(|&index| waiters.0[index].stuck);
     let deadlocked: Vec<usize> = stuck.clone().filter(|&index| !may_resume[index]).collect();
     let outcome = match stuck.count() {

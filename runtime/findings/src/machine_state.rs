@@ -3,6 +3,7 @@
 use tungsten_compile::Program;
 use tungsten_compile::bytecode::{Queue, ThreadId};
 use tungsten_ir::fabric::{Color, Coord};
+use tungsten_ir::kernel::Direction;
 use tungsten_sim::Simulator;
 use tungsten_sim::state::{Backlog, Event, QueueState, SwitchState, ThreadState};
 
@@ -21,6 +22,14 @@ pub trait MachineState {
     fn input_queue(&self, at: Coord, queue: Queue) -> Option<QueueState>;
     /// An output queue, if it is in use.
     fn output_queue(&self, at: Coord, queue: Queue) -> Option<QueueState>;
+    /// Either kind of queue.
+    fn queue(&self, at: Coord, direction: Direction, queue: Queue) -> Option<QueueState> {
+        match direction {
+            Direction::In => self.input_queue(at, queue),
+            Direction::Out => self.output_queue(at, queue),
+        }
+    }
+
     /// The faults and mismatches so far.
     fn events(&self) -> &[Event];
 

@@ -1,26 +1,23 @@
 //! Says what stands at the end of a chain, for a deadlock and for leftovers alike.
 
 use tungsten_ir::Diagnostic;
-use tungsten_ir::fabric::{Coord, Port, Route};
+use tungsten_ir::fabric::{Coord, Port, Position, Route};
 use tungsten_ir::kernel::Direction;
 
 use super::blocking::{Channel, Closed, End};
 use super::state_view::StateView;
-use super::words::{Underline, code_span, color_name, count, route_span, side, who};
+use super::words::{Underline, color_name, count, side, verb, who};
 
 impl StateView<'_> {
     /// Underlines the rule of `channel`, as the PE got it.
     pub fn show_route(&self, channel: Channel, remark: &str, diagnostic: &mut Diagnostic) {
-        let (pe, color) = (who(self.program, channel.at), color_name(self.program, channel.color));
-        let span = route_span(self.program, channel.at, channel.color);
+        let (pe, color) = self.names(channel);
+        let span = self.rule(channel);
         let is_trimmed = |route: &Route| {
-            span.is_some_and(|span| span.text().contains('|'))
-                && route
-                    .positions
-                    .iter()
-                    .any(|position| position.input.is_none() || position.outputs.is_empty())
+            let is_cut = |position: &Position| position.input.is_none() || position.outputs.is_empty();
+            span.is_some_and(|span| span.text().contains('|')) && route.positions.iter().any(is_cut)
         };
-        let message = match self.machine.switch(channel.at, channel.color) {
+        let message = match self.switch(channel) {
             Some(switch) if is_trimmed(&switch.route) => {
                 format!("at the region's edge, {pe} has {color} trimmed to {}{remark}", switch.route)
             }
@@ -28,9 +25,7 @@ impl StateView<'_> {
             None => format!("{pe} routes {color} by address{remark}"),
         };
         match span {
-            None if self.machine.switch(channel.at, channel.color).is_some() => {
-                diagnostic.notes.push(message)
-            }
+            None if self.switch(channel).is_some() => diagnostic.notes.push(message),
             span => diagnostic.underline(span, message),
         }
     }
@@ -44,9 +39,7 @@ impl StateView<'_> {
 
     /// Says that the route of `channel` falls short by `remark`, or that there is none.
     fn show_lack(&self, channel: Channel, remark: &str, diagnostic: &mut Diagnostic) {
-        if self.machine.switch(channel.at, channel.color).is_some()
-            || self.bank(channel.at, channel.color).is_some()
-        {
+        if self.switch(channel).is_some() || self.bank(channel.at, channel.color).is_some() {
             let before = diagnostic.labels.len() + diagnostic.notes.len();
             self.show_route(channel, &format!(", which {remark}"), diagnostic);
             // One rule may paint both ends.
@@ -54,22 +47,21 @@ impl StateView<'_> {
                 diagnostic.notes.push(format!("{} {remark}", who(self.program, channel.at)));
             }
         } else {
-            let (pe, color) = (who(self.program, channel.at), color_name(self.program, channel.color));
+            let (pe, color) = self.names(channel);
             self.show_code(channel.at, format!("{color} is not painted on {pe}"), diagnostic);
         }
     }
 
     fn show_code(&self, at: Coord, message: String, diagnostic: &mut Diagnostic) {
-        match code_span(self.program, at)
-            .filter(|&span| diagnostic.labels.iter().all(|one| one.span != *span))
-        {
+        let code = self.program.class(at).and_then(|class| Some(&class.code.as_ref()?.span));
+        match code.filter(|&span| diagnostic.labels.iter().all(|one| one.span != *span)) {
             None => diagnostic.notes.push(message),
             span => diagnostic.underline(span, message),
         }
     }
 
     pub fn show_closed(&self, Closed { channel, port, is_input }: Closed, diagnostic: &mut Diagnostic) {
-        let Some(switch) = self.machine.switch(channel.at, channel.color) else { return };
+        let Some(switch) = self.switch(channel) else { return };
         let (position, lack) = match is_input {
             true => (switch.input, "takes nothing from"),
             false => (switch.output, "sends nothing to"),
@@ -85,16 +77,13 @@ impl StateView<'_> {
 
     /// Underlines the transfer that the core of `channel` does not make.
     fn show_core(&self, channel: Channel, direction: Direction, diagnostic: &mut Diagnostic) {
-        let (pe, color) = (who(self.program, channel.at), color_name(self.program, channel.color));
-        let (does, doing) =
-            if direction == Direction::In { ("receives", "receiving") } else { ("sends", "sending") };
+        let (pe, color) = self.names(channel);
+        let (verb, doing) = verb(direction);
         let thread = self.machine.threads(channel.at).into_iter().next();
-        let site =
-            self.transfer(channel.at, direction, channel.color, thread.as_ref().map(|thread| thread.pc));
-        let Some((_, queue)) = self.queue_on(channel.at, direction, channel.color).filter(|_| site.is_some())
-        else {
+        let site = self.transfer(channel, direction, thread.as_ref().map(|thread| thread.pc));
+        let Some((_, queue)) = site.and(self.queue_on(channel, direction)) else {
             let message = match self.program.image(channel.at) {
-                Some(_) => format!("{pe} never {does} on {color}"),
+                Some(_) => format!("{pe} never {verb}s on {color}"),
                 None => format!("{pe} runs no kernel"),
             };
             return self.show_code(channel.at, message, diagnostic);
@@ -115,38 +104,31 @@ impl StateView<'_> {
     /// Whether a chain ends at a core that uses a bank's color, on a PE without that bank.
     pub fn lacks_bank(&self, end: End) -> bool {
         let (End::Refused(channel, Port::Core) | End::Unfed(channel, Port::Core)) = end else { return false };
-        self.bank_colors.contains(channel.color) && self.machine.switch(channel.at, channel.color).is_none()
+        self.bank_colors.contains(channel.color) && self.switch(channel).is_none()
     }
 
     /// Underlines what a chain ends at.
     pub fn show_end(&self, end: End, diagnostic: &mut Diagnostic) {
         let channel = end.channel();
-        let (pe, color) = (who(self.program, channel.at), color_name(self.program, channel.color));
-        let beyond = |port| Channel { at: channel.at.step(port).unwrap_or(channel.at), ..channel };
+        let (pe, color) = self.names(channel);
         match end {
             _ if self.lacks_bank(end) => {
                 self.show_code(channel.at, format!("{pe} uses {color} without `mp`"), diagnostic)
             }
-            End::Reader(_) => self.show_core(channel, Direction::In, diagnostic),
-            End::Writer(_) => self.show_core(channel, Direction::Out, diagnostic),
+            End::Core(_, direction) => self.show_core(channel, direction, diagnostic),
             End::Host(_, port) => {
                 self.show_route(channel, &format!(", and {} is the layout's edge", side(port)), diagnostic);
             }
-            End::Refused(_, port) => {
+            End::Refused(_, port) | End::Unfed(_, port) => {
+                let lack = if let End::Refused(..) = end { "takes nothing from" } else { "sends nothing to" };
                 self.show_lack(
-                    beyond(port),
-                    &format!("takes nothing from {}", side(port.opposite())),
+                    channel.beyond(port),
+                    &format!("{lack} {}", side(port.opposite())),
                     diagnostic,
                 );
-                self.show_route_beside(channel, port, diagnostic);
-            }
-            End::Unfed(_, port) => {
-                self.show_lack(
-                    beyond(port),
-                    &format!("sends nothing to {}", side(port.opposite())),
-                    diagnostic,
-                );
-                self.show_route_beside(channel, port, diagnostic);
+                if port != Port::Core {
+                    self.show_route(channel, "", diagnostic);
+                }
             }
             End::NoInput(_) => self.show_lack(channel, "has no input", diagnostic),
             End::TornDown(_) => diagnostic.notes.push(format!("a teardown stopped {color} on {pe}")),
@@ -156,16 +138,9 @@ impl StateView<'_> {
                 diagnostic.notes.push(format!("an unfinished message keeps the path out of {pe} to itself"));
             }
             End::Gap(_, port) => {
-                let span = route_span(self.program, channel.at, channel.color);
-                diagnostic
-                    .underline(span, format!("this covers {pe}, but not the PE to {} of it", side(port)));
+                let message = format!("this covers {pe}, but not the PE to {} of it", side(port));
+                diagnostic.underline(self.rule(channel), message);
             }
-        }
-    }
-
-    fn show_route_beside(&self, channel: Channel, port: Port, diagnostic: &mut Diagnostic) {
-        if port != Port::Core {
-            self.show_route(channel, "", diagnostic);
         }
     }
 
@@ -173,7 +148,7 @@ impl StateView<'_> {
     pub fn route_help(&self, end: End) -> Option<String> {
         let channel = end.channel();
         let color = color_name(self.program, channel.color);
-        let beyond = |port: Port| who(self.program, channel.at.step(port).unwrap_or(channel.at));
+        let beyond = |port: Port| who(self.program, channel.beyond(port).at);
         Some(match end {
             _ if self.lacks_bank(end) => "put `mp` on every PE that sends or receives messages".into(),
             End::Refused(_, port) => {
@@ -191,7 +166,7 @@ impl StateView<'_> {
             End::Gap(..) => {
                 "put `mp` on every PE that a message crosses: along its row, then its column".into()
             }
-            End::Reader(_) | End::Writer(_) | End::Host(..) | End::Messages(..) => return None,
+            End::Core(..) | End::Host(..) | End::Messages(..) => return None,
         })
     }
 }

@@ -3,9 +3,10 @@
 use std::fmt;
 
 /// How a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Outcome {
     /// At rest with no work left: any thread that remains idles in an endless loop or dispatch.
+    #[default]
     Finished,
     /// At rest, with a thread that can never go on.
     Deadlock,

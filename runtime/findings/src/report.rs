@@ -10,7 +10,7 @@ use crate::{Outcome, count};
 
 /// How a run ended, and what it counted. Cycles, hops and diagnostics cover everything since load, or since
 /// the last launch.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
     /// Why it ended.
@@ -34,22 +34,6 @@ pub struct Report {
 }
 
 impl Report {
-    /// A report of `outcome` that has counted nothing yet.
-    #[doc(hidden)]
-    pub fn new(outcome: Outcome) -> Self {
-        Self {
-            outcome,
-            cycles: 0,
-            tiles: 0,
-            hops: 0,
-            load_time: Duration::ZERO,
-            run_time: Duration::ZERO,
-            diagnostics: Vec::new(),
-            printed: Vec::new(),
-            print_count: 0,
-        }
-    }
-
     /// Whether any diagnostic has this code.
     pub fn has(&self, code: Code) -> bool {
         self.diagnostics.iter().any(|diagnostic| diagnostic.code == code)

@@ -7,10 +7,11 @@ use tungsten_ir::fabric::{Bank, Color, Colors, Coord};
 use tungsten_ir::kernel::Direction;
 
 use super::MachineState;
-use super::transfers::transfers;
-use super::words::count;
+use super::blocking::Channel;
+use super::transfers::{Transfer, transfers};
+use super::words::{color_name, count, route_span, who};
 use tungsten_sim::Kind;
-use tungsten_sim::state::{Backlog, Buffer, QueueState};
+use tungsten_sim::state::{Backlog, Buffer, QueueState, SwitchState};
 
 pub(super) struct StateView<'a> {
     pub machine: &'a dyn MachineState,
@@ -39,22 +40,32 @@ impl<'a> StateView<'a> {
 
     /// The bank that takes `color` at `at`.
     pub fn bank(&self, at: Coord, color: Color) -> Option<Bank> {
-        let mut banks = self.program.class(at)?.banks.iter().map(|(bank, _)| *bank);
-        banks.find(|bank| bank.colors().contains(color))
+        self.program.class(at)?.bank(color)
     }
 
-    pub fn queue(&self, at: Coord, direction: Direction, queue: Queue) -> Option<QueueState> {
-        match direction {
-            Direction::In => self.machine.input_queue(at, queue),
-            Direction::Out => self.machine.output_queue(at, queue),
-        }
+    /// The PE and the color of `channel`, as labels name them.
+    pub fn names(&self, channel: Channel) -> (String, String) {
+        (who(self.program, channel.at), color_name(self.program, channel.color))
     }
 
-    /// The lowest queue at `at` that is bound to `color`.
-    pub fn queue_on(&self, at: Coord, direction: Direction, color: Color) -> Option<(Queue, QueueState)> {
+    /// The rule that paints `channel`, or the `mp` that takes it.
+    pub fn rule(&self, channel: Channel) -> Option<&'a Span> {
+        route_span(self.program, channel.at, channel.color)
+    }
+
+    pub fn switch(&self, channel: Channel) -> Option<SwitchState> {
+        self.machine.switch(channel.at, channel.color)
+    }
+
+    /// The lowest queue of the core of `channel` that is bound to its color.
+    pub fn queue_on(
+        &self,
+        Channel { at, color }: Channel,
+        direction: Direction,
+    ) -> Option<(Queue, QueueState)> {
         let image = self.program.image(at)?;
-        let bound =
-            |queue| Some((queue, self.queue(at, direction, queue).filter(|state| state.color == color)?));
+        let state = |queue| self.machine.queue(at, direction, queue);
+        let bound = |queue| Some((queue, state(queue).filter(|state| state.color == color)?));
         match direction {
             Direction::In => image.inputs.iter().find_map(|input| bound(input.queue)),
             Direction::Out => image.outputs.iter().find_map(|output| bound(output.queue)),
@@ -65,8 +76,8 @@ impl<'a> StateView<'a> {
     pub fn color(&self, backlog: &Backlog) -> Option<Color> {
         match backlog.buffer {
             Buffer::Host(_, color) | Buffer::Router(color) => Some(color),
-            Buffer::Input(queue) => Some(self.queue(backlog.at, Direction::In, queue)?.color),
-            Buffer::Output(queue) => Some(self.queue(backlog.at, Direction::Out, queue)?.color),
+            Buffer::Input(queue) => Some(self.machine.input_queue(backlog.at, queue)?.color),
+            Buffer::Output(queue) => Some(self.machine.output_queue(backlog.at, queue)?.color),
         }
     }
 
@@ -74,49 +85,36 @@ impl<'a> StateView<'a> {
         Some(&self.program.image(at)?.sites[pc].span)
     }
 
-    /// Whether the core of this color has code that sends values on it, and not only control wavelets.
-    pub fn sends_values(&self, at: Coord, color: Color) -> bool {
-        let (Some(image), Some((queue, _))) =
-            (self.program.image(at), self.queue_on(at, Direction::Out, color))
-        else {
-            return false;
-        };
-        transfers(image).any(|one| one.direction == Direction::Out && one.queue == queue && one.ty.is_some())
+    /// The instructions with which the core of `channel` receives or sends on its color.
+    pub fn transfers_on(&self, channel: Channel, direction: Direction) -> impl Iterator<Item = Transfer> {
+        let queue = self.queue_on(channel, direction).map(|(queue, _)| queue);
+        let all = queue.and(self.program.image(channel.at)).into_iter().flat_map(transfers);
+        all.filter(move |one| Some(one.queue) == queue && one.direction == direction)
     }
 
-    /// Whether the core at `at` has one thread, which can get to no further transfer on `color`.
-    pub fn is_past(&self, at: Coord, direction: Direction, color: Color) -> bool {
-        let (threads, queue) = (self.machine.threads(at), self.queue_on(at, direction, color));
-        let ([thread], Some(image), Some((queue, _))) = (threads.as_slice(), self.program.image(at), queue)
-        else {
-            return false;
-        };
+    /// Whether the core of `channel` has one thread, which can get to no further transfer on its color.
+    pub fn is_past(&self, channel: Channel, direction: Direction) -> bool {
+        let image = self.queue_on(channel, direction).and(self.program.image(channel.at));
+        let threads = self.machine.threads(channel.at);
+        let ([thread], Some(image)) = (threads.as_slice(), image) else { return false };
         let goes_back = |(pc, instr): (Pc, &Instr)| match instr.op {
             Op::Jump { target } | Op::Branch { target, .. } | Op::Loop { target, .. } => {
                 pc >= thread.pc && target < thread.pc
             }
             _ => false,
         };
-        let mut uses = transfers(image).filter(|one| one.queue == queue && one.direction == direction);
-        uses.all(|one| one.pc < thread.pc) && !image.code.iter().any(goes_back)
+        self.transfers_on(channel, direction).all(|one| one.pc < thread.pc)
+            && !image.code.iter().any(goes_back)
     }
 
-    /// The transfer on `color` that the core at `at` would come to next from `pc`; without one, its last.
-    pub fn transfer(
-        &self,
-        at: Coord,
-        direction: Direction,
-        color: Color,
-        pc: Option<Pc>,
-    ) -> Option<&'a Span> {
-        let (queue, _) = self.queue_on(at, direction, color)?;
-        let all = transfers(self.program.image(at)?);
-        let uses: Vec<_> = all.filter(|one| one.queue == queue && one.direction == direction).collect();
+    /// The transfer that the core of `channel` would come to next from `pc`; without one, its last.
+    pub fn transfer(&self, channel: Channel, direction: Direction, pc: Option<Pc>) -> Option<&'a Span> {
+        let uses: Vec<_> = self.transfers_on(channel, direction).collect();
         let chosen = match pc {
             Some(pc) => uses.iter().find(|one| one.pc >= pc).or(uses.first()),
             None => uses.iter().rfind(|one| one.ty.is_some()).or(uses.last()),
         };
-        self.site(at, chosen?.pc)
+        self.site(channel.at, chosen?.pc)
     }
 }
 

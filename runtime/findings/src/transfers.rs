@@ -2,6 +2,7 @@
 
 use tungsten_compile::bytecode::{Op, Operand, Pc, Queue, VectorOp};
 use tungsten_compile::image::Image;
+use tungsten_ir::fabric::Color;
 use tungsten_ir::kernel::{Direction, Scalar};
 
 /// An instruction's use of one queue.
@@ -15,6 +16,16 @@ pub struct Transfer {
     pub queue: Queue,
     /// The type of the values, unless it moves only control wavelets or just looks.
     pub ty: Option<Scalar>,
+}
+
+impl Transfer {
+    /// The color of its queue at load.
+    pub fn color(self, image: &Image) -> Option<Color> {
+        match self.direction {
+            Direction::In => image.inputs.iter().find(|it| it.queue == self.queue).map(|it| it.color),
+            Direction::Out => image.outputs.iter().find(|it| it.queue == self.queue).map(|it| it.color),
+        }
+    }
 }
 
 /// The queues that the instruction at `pc` names.
@@ -36,6 +47,10 @@ pub fn transfers_at(image: &Image, pc: Pc) -> Vec<Transfer> {
         }
         _ => Vec::new(),
     }
+}
+
+pub(super) fn uses(image: &Image, pc: Pc, direction: Direction, queue: Queue) -> bool {
+    transfers_at(image, pc).iter().any(|one| (one.direction, one.queue) == (direction, queue))
 }
 
 /// Every use of a queue in `image`, in the order of the code.

@@ -7,7 +7,7 @@ use super::blocking::ChainCache;
 use super::deadlock;
 use super::endless::Rounds;
 use super::state_view::StateView;
-use super::waits::{Waiters, activity};
+use super::waits::Waiters;
 
 /// The waits that a `deadlock` diagnostic blames.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,14 +33,13 @@ pub struct Wait {
 pub fn wait_for_cycle(machine: &dyn MachineState) -> Option<WaitForCycle> {
     let view = StateView::new(machine);
     let mut waiters = Waiters::find(&view, &mut ChainCache::new(&view));
-    let may_resume = waiters.may_resume(&view);
-    Rounds::new(view.program).mark_deadlocks(&view, &mut waiters, &may_resume);
+    let may_resume = Rounds::new(view.program).mark_deadlocks(&view, &mut waiters);
     let deadlocked = (0..may_resume.len()).find(|&index| waiters.0[index].stuck && !may_resume[index])?;
     let (root, is_cycle) = deadlock::root(&view, &waiters, deadlocked);
     let waits = root.into_iter().map(|index| &waiters.0[index]).map(|waiter| Wait {
         at: waiter.at,
         on: waiter.chain().map_or(waiter.at, |chain| chain.end.channel().at),
-        activity: activity(machine, waiter.at, &waiter.thread),
+        activity: waiter.activity(&view),
     });
     Some(WaitForCycle { waits: waits.collect(), is_cycle })
 }

@@ -11,7 +11,7 @@ use super::MachineState;
 use super::blocking::{BlockingChain, ChainCache, Channel, End};
 use super::endless::{Position, Rounds};
 use super::state_view::StateView;
-use super::transfers::transfers_at;
+use super::transfers::uses;
 use super::words::{color_name, count};
 use tungsten_sim::state::{Need, ThreadState};
 
@@ -100,12 +100,21 @@ pub(super) struct Waiter {
     /// See [`MachineState::is_suspended`].
     pub is_suspended: bool,
     /// Unless it waits for its own PE: which way, on what color, and why nothing moves there.
-    pub transfer: Option<(Direction, Color, BlockingChain)>,
+    pub transfer: Option<(Direction, Channel, BlockingChain)>,
 }
 
 impl Waiter {
     pub fn chain(&self) -> Option<BlockingChain> {
         self.transfer.map(|(.., chain)| chain)
+    }
+
+    pub fn activity(&self, view: &StateView) -> String {
+        activity(view.machine, self.at, &self.thread)
+    }
+
+    fn wakers(&self, view: &StateView) -> impl Iterator<Item = Waker> + use<> {
+        let own = if self.transfer.is_some() { rewriter(view, self.at) } else { Some(Waker::Core(self.at)) };
+        self.chain().map(|chain| wakers(view, chain)).into_iter().flatten().chain(own)
     }
 }
 
@@ -116,11 +125,12 @@ impl Waiters {
     pub fn find(view: &StateView, chains: &mut ChainCache) -> Self {
         let waiters = threads(view.machine).map(|(at, image, thread)| {
             let transfer = awaited(view.machine, at, &thread).map(|(direction, color)| {
+                let own = Channel { at, color };
                 let first = match direction {
-                    Direction::In => view.upstream(Channel { at, color }, Port::Core, color),
-                    Direction::Out => view.downstream(Channel { at, color }, Port::Core),
+                    Direction::In => view.upstream(own, Port::Core, color),
+                    Direction::Out => view.downstream(own, Port::Core),
                 };
-                (direction, color, chains.follow(first))
+                (direction, own, chains.follow(first))
             });
             let is_suspended = view.machine.is_suspended(at, thread.thread);
             Waiter { at, stuck: is_suspended || is_stuck(image, &thread), is_suspended, thread, transfer }
@@ -136,22 +146,12 @@ impl Waiters {
 
     /// The stuck thread that `waiter` waits for, if that is what it waits for.
     pub fn blocker(&self, view: &StateView, waiter: &Waiter) -> Option<usize> {
-        let (channel, direction) = match waiter.chain().map(|chain| chain.end) {
-            Some(End::Reader(channel)) => (channel, Direction::In),
-            Some(End::Writer(channel)) => (channel, Direction::Out),
-            Some(_) => return None,
-            None => {
-                return self
-                    .of(waiter.at)
-                    .find(|&other| self.0[other].stuck && self.0[other].transfer.is_some());
-            }
+        let Some(chain) = waiter.chain() else {
+            return self.of(waiter.at).find(|&other| self.0[other].stuck && self.0[other].transfer.is_some());
         };
-        let (queue, _) = view.queue_on(channel.at, direction, channel.color)?;
-        let image = view.program.image(channel.at)?;
-        let uses = |other: &Waiter| {
-            let transfers = transfers_at(image, other.thread.pc);
-            transfers.iter().any(|one| one.queue == queue && one.direction == direction)
-        };
+        let End::Core(channel, direction) = chain.end else { return None };
+        let ((queue, _), image) = (view.queue_on(channel, direction)?, view.program.image(channel.at)?);
+        let uses = |other: &Waiter| uses(image, other.thread.pc, direction, queue);
         let stuck = self.of(channel.at).filter(|&other| self.0[other].stuck);
         let several = stuck.clone().nth(1).is_some();
         stuck.min_by_key(|&other| (several && !uses(&self.0[other]), self.0[other].transfer.is_none()))
@@ -175,7 +175,8 @@ impl Waiters {
         while let Some(index) = woken.pop() {
             let at = self.0[index].at;
             let banks = view.program.class(at).into_iter().flat_map(|class| &class.banks);
-            let sends = |bank: &Bank| view.queue_on(at, Direction::Out, bank.color(Port::Core)).is_some();
+            let core = |bank: Bank| Channel { at, color: bank.color(Port::Core) };
+            let sends = |&bank: &Bank| view.queue_on(core(bank), Direction::Out).is_some();
             let banks = banks.map(|(bank, _)| *bank).filter(sends).map(|bank| Waker::Sender(bank.0));
             for waker in banks.chain([Waker::Core(at)]) {
                 let start = needs.partition_point(|(other, _)| *other < waker);
@@ -214,7 +215,7 @@ pub(super) fn wakers(
     BlockingChain { closed, end }: BlockingChain,
 ) -> impl Iterator<Item = Waker> + use<> {
     let at_the_end = match end {
-        End::Reader(channel) | End::Writer(channel) | End::TornDown(channel) => Some(Waker::Core(channel.at)),
+        End::Core(channel, _) | End::TornDown(channel) => Some(Waker::Core(channel.at)),
         End::Messages(_, bank) | End::Reserved(_, bank) => Some(Waker::Sender(bank.0)),
         End::Refused(channel, port) | End::Unfed(channel, port) => {
             channel.at.step(port).and_then(|at| rewriter(view, at))
@@ -223,11 +224,4 @@ pub(super) fn wakers(
     };
     let at_the_switch = closed.and_then(|closed| rewriter(view, closed.channel.at));
     [at_the_end, at_the_switch, rewriter(view, end.channel().at)].into_iter().flatten()
-}
-
-impl Waiter {
-    fn wakers(&self, view: &StateView) -> impl Iterator<Item = Waker> + use<> {
-        let own = if self.transfer.is_some() { rewriter(view, self.at) } else { Some(Waker::Core(self.at)) };
-        self.chain().map(|chain| wakers(view, chain)).into_iter().flatten().chain(own)
-    }
 }

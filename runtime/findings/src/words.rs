@@ -1,11 +1,13 @@
 //! How messages name PEs, colors and counts.
 
-use std::collections::HashMap;
+use std::fmt::Display;
 use std::hash::Hash;
 
+use indexmap::IndexMap;
 use tungsten_compile::program::Program;
 pub use tungsten_ir::diagnostic::count;
 use tungsten_ir::fabric::{Color, Coord, Port};
+use tungsten_ir::kernel::Direction;
 use tungsten_ir::{Diagnostic, Span};
 
 /// `a`, `a and b`, `a, b and c`. A long list is cut short.
@@ -22,12 +24,15 @@ pub fn listed(items: impl IntoIterator<Item = String>, conjunction: &str) -> Str
     }
 }
 
+/// The help that lists what there is to choose from, if there is anything.
+pub fn it_has(names: impl IntoIterator<Item = impl Display>) -> Option<String> {
+    let names: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    (!names.is_empty()).then(|| format!("it has {}", listed(names, "and")))
+}
+
 /// A color by the layout's name for it, or else by its number.
 pub fn color_name(program: &Program, color: Color) -> String {
-    match program.color_names.get(usize::from(color.0)) {
-        Some(Some(name)) => format!("`{}`", name.text),
-        _ => format!("color {}", color.0),
-    }
+    program.color_name(color).map_or_else(|| format!("color {}", color.0), |name| format!("`{name}`"))
 }
 
 /// The name of a PE's first region, or else of its kernel.
@@ -54,6 +59,11 @@ pub(super) fn titled_pair(program: &Program, a: Coord, b: Coord) -> (String, Str
     }
 }
 
+/// What a core does in a transfer, and the participle of that.
+pub(super) fn verb(direction: Direction) -> (&'static str, &'static str) {
+    if direction == Direction::In { ("receive", "receiving") } else { ("send", "sending") }
+}
+
 /// Where a port leads.
 pub(super) fn side(port: Port) -> &'static str {
     ["the west (`L`)", "the east (`R`)", "the top (`U`)", "the bottom (`D`)", "its core (`C`)"][port as usize]
@@ -64,11 +74,6 @@ pub fn route_span(program: &Program, at: Coord, color: Color) -> Option<&Span> {
     let class = program.class(at)?;
     let bank = || class.banks.iter().find(|(bank, _)| bank.colors().contains(color)).map(|(_, span)| span);
     class.route(color).map(|painted| &painted.span).or_else(bank)
-}
-
-/// The `code(...)` that put a kernel at `at`.
-pub(super) fn code_span(program: &Program, at: Coord) -> Option<&Span> {
-    Some(&program.class(at)?.code.as_ref()?.span)
 }
 
 /// Underlining that may have nothing to underline.
@@ -134,41 +139,36 @@ impl PeGroup {
             _ => format!("{} are here; {at} {doing}", self.describe(program)),
         }
     }
-
-    /// Notes that what was said of the first holds for them all.
-    pub(super) fn note_in(&self, program: &Program, diagnostic: &mut Diagnostic) {
-        if self.len > 1 {
-            diagnostic.notes.push(format!("this happens on {}", self.describe(program)));
-        }
-    }
 }
 
 /// Things that are alike by some key, each with its PEs, in the order first seen.
-pub struct Groups<K, V> {
-    positions: HashMap<K, usize>,
-    groups: Vec<(PeGroup, V)>,
-}
+pub struct Groups<K, V>(pub(super) IndexMap<K, (PeGroup, V)>);
 
 impl<K: Hash + Eq, V> Groups<K, V> {
     /// Adds the PE at `at` to the group of `key`, which `first` starts if it is new. PEs come in order.
     pub fn add(&mut self, program: &Program, key: K, at: Coord, first: impl FnOnce() -> V) -> &mut V {
-        let position = *self.positions.entry(key).or_insert_with(|| {
-            self.groups.push((PeGroup::of(at), first()));
-            self.groups.len() - 1
-        });
-        let (pes, value) = &mut self.groups[position];
+        let (pes, value) = self.0.entry(key).or_insert_with(|| (PeGroup::of(at), first()));
         pes.add(program, at);
         value
     }
 
+    /// What `explain` says of each group's value, with a note if that holds for several PEs.
+    pub(super) fn explain(self, program: &Program, explain: impl Fn(&V) -> Diagnostic) -> Vec<Diagnostic> {
+        let noted = |(pes, value): &(PeGroup, V)| match pes.len {
+            1 => explain(value),
+            _ => explain(value).note(format!("this happens on {}", pes.describe(program))),
+        };
+        self.0.values().map(noted).collect()
+    }
+
     /// The groups.
     pub fn into_vec(self) -> Vec<(PeGroup, V)> {
-        self.groups
+        self.0.into_values().collect()
     }
 }
 
 impl<K, V> Default for Groups<K, V> {
     fn default() -> Self {
-        Self { positions: HashMap::new(), groups: Vec::new() }
+        Self(IndexMap::new())
     }
 }

@@ -46,8 +46,16 @@ pub struct Design {
 impl Design {
     /// A design from IR. The layout finds its kernels by name.
     pub fn new(layout: &Layout, kernels: &[&Kernel]) -> Self {
-        let design = Self::of(layout.clone(), kernels.iter().copied().cloned().collect(), Vec::new());
-        Self { broken_rules: verify_all(kernels), ..design }
+        Self {
+            layout: layout.clone(),
+            kernels: kernels.iter().copied().cloned().collect(),
+            parameters: Parameters::new(),
+            levels: Levels::default(),
+            warnings: Vec::new(),
+            files: Vec::new(),
+            broken_rules: verify_all(kernels),
+            texts: Vec::new(),
+        }
     }
 
     /// Reads a `.paint` file, and the kernels and modules beside it.
@@ -77,20 +85,7 @@ impl Design {
     }
 
     fn parsed(Sources { layout, kernels, texts, diagnostics }: Sources) -> Result<Self> {
-        Ok(Self { texts, ..Self::of(layout, kernels, without_errors(diagnostics)?) })
-    }
-
-    fn of(layout: Layout, kernels: Vec<Kernel>, warnings: Vec<Diagnostic>) -> Self {
-        Self {
-            layout,
-            kernels,
-            parameters: Parameters::new(),
-            levels: Levels::default(),
-            warnings,
-            files: Vec::new(),
-            broken_rules: Vec::new(),
-            texts: Vec::new(),
-        }
+        Ok(Self { kernels, texts, warnings: without_errors(diagnostics)?, ..Self::new(&layout, &[]) })
     }
 
     /// Gives one of the layout's parameters a value, an `i64` or an `f64`. A name that it lacks is an error at load.
@@ -195,8 +190,7 @@ impl Design {
         let mut checked =
             tungsten_check::check_given(sim.program(), &kernels, &sim.inputs(), &settings, ledger);
         checked.diagnostics.extend_from_slice(sim.warnings());
-        checked.diagnostics.sort_by_key(|diagnostic| diagnostic.level);
-        Ok(Checked { diagnostics: without_errors(checked.diagnostics)?, ..checked })
+        unless_rejected(checked)
     }
 
     /// Who sends how much to whom on a WSE-3, as `tungsten check --ledger` shows it, unless the check fails.
@@ -214,10 +208,9 @@ impl Design {
         without_errors(self.broken_rules.clone()).map(|_| self.kernels.iter().collect())
     }
 
-    fn concluded(&self, checked: Checked, options: &Options) -> Result<Checked> {
-        let mut diagnostics = [self.graded(Vec::new(), options), checked.diagnostics].concat();
-        diagnostics.sort_by_key(|diagnostic| diagnostic.level);
-        Ok(Checked { diagnostics: without_errors(diagnostics)?, ..checked })
+    fn concluded(&self, mut checked: Checked, options: &Options) -> Result<Checked> {
+        checked.diagnostics.splice(..0, self.graded(Vec::new(), options));
+        unless_rejected(checked)
     }
 
     /// What was noticed in the sources and the parameters, then `found`, each at its chosen level.
@@ -245,6 +238,12 @@ fn refuse_other_languages(path: &Path) -> Result<(), Diagnostic> {
     };
     Err(Diagnostic::error(Code::SourceFile, format!("`{}` is {what}, not a Paint layout", path.display()))
         .help(help))
+}
+
+/// Puts errors first, and fails if there are any.
+fn unless_rejected(mut checked: Checked) -> Result<Checked> {
+    checked.diagnostics.sort_by_key(|diagnostic| diagnostic.level);
+    Ok(Checked { diagnostics: without_errors(checked.diagnostics)?, ..checked })
 }
 
 pub(crate) fn without_errors(diagnostics: Vec<Diagnostic>) -> Result<Vec<Diagnostic>> {

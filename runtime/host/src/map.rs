@@ -1,9 +1,11 @@
 //! The memory, queues, colors and tasks of a lowered kernel, as text.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
-use tungsten_compile::image::{Filter, Image, Shape};
-use tungsten_compile::program::{ImageId, Program, TileClass};
+use tungsten_compile::bytecode::Queue;
+use tungsten_compile::image::{Filter, Image, Shape, Symbol};
+use tungsten_compile::program::{ImageId, Program};
 use tungsten_ir::fabric::Color;
 use tungsten_ir::kernel::Name;
 use tungsten_ir::machine::registers;
@@ -18,27 +20,16 @@ pub fn write(out: &mut dyn Write, program: &Program, id: ImageId) -> fmt::Result
 
 fn memory(out: &mut dyn Write, program: &Program, image: &Image) -> fmt::Result {
     let (code, capacity) = (image.code_size, program.machine.memory_words);
-    writeln!(
-        out,
-        "  memory: {} of {capacity} words, and about {} for code",
-        image.addressable,
-        code.words()
-    )?;
+    let (used, about) = (image.addressable, code.words());
+    writeln!(out, "  memory: {used} of {capacity} words, and about {about} for code")?;
     let mut symbols: Vec<_> = image.symbols.iter().collect();
     symbols.sort_by_key(|symbol| symbol.address);
     let (variables, registers) =
         symbols.split_at(symbols.partition_point(|symbol| symbol.address.0 < registers::FIRST));
-    let row = |out: &mut dyn Write, address: u32, words: u32, what: &str| {
-        writeln!(out, "    {address:#06x} {words:6}  {what}")
-    };
-    let mut end = 0;
-    for symbol in variables {
-        let (address, words) = (symbol.address.0.into(), symbol.shape.words());
-        row(out, address, words, &declaration(symbol.name.text.clone(), &symbol.shape))?;
-        end = (address + words).max(end);
-    }
+    variables.iter().try_for_each(|symbol| declaration(out, symbol))?;
+    let end = variables.iter().map(|it| u32::from(it.address.0) + it.shape.words()).max().unwrap_or(0);
     if let Some(rest @ 1..) = u32::from(image.addressable).checked_sub(end) {
-        row(out, end, rest, "locals")?;
+        writeln!(out, "    {end:#06x} {rest:6}  locals")?;
     }
     for (words, what) in
         [(code.instructions, "instructions"), (code.descriptors, "descriptors"), (code.tasks, "task table")]
@@ -50,28 +41,22 @@ fn memory(out: &mut dyn Write, program: &Program, image: &Image) -> fmt::Result 
     if !registers.is_empty() {
         writeln!(out, "  registers:")?;
     }
-    registers.iter().try_for_each(|symbol| {
-        row(
-            out,
-            symbol.address.0.into(),
-            symbol.shape.words(),
-            &declaration(symbol.name.text.clone(), &symbol.shape),
-        )
-    })
+    registers.iter().try_for_each(|symbol| declaration(out, symbol))
 }
 
-fn declaration(name: String, shape: &Shape) -> String {
-    match shape {
-        Shape::Scalar(scalar) => format!("{scalar} {name}"),
-        Shape::Array { dimension, len, element } => {
-            declaration(format!("{name}[{dimension}={len}]"), element)
-        }
-        Shape::Record { .. } => format!("record {name}"),
-    }
+fn declaration(out: &mut dyn Write, Symbol { name, address, shape, .. }: &Symbol) -> fmt::Result {
+    let (dimensions, inner) = shape.dimensions();
+    let ty = if let Shape::Scalar(scalar) = inner { scalar.to_string() } else { "record".into() };
+    write!(out, "    {:#06x} {:6}  {ty} {}", address.0, shape.words(), name.text)?;
+    dimensions.iter().try_for_each(|(dimension, len)| write!(out, "[{dimension}={len}]"))?;
+    writeln!(out)
 }
 
 fn queues(out: &mut dyn Write, program: &Program, image: &Image) -> fmt::Result {
-    let sockets = |names: &[Name]| names.iter().map(|name| name.text.as_str()).collect::<Vec<_>>().join(", ");
+    let row = |queue: Queue, sockets: &[Name], depth: u8, on| {
+        let sockets = sockets.iter().map(|name| name.text.as_str()).collect::<Vec<_>>().join(", ");
+        format!("    {}  {sockets}: {depth} wavelets of {}", queue.0, color(program, on))
+    };
     let machine = program.machine;
     writeln!(out, "  input queues: {} of {}", image.inputs.len(), machine.input_queues.len())?;
     for input in &image.inputs {
@@ -80,40 +65,28 @@ fn queues(out: &mut dyn Write, program: &Program, image: &Image) -> fmt::Result 
             Some(Filter::Counter { period, passes, .. }) => format!(", passing {passes} of every {period}"),
             None => String::new(),
         };
-        let (queue, color) = (input.queue.0, color(program, input.color));
-        writeln!(
-            out,
-            "    {queue}  {}: {} wavelets of {color}{filter}",
-            sockets(&input.sockets),
-            input.depth
-        )?;
+        writeln!(out, "{}{filter}", row(input.queue, &input.sockets, input.depth, input.color))?;
     }
     writeln!(out, "  output queues: {} of {}", image.outputs.len(), machine.output_queues.len())?;
-    image.outputs.iter().try_for_each(|output| {
-        let (queue, color) = (output.queue.0, color(program, output.color));
-        writeln!(out, "    {queue}  {}: {} wavelets of {color}", sockets(&output.sockets), output.depth)
-    })
+    image
+        .outputs
+        .iter()
+        .try_for_each(|it| writeln!(out, "{}", row(it.queue, &it.sockets, it.depth, it.color)))
 }
 
 fn color(program: &Program, color: Color) -> String {
-    match &program.color_names[usize::from(color.0)] {
-        Some(name) => format!("color {} ({})", color.0, name.text),
-        None => format!("color {}", color.0),
-    }
+    let name = program.color_name(color).map(|name| format!(" ({name})"));
+    format!("color {}{}", color.0, name.unwrap_or_default())
 }
 
 /// The colors painted on the PEs that run `image`, each with its distinct routes there.
 fn colors(out: &mut dyn Write, program: &Program, image: ImageId) -> fmt::Result {
-    let runs_it = |class: &&TileClass| class.code.as_ref().is_some_and(|code| code.image == image);
-    let classes: Vec<_> = program.classes.values().filter(runs_it).collect();
+    let classes: Vec<_> = program.classes.values().filter(|class| class.image() == Some(image)).collect();
     let mut rows = Vec::new();
     for each in Color::all() {
         let routes = classes.iter().filter_map(|class| Some(class.route(each)?.route.to_string()));
-        let banks =
-            classes.iter().flat_map(|class| &class.banks).filter(|(bank, _)| bank.colors().contains(each));
-        let mut uses: Vec<String> = routes.chain(banks.map(|(bank, _)| format!("bank {}", bank.0))).collect();
-        uses.sort();
-        uses.dedup();
+        let banks = classes.iter().filter_map(|class| Some(format!("bank {}", class.bank(each)?.0)));
+        let uses = Vec::from_iter(routes.chain(banks).collect::<BTreeSet<_>>());
         if !uses.is_empty() {
             rows.push(format!("    {}: {}", color(program, each), uses.join(" ")));
         }

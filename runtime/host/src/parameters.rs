@@ -1,7 +1,6 @@
 //! Refuses values for parameters that a program lacks.
 
-use tungsten_findings::listed;
-use tungsten_ir::diagnostic::closest;
+use tungsten_findings::it_has;
 use tungsten_ir::kernel::{Kernel, Name};
 use tungsten_ir::layout::{Layout, Parameters};
 use tungsten_ir::{Code, Diagnostic};
@@ -34,12 +33,8 @@ fn unknown<'a>(
 ) -> impl Iterator<Item = (&'a str, Diagnostic)> {
     let declared = || declared.iter().map(|name| name.text.as_str());
     given.keys().filter(move |name| declared().all(|own| own != *name)).map(move |name| {
-        let help = match closest(name, declared()) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None if declared().next().is_none() => "it has no parameters".into(),
-            None => format!("it has {}", listed(declared().map(|own| format!("`{own}`")), "and")),
-        };
+        let help = it_has(declared()).unwrap_or_else(|| "it has no parameters".into());
         let message = format!("`{}` has no parameter `{name}`", owner.text);
-        (name.as_str(), Diagnostic::error(Code::UnknownBinding, message).help(help))
+        (name.as_str(), Diagnostic::error(Code::UnknownBinding, message).help(help).suggest(name, declared()))
     })
 }

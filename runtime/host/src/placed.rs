@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use tungsten_compile::program::{ImageId, Program};
 use tungsten_findings::count;
-use tungsten_ir::diagnostic::closest;
 use tungsten_ir::fabric::Coord;
 use tungsten_ir::{Code, Diagnostic, Table};
 use tungsten_view::Picture;
@@ -51,11 +50,8 @@ impl Placed {
         let images = &self.program.images;
         self.chosen.retain(|&id| images[id].kernel.text == name);
         if self.chosen.is_empty() {
-            let mut error =
-                Diagnostic::error(Code::UnknownName, format!("the layout places no kernel `{name}`"));
-            let placed = images.values().map(|image| image.kernel.text.as_str());
-            error.help = closest(name, placed).map(|near| format!("did you mean `{near}`?"));
-            return Err(error.into());
+            let error = Diagnostic::error(Code::UnknownName, format!("the layout places no kernel `{name}`"));
+            return Err(error.suggest(name, images.values().map(|image| image.kernel.text.as_str())).into());
         }
         Ok(self)
     }
@@ -63,9 +59,9 @@ impl Placed {
     /// Lists and maps only what the PE in column `x` and row `y` runs.
     pub fn at(self, (x, y): (u16, u16)) -> Result<Self> {
         let at = Coord::new(x, y);
-        let code = self.program.class(at).and_then(|class| class.code.as_ref());
+        let image = self.program.class(at).and_then(|class| class.image());
         let missing = || Diagnostic::error(Code::HostAccess, format!("no kernel runs at {at}"));
-        Ok(Self { chosen: vec![code.ok_or_else(missing)?.image], ..self })
+        Ok(Self { chosen: vec![image.ok_or_else(missing)?], ..self })
     }
 
     /// What was noticed in the sources and while placing them.

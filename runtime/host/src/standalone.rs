@@ -10,6 +10,7 @@ use tungsten_syntax::extensions::{self, Recorded};
 use tungsten_syntax::format::Language;
 use tungsten_syntax::{Files, Loader, Text};
 
+use crate::design::without_errors;
 use crate::{Options, Result};
 
 /// Checks a `.w` file on its own: its syntax and types, and with values for its parameters also what
@@ -32,11 +33,7 @@ pub fn check_kernel(
         found.extend(tungsten_check::lone_kernel(&kernel, parameters, options.arch));
     }
     let checked = Checked::from_findings(found, &options.levels);
-    if checked.diagnostics.iter().any(Diagnostic::is_error) {
-        Err(checked.diagnostics.into())
-    } else {
-        Ok(checked)
-    }
+    Ok(Checked { diagnostics: without_errors(checked.diagnostics)?, ..checked })
 }
 
 /// Parses a kernel, and names it after its file.

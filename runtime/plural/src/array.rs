@@ -37,12 +37,8 @@ impl Machine {
         let machine = self.controller();
         machine.expect_one_each(rows.len(), "rows")?;
         let length = rows.iter().map(|row| row.as_ref().len()).max().unwrap_or(0);
-        let array = PluralArray {
-            machine: self.clone(),
-            cells: machine.allocate(length)?,
-            length,
-            value: PhantomData,
-        };
+        let cells = machine.allocate(length)?;
+        let array = PluralArray { machine: self.clone(), cells, length, value: PhantomData };
         for index in 0..length {
             machine.load(array.element(index), |iproc| {
                 rows[iproc].as_ref().get(index).map_or(0, |value| value.to_cell())

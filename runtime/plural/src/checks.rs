@@ -29,17 +29,11 @@ pub(super) enum Check {
 
 pub(super) struct Checks {
     /// Those made since the front end last asked.
-    pending: RefCell<Vec<(Check, &'static Location<'static>)>>,
+    pub pending: RefCell<Vec<(Check, &'static Location<'static>)>>,
     /// On each processor, a position in `pending`.
-    faults: Cells,
+    pub faults: Cells,
     /// On each processor, the value that failed.
-    culprits: Cells,
-}
-
-impl Checks {
-    pub fn new(faults: Cells, culprits: Cells) -> Self {
-        Self { pending: RefCell::default(), faults, culprits }
-    }
+    pub culprits: Cells,
 }
 
 impl Controller {

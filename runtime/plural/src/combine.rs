@@ -107,10 +107,8 @@ impl<T: Value> Plural<T> {
         self.derive(|machine, own| {
             let (monoid, starts) = (T::FORMAT.monoid(operator), starts?);
             let (from, starts, active) = (own.at(), starts.at(), machine.active().at());
-            let result =
-                machine.produce(|to| Instruction::Scan { monoid, to, from, starts, active, is_inclusive })?;
-            machine.trim(T::FORMAT, &result);
-            Ok(result)
+            let scan = |to| Instruction::Scan { monoid, to, from, starts, active, is_inclusive };
+            Ok(machine.trim(T::FORMAT, machine.produce(scan)?))
         })
     }
 }

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use tungsten_ir::{Code, Diagnostic};
 
+use super::checks::Checks;
 use super::fabric::{Batch, Reply};
 use super::grid::{Layout, Owner, Proc, RESERVED};
 use super::heap::Heap;
@@ -42,7 +43,7 @@ pub(super) struct Controller {
     /// True on every processor.
     pub everyone: Cells,
     pub active: RefCell<Cells>,
-    pub checks: super::checks::Checks,
+    pub checks: Checks,
     /// The line of the user's program that is being served.
     pub caller: Cell<&'static Location<'static>>,
     pub cycles: Cell<u64>,
@@ -64,7 +65,7 @@ impl Controller {
             layout,
             active: RefCell::new(Rc::clone(&everyone)),
             everyone,
-            checks: super::checks::Checks::new(faults, culprits),
+            checks: Checks { pending: RefCell::default(), faults, culprits },
             caller: Cell::new(Location::caller()),
             cycles: Cell::new(0),
             heap,

@@ -83,10 +83,8 @@ impl Fabric {
     pub fn load(grids: &[Grid], options: Options) -> Result<Self> {
         let hardware = options.chosen_arch().machine();
         if hardware.banks < 2 {
-            let message = format!(
-                "the router of a plural machine needs message passing, which {} lacks",
-                hardware.arch
-            );
+            let arch = hardware.arch;
+            let message = format!("the router of a plural machine needs message passing, which {arch} lacks");
             return Err(Diagnostic::error(Code::Unsupported, message).into());
         }
         let layouts = grids.iter().map(|grid| grid.fit(hardware)).collect::<Result<Vec<_>, _>>()?;
@@ -102,8 +100,7 @@ impl Fabric {
         let files = SOURCES.into_iter().chain([("codes.w", codes.as_str())]);
         // The resident kernel holds every operation on every type, where a real one would hold those of one
         // program. So its code is not set against the memory that variables get.
-        let sim = Design::from_sources(&text, files)?
-            .load_with(options.allow(tungsten_ir::Code::MemoryOverflow))?;
+        let sim = Design::from_sources(&text, files)?.load_with(options.allow(Code::MemoryOverflow))?;
 
         let mut inputs = sim.ports(Direction::In, "from_host")?.into_iter();
         let mut outputs = sim.ports(Direction::Out, "to_host")?.into_iter();
@@ -181,9 +178,8 @@ impl Fabric {
             Outcome::Finished => report.cycles,
             Outcome::CycleLimit if cycle < self.limit => cycle,
             _ => {
-                return Err(
-                    Diagnostic::error(Code::Stopped, format!("the machine {}", report.summary())).into()
-                );
+                let message = format!("the machine {}", report.summary());
+                return Err(Diagnostic::error(Code::Stopped, message).into());
             }
         };
         Ok(())
@@ -225,7 +221,7 @@ impl Fabric {
     /// The cycle in which a PE last finished a batch. Its own timer says how long ago that was.
     fn stamp(&self, at: Coord) -> Option<u64> {
         let simulator = self.sim.simulator();
-        let image = self.sim.program().class(at)?.code.as_ref()?.image;
+        let image = self.sim.program().class(at)?.image()?;
         let stamp = u32::from_le_bytes(*simulator.memory(at)[self.stamps[image]..].first_chunk()?);
         let [low, high] = [0, 1].map(|word| u32::from(simulator.register(at, TIMER + word)));
         self.now.checked_sub((high << 16 | low).wrapping_sub(stamp).into())

@@ -149,10 +149,8 @@ impl Controller {
         if given == nproc {
             return Ok(());
         }
-        Err(self.refuse(Diagnostic::error(
-            Code::HostAccess,
-            format!("{nproc} processors need {nproc} {things}, not {given}"),
-        )))
+        let message = format!("{nproc} processors need {nproc} {things}, not {given}");
+        Err(self.refuse(Diagnostic::error(Code::HostAccess, message)))
     }
 
     pub fn expect_own(&self, owner: &Machine) -> Result<()> {

@@ -21,11 +21,9 @@ impl Controller {
         self.coordinates(1, self.layout.grid.nx)
     }
 
-    /// A copy of a variable or an array, which may be written.
-    pub fn duplicate(&self, from: &Cells, values: usize) -> Result<Cells> {
-        let to = self.allocate(values)?;
-        self.issue(Instruction::Copy { to: to.at(), from: from.at(), count: values * self.layout.lanes() });
-        Ok(to)
+    /// A copy of a variable, which may be written.
+    pub fn duplicate(&self, from: &Cells) -> Result<Cells> {
+        self.produce(|to| Instruction::Copy { to, from: from.at(), count: self.layout.lanes() })
     }
 
     pub fn apply(&self, format: Format, operator: Operator, a: &Cells, b: &Cells) -> Result<Cells> {
@@ -35,10 +33,8 @@ impl Controller {
             self.check(Check::Divisor, &self.apply(format, Equal, b, &self.fill(0)?)?);
         }
         let result = self.produce(|to| Instruction::Apply { kind, operator, to, a: a.at(), b: b.at() })?;
-        if matches!(operator, Add | Subtract | Multiply | Divide | ShiftLeft) {
-            self.trim(format, &result);
-        }
-        Ok(result)
+        let may_grow = matches!(operator, Add | Subtract | Multiply | Divide | ShiftLeft);
+        Ok(if may_grow { self.trim(format, result) } else { result })
     }
 
     pub fn negate(&self, format: Format, a: &Cells) -> Result<Cells> {
@@ -56,9 +52,7 @@ impl Controller {
     }
 
     pub fn evaluate(&self, format: Format, function: Function, a: &Cells) -> Result<Cells> {
-        let result = self.produce(|to| Instruction::Evaluate { function, to, from: a.at() })?;
-        self.trim(format, &result);
-        Ok(result)
+        Ok(self.trim(format, self.produce(|to| Instruction::Evaluate { function, to, from: a.at() })?))
     }
 
     pub fn select(&self, condition: &Cells, a: &Cells, b: &Cells) -> Result<Cells> {
@@ -66,7 +60,7 @@ impl Controller {
     }
 
     /// Brings a 32-bit result that nobody else holds yet back to the values of a narrower type.
-    pub fn trim(&self, format: Format, cells: &Cells) {
+    pub fn trim(&self, format: Format, cells: Cells) -> Cells {
         let to = cells.at();
         self.issue(match format {
             Format::Unsigned { bits: ..32 } => Instruction::Narrow { to, bits: format.ones(), sign: 0 },
@@ -74,8 +68,9 @@ impl Controller {
                 Instruction::Narrow { to, bits: !(u32::MAX << bits), sign: 1 << (bits - 1) }
             }
             Format::Half => Instruction::Convert { how: Conversion::ThroughHalf, to, from: to },
-            _ => return,
+            _ => return cells,
         });
+        cells
     }
 
     pub fn convert(&self, source: Format, target: Format, a: &Cells) -> Result<Cells> {
@@ -85,10 +80,9 @@ impl Controller {
             (Kind::Signed, Kind::Real) => converted(Conversion::FromSigned)?,
             (Kind::Real, Kind::Unsigned) => return self.saturate(target, converted(Conversion::ToUnsigned)?),
             (Kind::Real, Kind::Signed) => return self.saturate(target, converted(Conversion::ToSigned)?),
-            _ => self.duplicate(a, 1)?,
+            _ => self.duplicate(a)?,
         };
-        self.trim(target, &result);
-        Ok(result)
+        Ok(self.trim(target, result))
     }
 
     fn saturate(&self, format: Format, wide: Cells) -> Result<Cells> {
@@ -144,9 +138,7 @@ impl Controller {
     /// Combines the values of the processors in `among`, and gives all processors the result.
     pub fn all_reduce(&self, format: Format, operator: Operator, a: &Cells, among: &Cells) -> Result<Cells> {
         let (monoid, from, active) = (format.monoid(operator), a.at(), among.at());
-        let result = self.produce(|to| Instruction::Reduce { monoid, to: Some(to), from, active })?;
-        self.trim(format, &result);
-        Ok(result)
+        Ok(self.trim(format, self.produce(|to| Instruction::Reduce { monoid, to: Some(to), from, active })?))
     }
 
     /// Whether `set` holds any processor.

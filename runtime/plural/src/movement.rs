@@ -97,7 +97,7 @@ impl<T: Value> Plural<T> {
         self.update(|machine, old| {
             let (ranks, winners) = (machine.iproc()?, machine.fill(0)?);
             let delivery = Delivery::Store { ranks: ranks.at(), winners: winners.at() };
-            Ok(machine.route(delivery, machine.duplicate(&old, 1)?, &value?, &destination?))
+            Ok(machine.route(delivery, machine.duplicate(&old)?, &value?, &destination?))
         });
     }
 
@@ -109,10 +109,8 @@ impl<T: Value> Plural<T> {
         let destination = self.machine().cells(destination);
         self.derive(|machine, own| {
             let monoid = T::FORMAT.monoid(C::OPERATOR);
-            let result =
-                machine.route(Delivery::Combine(monoid), machine.fill(monoid.identity)?, &own, &destination?);
-            machine.trim(T::FORMAT, &result);
-            Ok(result)
+            let to = machine.fill(monoid.identity)?;
+            Ok(machine.trim(T::FORMAT, machine.route(Delivery::Combine(monoid), to, &own, &destination?)))
         })
     }
 }

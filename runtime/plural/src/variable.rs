@@ -138,7 +138,7 @@ impl<T: Value> Plural<T> {
         let mut cells = self.cells.borrow_mut();
         let cells = cells.as_mut().map_err(|error| error.clone())?;
         if Rc::strong_count(cells) > 1 {
-            *cells = machine.duplicate(cells, 1)?;
+            *cells = machine.duplicate(cells)?;
         }
         Ok(cells.at())
     }

@@ -87,7 +87,7 @@ pub fn file_name(path: &str) -> &str {
 
 /// What the PE at `index` of the layout runs.
 pub fn image_of(program: &Program, index: usize) -> Option<ImageId> {
-    Some(program.classes[program.tiles[index]].code.as_ref()?.image)
+    program.classes[program.tiles[index]].image()
 }
 
 /// The names of the sockets that use a queue.

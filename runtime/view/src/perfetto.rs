@@ -4,6 +4,7 @@
 //! its buffers and switches are counters.
 
 use std::collections::{BTreeMap, HashSet};
+use std::fmt;
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -73,22 +74,17 @@ impl Timeline {
         }
         let (track, slice) = match kind {
             EventKind::Thread { thread, status, line } => (Track::Thread(thread), Open::Thread(status, line)),
-            EventKind::Move(Move { color, port: Some(Port::Core), .. }) => {
-                (Track::Ramp(color), Open::Burst(color, 1))
-            }
-            EventKind::Move(Move { color, port: Some(port), .. }) => {
-                (Track::Link(port), Open::Burst(color, 1))
-            }
+            EventKind::Move(Move { color, port: Some(port), .. }) => (
+                if port == Port::Core { Track::Ramp(color) } else { Track::Link(port) },
+                Open::Burst(color, 1),
+            ),
             EventKind::Move(Move { port: None, .. }) => return Ok(()),
             EventKind::Fill { buffer, wavelets } => {
                 return writer.counter(out, cycle, at, &writer.buffer(at, buffer), wavelets);
             }
             EventKind::Switch { color, is_input, position } => {
-                let name = format!(
-                    "{} switch of {}",
-                    if is_input { "input" } else { "output" },
-                    writer.color(color)
-                );
+                let side = if is_input { "input" } else { "output" };
+                let name = format!("{side} switch of {}", writer.color(color));
                 return writer.counter(out, cycle, at, &name, position.into());
             }
         };
@@ -132,6 +128,10 @@ struct EventWriter {
     program: Arc<Program>,
     /// For each line, in JSON: its text, and its place.
     lines: Table<LineId, (String, String)>,
+}
+
+fn event(out: &mut dyn Write, fields: fmt::Arguments) -> io::Result<()> {
+    write!(out, ",\n{{{fields}}}")
 }
 
 fn quoted(text: impl Into<Value>) -> String {
@@ -180,10 +180,7 @@ impl EventWriter {
 
     fn process(&self, out: &mut dyn Write, at: Coord) -> io::Result<()> {
         let (pid, name) = (self.pid(at), quoted(who(&self.program, at)));
-        write!(
-            out,
-            ",\n{{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":{pid},\"args\":{{\"name\":{name}}}}}"
-        )
+        event(out, format_args!(r#""ph":"M","name":"process_name","pid":{pid},"args":{{"name":{name}}}"#))
     }
 
     fn track(&self, out: &mut dyn Write, at: Coord, track: Track) -> io::Result<()> {
@@ -194,15 +191,12 @@ impl EventWriter {
             Track::Link(port) => format!("link {}", port.letter()),
         };
         let (ids, name) = (self.ids(at, track), quoted(name));
-        write!(out, ",\n{{\"ph\":\"M\",\"name\":\"thread_name\",{ids},\"args\":{{\"name\":{name}}}}}")
+        event(out, format_args!(r#""ph":"M","name":"thread_name",{ids},"args":{{"name":{name}}}"#))
     }
 
     fn counter(&self, out: &mut dyn Write, cycle: u64, at: Coord, name: &str, value: i32) -> io::Result<()> {
-        let (pid, name) = (self.pid(at), quoted(name));
-        write!(
-            out,
-            ",\n{{\"ph\":\"C\",\"name\":{name},\"pid\":{pid},\"ts\":{cycle},\"args\":{{\"value\":{value}}}}}"
-        )
+        let (pid, name, args) = (self.pid(at), quoted(name), format_args!(r#"{{"value":{value}}}"#));
+        event(out, format_args!(r#""ph":"C","name":{name},"pid":{pid},"ts":{cycle},"args":{args}"#))
     }
 
     fn slice(
@@ -232,10 +226,7 @@ impl EventWriter {
         if cycles == 0 {
             return Ok(());
         }
-        let ids = self.ids(row.0, row.1);
-        write!(
-            out,
-            ",\n{{\"ph\":\"X\",\"name\":{name},\"cat\":\"{category}\",{ids},\"ts\":{start},\"dur\":{cycles},\"args\":{{{args}}}}}"
-        )
+        let place = format_args!(r#"{},"ts":{start},"dur":{cycles}"#, self.ids(row.0, row.1));
+        event(out, format_args!(r#""ph":"X","name":{name},"cat":"{category}",{place},"args":{{{args}}}"#))
     }
 }

@@ -86,9 +86,8 @@ impl Watch {
 pub fn check(program: &Program, watch: &Watch) -> Result<()> {
     watch.area.map(|chosen| area::within(program, chosen)).transpose()?;
     if let Some(Range { start, end }) = watch.window.clone().filter(Range::is_empty) {
-        return Err(
-            Diagnostic::error(Code::HostAccess, format!("the window {start}..{end} holds no cycle")).into()
-        );
+        let message = format!("the window {start}..{end} holds no cycle");
+        return Err(Diagnostic::error(Code::HostAccess, message).into());
     }
     Ok(())
 }

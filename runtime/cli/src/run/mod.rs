@@ -161,25 +161,19 @@ impl Args {
         let symbols = self.print.iter().chain(self.save.iter().map(|(symbol, _)| symbol));
         steps.extend(symbols.map(|symbol| sim.variable(symbol).map(drop)));
         let saves = self.save.iter().map(|(symbol, file)| (file, format!("--save {symbol}")));
-        let collects = self
-            .collect
-            .iter()
-            .filter_map(|one| Some((one.file.as_ref()?, format!("--collect {}", one.port))));
-        let outputs = saves.chain(collects);
-        steps
-            .extend(outputs.map(|(file, option)| Format::of(file).and_then(|_| files.output(file, &option))));
+        let collects = self.collect.iter();
+        let collects =
+            collects.filter_map(|one| Some((one.file.as_ref()?, format!("--collect {}", one.port))));
+        for (file, option) in saves.chain(collects) {
+            steps.push(Format::of(file).and_then(|_| files.output(file, &option)));
+        }
 
         let errors: Vec<Error> = steps.into_iter().filter_map(Result::err).collect();
         if errors.is_empty() {
             return Ok(sim);
         }
-        Err(sim
-            .warnings()
-            .iter()
-            .chain(errors.iter().flat_map(Error::diagnostics))
-            .cloned()
-            .collect::<Vec<_>>()
-            .into())
+        let found = errors.iter().flat_map(Error::diagnostics);
+        Err(Vec::from_iter(sim.warnings().iter().chain(found).cloned()).into())
     }
 
     fn execute(&self, sim: &mut Sim, job: &mut Job, results: &mut Results) {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 use tungsten::data::{Data, Format};
 use tungsten::view::Profile;
-use tungsten::{Axis, Coord, Outcome, Report, Result, Sim, Variable};
+use tungsten::{Axis, Coord, Report, Result, Sim, Variable};
 
 use super::Results;
 use crate::prints::Spool;
@@ -34,7 +34,7 @@ struct JsonReport<'a> {
 }
 
 pub(super) fn json(results: &Results) -> Result<()> {
-    let nothing = Report::new(Outcome::Finished);
+    let nothing = Report::default();
     let report = results.report.as_ref().unwrap_or(&nothing);
     json::print(&JsonReport {
         outcome: results.outcome().map_or("rejected".into(), |outcome| outcome.to_string()),

@@ -1,6 +1,7 @@
 //! The published cycle counts, and the programs that measure the same things here.
 
-use tungsten::{Arch, Design, Options, Result, Sim};
+use tungsten::Arch::{self, Wse2, Wse3};
+use tungsten::{Design, Options, Result, Sim};
 
 /// A count of the simulator's, beside the published one if there is one.
 pub struct Figure {
@@ -95,20 +96,14 @@ impl Figures {
 
     fn barrier(&mut self) -> Result<()> {
         for (width, height, published) in [(3, 3, 44), (5, 4, 56), (10, 7, 88)] {
-            let sim =
-                run(include_str!("programs/barrier.paint"), Arch::Wse3, &[("W", width), ("H", height)])?;
+            let sim = run(include_str!("programs/barrier.paint"), Wse3, &[("W", width), ("H", height)])?;
             let waits = sim.read::<u16, tungsten::ndarray::Ix2>("timed.wait_time")?;
-            self.add(
-                format!("Barrier on {width} x {height}, the late PE's wait"),
-                Arch::Wse3,
-                published,
-                waits[[0, 0]].into(),
-            );
-            if let Some(&wait) = waits.iter().nth(1) {
+            let whose = [("the late PE's", published), ("another PE's", published + 1008)];
+            for ((whose, published), &wait) in whose.into_iter().zip(&waits) {
                 self.add(
-                    format!("Barrier on {width} x {height}, another PE's wait"),
-                    Arch::Wse3,
-                    published + 1008,
+                    format!("Barrier on {width} x {height}, {whose} wait"),
+                    Wse3,
+                    published,
                     wait.into(),
                 );
             }
@@ -118,33 +113,28 @@ impl Figures {
 
     fn messages(&mut self) -> Result<()> {
         for (count, published) in [(16, 503), (48, 1495)] {
-            let ours = elapsed(include_str!("programs/messages.paint"), Arch::Wse3, &[("COUNT", count)])?;
-            self.add(format!("Building and sending {count} messages"), Arch::Wse3, published, ours);
+            let ours = elapsed(include_str!("programs/messages.paint"), Wse3, &[("COUNT", count)])?;
+            self.add(format!("Building and sending {count} messages"), Wse3, published, ours);
         }
         Ok(())
     }
 
     fn sums(&mut self) -> Result<()> {
         for (loops, what, published) in [(1, "one loop", 4157), (2, "two loops", 1075)] {
-            let ours = elapsed(include_str!("programs/sums.paint"), Arch::Wse3, &[("LOOPS", loops)])?;
-            self.add(
-                format!("{LENGTH} `sp` `(a + b) + c` in {what}, and a call"),
-                Arch::Wse3,
-                published,
-                ours,
-            );
+            let ours = elapsed(include_str!("programs/sums.paint"), Wse3, &[("LOOPS", loops)])?;
+            self.add(format!("{LENGTH} `sp` `(a + b) + c` in {what}, and a call"), Wse3, published, ours);
         }
         Ok(())
     }
 
     fn sparse(&mut self) -> Result<()> {
         let cycles = |rows, degree| {
-            elapsed(include_str!("programs/sparse.paint"), Arch::Wse3, &[("ROWS", rows), ("DEGREE", degree)])
+            elapsed(include_str!("programs/sparse.paint"), Wse3, &[("ROWS", rows), ("DEGREE", degree)])
         };
         let whole = cycles(4, 4)?;
-        self.add("Sparse product, 4 rows of 4 entries", Arch::Wse3, 523, whole);
-        self.add("Sparse product, each further entry", Arch::Wse3, 27, (cycles(4, 5)? - whole) / 4);
-        self.add("Sparse product, each further row of 4", Arch::Wse3, 127, cycles(5, 4)? - whole);
+        self.add("Sparse product, 4 rows of 4 entries", Wse3, 523, whole);
+        self.add("Sparse product, each further entry", Wse3, 27, (cycles(4, 5)? - whole) / 4);
+        self.add("Sparse product, each further row of 4", Wse3, 127, cycles(5, 4)? - whole);
         Ok(())
     }
 
@@ -157,12 +147,12 @@ impl Figures {
         ];
         for (width, height, scaled, how, published) in sweeps {
             let parameters = [("W", width), ("H", height), ("SCALED", scaled)];
-            let ours = elapsed(include_str!("programs/stencil.paint"), Arch::Wse3, &parameters)?;
-            self.add(format!("{width} x {height} stencil by {how}"), Arch::Wse3, published / 8, ours);
+            let ours = elapsed(include_str!("programs/stencil.paint"), Wse3, &parameters)?;
+            self.add(format!("{width} x {height} stencil by {how}"), Wse3, published / 8, ours);
         }
         for (length, published) in [(32, 2447), (64, 3189)] {
-            let ours = elapsed(include_str!("programs/edges.paint"), Arch::Wse3, &[("N", length)])?;
-            self.add(format!("Four edges of {length} traded in eight arms"), Arch::Wse3, published / 8, ours);
+            let ours = elapsed(include_str!("programs/edges.paint"), Wse3, &[("N", length)])?;
+            self.add(format!("Four edges of {length} traded in eight arms"), Wse3, published / 8, ours);
         }
         Ok(())
     }
@@ -181,26 +171,18 @@ impl Figures {
             ("`hp` multiply-adds", Loop::HalfMultiplyAdd, 2, Some(272), Some(526)),
             ("`hp` multiply-adds, 4 banks apart", Loop::HalfMultiplyAdd, 4, None, Some(270)),
         ];
-        for arch in [Arch::Wse3, Arch::Wse2] {
+        for arch in [Wse3, Wse2] {
             for (what, case, apart, wse3, wse2) in cases {
-                let Some(published) = (if arch == Arch::Wse3 { wse3 } else { wse2 }) else { continue };
-                self.add(
-                    format!("{LENGTH} {what} (CSL)"),
-                    arch,
-                    published,
-                    case.cycles(arch, LENGTH, 1, apart)?,
-                );
+                let Some(published) = (if arch == Wse3 { wse3 } else { wse2 }) else { continue };
+                let ours = case.cycles(arch, LENGTH, 1, apart)?;
+                self.add(format!("{LENGTH} {what} (CSL)"), arch, published, ours);
             }
         }
-        let contiguous = Loop::Add.cycles(Arch::Wse3, 256, 1, 0)?;
+        let contiguous = Loop::Add.cycles(Wse3, 256, 1, 0)?;
         for (stride, published) in [(2, 290), (4, 546), (8, 799)] {
-            let ours = Loop::Add.cycles(Arch::Wse3, 256, stride, 0)? - contiguous;
-            self.add(
-                format!("256 `sp` adds, more at stride {stride} than at 1 (CSL)"),
-                Arch::Wse3,
-                published - 162,
-                ours,
-            );
+            let ours = Loop::Add.cycles(Wse3, 256, stride, 0)? - contiguous;
+            let what = format!("256 `sp` adds, more at stride {stride} than at 1 (CSL)");
+            self.add(what, Wse3, published - 162, ours);
         }
         Ok(())
     }
@@ -209,27 +191,18 @@ impl Figures {
     fn echo(&mut self) -> Result<()> {
         // The counts of 1 and of 64 wavelets, over 2, 8, 32 and 64 PEs.
         let series = [
-            (Arch::Wse3, [44, 68, 164, 292], [108, 132, 227, 355]),
-            (Arch::Wse2, [36, 48, 96, 160], [162, 162, 159, 223]),
+            (Wse3, [44, 68, 164, 292], [108, 132, 227, 355]),
+            (Wse2, [36, 48, 96, 160], [162, 162, 159, 223]),
         ];
         for (arch, one, many) in series {
             let cycles = |pes, count| {
                 elapsed(include_str!("programs/echo.paint"), arch, &[("PES", pes), ("COUNT", count)])
             };
-            self.add(
-                "Echo, over 64 PEs instead of 2 (CSL)",
-                arch,
-                one[3] - one[0],
-                cycles(64, 1)? - cycles(2, 1)?,
-            );
+            let ours = cycles(64, 1)? - cycles(2, 1)?;
+            self.add("Echo, over 64 PEs instead of 2 (CSL)", arch, one[3] - one[0], ours);
             for (index, pes) in [2, 8, 32, 64].into_iter().enumerate() {
-                let ours = cycles(pes, 64)? - cycles(pes, 1)?;
-                self.add(
-                    format!("Echo over {pes} PEs, 63 further wavelets (CSL)"),
-                    arch,
-                    many[index] - one[index],
-                    ours,
-                );
+                let what = format!("Echo over {pes} PEs, 63 further wavelets (CSL)");
+                self.add(what, arch, many[index] - one[index], cycles(pes, 64)? - cycles(pes, 1)?);
             }
         }
         Ok(())
@@ -239,7 +212,7 @@ impl Figures {
     fn unpublished(&mut self) -> Result<()> {
         let mut add = |what: &str, cycles: &dyn Fn(i64) -> Result<u64>| {
             let (what, ours) = (format!("100 {what}"), cycles(200)? - cycles(100)?);
-            self.0.push(Figure { what, arch: Arch::Wse3, published: None, ours });
+            self.0.push(Figure { what, arch: Wse3, published: None, ours });
             Result::<()>::Ok(())
         };
         // In the order of `CASE` in `scalar.w`.
@@ -255,14 +228,9 @@ impl Figures {
             "rounds of `while` with one operator",
             "rounds that read a walk's store back",
         ];
+        let layout = include_str!("programs/scalar.paint");
         for (case, what) in (0..).zip(rounds) {
-            add(what, &|length| {
-                elapsed(
-                    include_str!("programs/scalar.paint"),
-                    Arch::Wse3,
-                    &[("CASE", case), ("LENGTH", length)],
-                )
-            })?;
+            add(what, &|length| elapsed(layout, Wse3, &[("CASE", case), ("LENGTH", length)]))?;
         }
         let loops = [
             ("`sp` multiply-subtracts", Loop::MultiplySubtract),
@@ -270,9 +238,7 @@ impl Figures {
             ("products added into one word of memory", Loop::AccumulateInMemory),
             ("products summed by `∑`", Loop::DotProduct),
         ];
-        loops
-            .into_iter()
-            .try_for_each(|(what, case)| add(what, &|length| case.cycles(Arch::Wse3, length, 1, 2)))
+        loops.into_iter().try_for_each(|(what, case)| add(what, &|length| case.cycles(Wse3, length, 1, 2)))
     }
 
     fn reduce(&mut self) -> Result<()> {
@@ -280,12 +246,12 @@ impl Figures {
             let parameters = [("PES", pes), ("LENGTH", length)];
             run(include_str!("programs/reduce.paint"), arch, &parameters).map(|sim| sim.cycles())
         };
-        for (arch, published) in [(Arch::Wse3, 9), (Arch::Wse2, 6)] {
+        for (arch, published) in [(Wse3, 9), (Wse2, 6)] {
             let ours = (cycles(arch, 104, 64)? - cycles(arch, 4, 64)?) / 100;
             self.add("Chain reduce, each further PE (CSL)", arch, published, ours);
         }
-        let ours = cycles(Arch::Wse2, 4, 1064)? - cycles(Arch::Wse2, 4, 64)?;
-        self.add("Chain reduce, 1000 further `sp` (CSL)", Arch::Wse2, 1000, ours);
+        let ours = cycles(Wse2, 4, 1064)? - cycles(Wse2, 4, 64)?;
+        self.add("Chain reduce, 1000 further `sp` (CSL)", Wse2, 1000, ours);
         Ok(())
     }
 }

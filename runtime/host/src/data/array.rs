@@ -113,7 +113,10 @@ impl<'a> RawArray<'a> {
         wanted: Wanted<'_>,
     ) -> Result<Cow<'a, [u8]>, Diagnostic> {
         let RawArray { dtype, shape, bytes: body } = *self;
-        let item = Item::of(dtype).ok_or_else(|| not_numbers(source, dtype))?;
+        let item = Item::of(dtype).ok_or_else(|| {
+            mistake(format!("{source} holds {dtype} values, which are not plain numbers"))
+                .help("use an array of integers or floats")
+        })?;
         let len: usize = shape.iter().product();
         // Neighbouring dimensions may be merged, and those of length 1 left out.
         let slices_agree =
@@ -123,9 +126,8 @@ impl<'a> RawArray<'a> {
         }
         if len.checked_mul(item.size) != Some(body.len()) {
             let (has, needs) = (body.len(), len.saturating_mul(item.size));
-            return Err(mistake(format!(
-                "{source} is damaged: it has {has} bytes of data, but its shape needs {needs}"
-            )));
+            let cause = format!("it has {has} bytes of data, but its shape needs {needs}");
+            return Err(mistake(format!("{source} is damaged: {cause}")));
         }
         if order == Order::C && item == Item::native(wanted.ty) && !matches!(wanted.ty, Scalar::Bits(_)) {
             return Ok(Cow::Borrowed(body));
@@ -160,11 +162,6 @@ impl<'a> RawArray<'a> {
         }
         Ok(Cow::Owned(bytes))
     }
-}
-
-fn not_numbers(source: &str, dtype: &str) -> Diagnostic {
-    mistake(format!("{source} holds {dtype} values, which are not plain numbers"))
-        .help("use an array of integers or floats")
 }
 
 /// NumPy's type string for `ty`, such as `<f4`.

@@ -195,7 +195,8 @@ impl Data {
     }
 }
 
-fn size(ty: Scalar) -> usize {
+/// The bytes of one number.
+pub(crate) fn size(ty: Scalar) -> usize {
     2 * ty.words() as usize
 }
 
@@ -204,10 +205,8 @@ fn mistake(message: String) -> Diagnostic {
 }
 
 fn too_large(path: &Path, most: u64) -> Diagnostic {
-    Diagnostic::error(
-        Code::Limit,
-        format!("`{}` is larger than the limit of {} MiB", path.display(), most >> 20),
-    )
+    let message = format!("`{}` is larger than the limit of {} MiB", path.display(), most >> 20);
+    Diagnostic::error(Code::Limit, message)
 }
 
 fn contents(path: &Path, most: u64) -> Result<Vec<u8>, Diagnostic> {

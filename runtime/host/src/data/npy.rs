@@ -1,11 +1,12 @@
 //! NumPy's files: `.npy`, which is a header and an array, and `.npz`, which is a zip archive of those.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
 
 use rawzip::{CompressionMethod, ZipArchive, ZipArchiveWriter};
-use tungsten_findings::listed;
+use tungsten_findings::it_has;
 use tungsten_ir::Diagnostic;
 
 use super::array::{Order, RawArray, dtype};
@@ -80,10 +81,9 @@ pub(super) fn read_archive(
     wanted: Wanted<'_>,
 ) -> Result<Vec<u8>, Diagnostic> {
     let shown = path.display();
-    let damaged = |cause: String| mistake(format!("`{shown}` is not a NumPy archive: {cause}"));
-    let archive = ZipArchive::from_slice(file).map_err(|cause| damaged(cause.to_string()))?;
-    let entries =
-        archive.entries().collect::<Result<Vec<_>, _>>().map_err(|cause| damaged(cause.to_string()))?;
+    let damaged = |cause: &dyn Display| mistake(format!("`{shown}` is not a NumPy archive: {cause}"));
+    let archive = ZipArchive::from_slice(file).map_err(|cause| damaged(&cause))?;
+    let entries = archive.entries().collect::<Result<Vec<_>, _>>().map_err(|cause| damaged(&cause))?;
     let named = |entry| Some((array_name(entry)?, entry));
     let arrays: Vec<(String, _)> = entries.iter().filter_map(named).collect();
 
@@ -91,24 +91,26 @@ pub(super) fn read_archive(
     let only = arrays.first().filter(|_| arrays.len() == 1);
     let Some((name, entry)) = only.or_else(|| called(wanted.name)).or_else(|| called(wanted.short_name()))
     else {
-        let error = mistake(format!("`{shown}` has no array `{}`", wanted.short_name()));
-        let names = listed(arrays.iter().map(|(name, _)| format!("`{}`", name.escape_debug())), "and");
-        return Err(if arrays.is_empty() { error } else { error.help(format!("it has {names}")) });
+        let help = it_has(arrays.iter().map(|(name, _)| name.escape_debug()));
+        return Err(Diagnostic {
+            help,
+            ..mistake(format!("`{shown}` has no array `{}`", wanted.short_name()))
+        });
     };
     if entry.uncompressed_size_hint() > most {
         return Err(too_large(path, most));
     }
 
-    let stored = archive.get_entry(entry.wayfinder()).map_err(|cause| damaged(cause.to_string()))?.data();
+    let stored = archive.get_entry(entry.wayfinder()).map_err(|cause| damaged(&cause))?.data();
     let limit = entry.uncompressed_size_hint() as usize;
     let contents = match entry.compression_method() {
         CompressionMethod::STORE => stored.to_vec(),
         CompressionMethod::DEFLATE => miniz_oxide::inflate::decompress_to_vec_with_limit(stored, limit)
-            .map_err(|cause| damaged(cause.to_string()))?,
-        _ => return Err(damaged("it is compressed in a way that NumPy does not use".into())),
+            .map_err(|cause| damaged(&cause))?,
+        _ => return Err(damaged(&"it is compressed in a way that NumPy does not use")),
     };
     if rawzip::crc32(&contents) != entry.crc32() {
-        return Err(damaged("its checksum is wrong".into()));
+        return Err(damaged(&"its checksum is wrong"));
     }
     read(&format!("`{}` of `{shown}`", name.escape_debug()), contents, wanted)
 }

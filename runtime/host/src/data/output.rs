@@ -36,9 +36,7 @@ pub fn check_destination(path: &Path) -> Result<()> {
 
 /// Refuses to put a page or a trace in place of a program's source.
 pub fn check_is_no_source(path: &Path) -> Result<()> {
-    let is_source = path
-        .extension()
-        .is_some_and(|extension| extension == "w" || extension == "paint" || extension == "rs");
+    let is_source = path.extension().is_some_and(|it| it == "w" || it == "paint" || it == "rs");
     if is_source && path.exists() {
         Err(unwritable(path, &io::Error::other("it is a source file")))
     } else {

@@ -23,7 +23,7 @@ pub enum Value {
 impl Value {
     /// The `ty` in `bytes`.
     #[inline]
-    pub(super) fn decode(ty: Scalar, bytes: &[u8]) -> Value {
+    pub(crate) fn decode(ty: Scalar, bytes: &[u8]) -> Value {
         let bits = bits_of(bytes);
         match ty {
             Scalar::Xp => Value::Integer((bits as i16).into()),
@@ -92,13 +92,12 @@ impl Value {
             }
             _ => {
                 let integer = self.integer()?;
-                let (least, greatest) = range(ty);
                 match ty.words() {
                     1 => bytes.extend((integer as u16).to_le_bytes()),
                     2 => bytes.extend((integer as u32).to_le_bytes()),
                     _ => bytes.extend((integer as u64).to_le_bytes()),
                 }
-                if (least..=greatest).contains(&integer) { Ok(()) } else { Err(Unfit::Range) }
+                if ty.range().contains(&integer) { Ok(()) } else { Err(Unfit::Range) }
             }
         }
     }
@@ -170,14 +169,6 @@ impl fmt::Display for Value {
     }
 }
 
-#[inline]
-fn range(integer: Scalar) -> (i128, i128) {
-    match integer {
-        Scalar::Xp => (i16::MIN.into(), i16::MAX.into()),
-        unsigned => (0, (1 << unsigned.bits()) - 1),
-    }
-}
-
 /// Why a value is not one of some type.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Unfit {
@@ -194,7 +185,7 @@ impl Unfit {
             }
             (_, Scalar::Hp) => format!("up to {}", f16::MAX),
             (_, Scalar::Sp) => format!("up to {:e}", f32::MAX),
-            _ => format!("from {} to {}", range(ty).0, range(ty).1),
+            _ => format!("from {} to {}", ty.range().start(), ty.range().end()),
         };
         format!("does not fit: `{name}` holds `{ty}` values, {bounds}")
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use tungsten_compile::bytecode::Queue as QueueId;
-use tungsten_findings::{activity, count, who};
+use tungsten_findings::{MachineState, activity, count, who};
 use tungsten_ir::fabric::{Color, Coord, Ports, Route};
 use tungsten_ir::kernel::{Direction, Name};
 use tungsten_ir::{Code, Diagnostic, Span};
@@ -110,10 +110,9 @@ impl Pe<'_> {
         let Some(image) = self.simulator.program().image(self.at) else { return Vec::new() };
         let backlogs = self.backlogs();
         let queue = |direction, queue: QueueId, depth, sockets: &[Name]| {
-            let (buffer, state) = match direction {
-                Direction::In => (Buffer::Input(queue), self.simulator.input_queue(self.at, queue)?),
-                Direction::Out => (Buffer::Output(queue), self.simulator.output_queue(self.at, queue)?),
-            };
+            let state = MachineState::queue(self.simulator, self.at, direction, queue)?;
+            let buffer =
+                if direction == Direction::In { Buffer::Input(queue) } else { Buffer::Output(queue) };
             let backlog = backlogs.iter().find(|backlog| backlog.buffer == buffer);
             Some(Queue {
                 direction,
@@ -126,9 +125,9 @@ impl Pe<'_> {
             })
         };
         let inputs = image.inputs.iter().filter_map(|q| queue(Direction::In, q.queue, q.depth, &q.sockets));
-        inputs
-            .chain(image.outputs.iter().filter_map(|q| queue(Direction::Out, q.queue, q.depth, &q.sockets)))
-            .collect()
+        let outputs =
+            image.outputs.iter().filter_map(|q| queue(Direction::Out, q.queue, q.depth, &q.sockets));
+        inputs.chain(outputs).collect()
     }
 
     /// Every color that its router has a route for, or holds a wavelet of.
@@ -182,26 +181,19 @@ impl fmt::Display for Queue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = if self.direction == Direction::In { "input" } else { "output" };
         let (sockets, held) = (self.sockets.join(", "), self.wavelets.len());
-        write!(
-            f,
-            "{kind} queue {} ({sockets}) holds {held} of {}",
-            self.number,
-            count(self.depth.into(), "wavelet")
-        )
+        let depth = count(self.depth.into(), "wavelet");
+        write!(f, "{kind} queue {} ({sockets}) holds {held} of {depth}", self.number)
     }
 }
 
 impl fmt::Display for Switch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "route of {}", self.name)?;
-        match self.route.positions.len() {
+        let Switch { name, route, input, output, .. } = self;
+        write!(f, "route of {name}")?;
+        match route.positions.len() {
             0 => write!(f, " goes by address")?,
-            1 => write!(f, " is {}", self.route)?,
-            _ => write!(
-                f,
-                " is {}, with its input at {} and its output at {}",
-                self.route, self.input, self.output
-            )?,
+            1 => write!(f, " is {route}")?,
+            _ => write!(f, " is {route}, with its input at {input} and its output at {output}")?,
         }
         if !self.wavelets.is_empty() {
             write!(f, "; it holds {} for {}", count(self.wavelets.len() as u64, "wavelet"), self.pending)?;

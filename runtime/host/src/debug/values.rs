@@ -7,7 +7,7 @@ use tungsten_ir::fabric::Coord;
 use tungsten_ir::machine::registers;
 use tungsten_sim::Simulator;
 
-use crate::data::Data;
+use crate::data::Value;
 
 /// The most numbers that are shown of one variable.
 const MOST_SHOWN: usize = 32;
@@ -34,13 +34,10 @@ pub(super) fn globals(simulator: &Simulator, at: Coord) -> Vec<Global> {
         Ok(address) if address >= registers::FIRST => simulator.register(at, address).to_le_bytes(),
         _ => simulator.memory(at).as_chunks().0.get(address as usize).copied().unwrap_or_default(),
     };
-    let global = |symbol: &Symbol| Global {
-        name: symbol.name.text.clone(),
-        ty: symbol.shape.to_string(),
-        value: Printer { word: &word, room: MOST_SHOWN }.value(
-            &symbol.shape,
-            symbol.base.map_or(symbol.address.0, |slot| simulator.slot(at, slot)).into(),
-        ),
+    let global = |Symbol { name, address, shape, base, .. }: &Symbol| {
+        let address = base.map_or(address.0, |slot| simulator.slot(at, slot));
+        let value = Printer { word: &word, room: MOST_SHOWN }.value(shape, address.into());
+        Global { name: name.text.clone(), ty: shape.to_string(), value }
     };
     simulator.program().image(at).into_iter().flat_map(|image| &image.symbols).map(global).collect()
 }
@@ -56,9 +53,8 @@ impl Printer<'_> {
         match shape {
             Shape::Scalar(ty) => {
                 self.room -= 1;
-                let bytes = (address..address + ty.words()).flat_map(self.word).collect();
-                let data = Data::new(*ty, Vec::new(), bytes);
-                data.iter().flat_map(Data::values).map(|value| value.to_string()).collect()
+                let bytes: Vec<u8> = (address..address + ty.words()).flat_map(self.word).collect();
+                Value::decode(*ty, &bytes).to_string()
             }
             Shape::Array { len, element, .. } => {
                 let elements = (0..*len).map(|index| (None, &**element, address + index * element.words()));

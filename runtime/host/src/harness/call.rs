@@ -1,11 +1,11 @@
 //! Turns a kernel into one that only calls one of its functions.
 
-use tungsten_ir::diagnostic::{closest, count};
+use tungsten_ir::diagnostic::count;
 use tungsten_ir::kernel::{
-    Argument, BinaryOp, Call, Expr, ExprKind, Formal, FunctionId, Kernel, Name, Place, Placement, Scalar,
-    Socket, Stmt, StmtKind, Storage, Type, Var, VarId,
+    Argument, BinaryOp, Call, Expr, ExprKind, Formal, FunctionId, Kernel, Name, Place, Scalar, Socket, Stmt,
+    StmtKind, Storage, Type, Var,
 };
-use tungsten_ir::{Code, Diagnostic, Span};
+use tungsten_ir::{Code, Diagnostic, Span, error_at};
 
 /// The variable that takes the result. It is a keyword, so no kernel declares it.
 pub const RESULT: &str = "return";
@@ -27,7 +27,7 @@ pub fn kernel(
     if wanted != lengths.len() {
         let (wanted, given) = (count(wanted as u64, "argument"), lengths.len());
         let message = format!("`{name}` takes {wanted} besides its sockets, but the tuple has {given}");
-        return Err(Diagnostic::error(Code::HostAccess, message).label(span, ""));
+        return Err(error_at(Code::HostAccess, span, message));
     }
 
     let (mut types, mut variables) = (Vec::new(), Vec::new());
@@ -52,7 +52,7 @@ pub fn kernel(
                 name.text.push('_');
             }
             variables.push(name.text.clone());
-            let place = Place { var: global(&mut kernel, name, ty), path: Vec::new(), span: span.clone() };
+            let place = global(&mut kernel, name, ty, span);
             Ok(match formal.ty {
                 Type::Scalar(ty) => {
                     Argument::Value(Expr { kind: ExprKind::Load(place), ty, span: span.clone() })
@@ -65,8 +65,8 @@ pub fn kernel(
 
     let kind = match function.returns {
         Some(ty) => {
-            let var = global(&mut kernel, Name { text: RESULT.into(), span: span.clone() }, Type::Scalar(ty));
-            let result = Place { var, path: Vec::new(), span: span.clone() };
+            let name = Name { text: RESULT.into(), span: span.clone() };
+            let result = global(&mut kernel, name, Type::Scalar(ty), span);
             StmtKind::Assign(result, Expr { kind: ExprKind::Call(call), ty, span: span.clone() })
         }
         None => StmtKind::Call(call),
@@ -87,9 +87,8 @@ fn find(kernel: &Kernel, name: &str) -> Result<FunctionId, Diagnostic> {
             Err(missing(format!("more than one function is called `{name}`")).help(generic))
         }
         (None, _) => {
-            let near = closest(name, kernel.functions.values().map(|function| function.name.text.as_str()));
-            let help = near.map_or_else(|| generic.into(), |near| format!("did you mean `{near}`?"));
-            Err(missing(format!("`{}` has no function `{name}`", kernel.name.text)).help(help))
+            let error = missing(format!("`{}` has no function `{name}`", kernel.name.text)).help(generic);
+            Err(error.suggest(name, kernel.functions.values().map(|function| function.name.text.as_str())))
         }
     }
 }
@@ -125,18 +124,13 @@ fn sized(formal: &Var, len: Option<usize>) -> Result<Type, Diagnostic> {
     let span = &formal.name.span;
     let given = len.map(|len| Expr { kind: ExprKind::Int(len as i64), ty: Scalar::Xp, span: span.clone() });
     let unknown = || {
-        Diagnostic::error(
-            Code::HostAccess,
-            format!("`{}` takes its length from the caller", formal.name.text),
-        )
-        .label(span, "")
-        .help("pass a reference to an array, a slice or a `Vec`")
+        error_at(Code::HostAccess, span, format!("`{}` takes its length from the caller", formal.name.text))
+            .help("pass a reference to an array, a slice or a `Vec`")
     };
     array.len = Some(given.or(array.len.take()).ok_or_else(unknown)?);
     Ok(ty)
 }
 
-fn global(kernel: &mut Kernel, name: Name, ty: Type) -> VarId {
-    let (storage, placement) = (Storage::Global, Placement::Free);
-    kernel.vars.push(Var { name, ty, storage, placement, init: None, read_only: false })
+fn global(kernel: &mut Kernel, name: Name, ty: Type, span: &Span) -> Place {
+    Place::whole(kernel.vars.push(Var::new(name, ty, Storage::Global)), span)
 }

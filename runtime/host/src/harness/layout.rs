@@ -5,7 +5,7 @@ use tungsten_ir::kernel::{Kernel, Name};
 use tungsten_ir::layout::{
     Binding, Bound, ColorOp, Layout, Node, Number, NumberOp, Numbering, Parameters, RegionOp, Rule, Trim,
 };
-use tungsten_ir::{Code, Diagnostic};
+use tungsten_ir::{Code, error_at};
 
 use crate::design::without_errors;
 use crate::parameters::unknown_to_kernel;
@@ -29,7 +29,7 @@ pub fn design(kernel: &Kernel, parameters: &Parameters, options: &Options) -> Re
         match (is_read, is_written) {
             (true, true) => {
                 let message = format!("`{}` is both read and written, and a port leads one way", socket.text);
-                let error = Diagnostic::error(Code::Unsupported, message).label(&socket.span, "");
+                let error = error_at(Code::Unsupported, &socket.span, message);
                 return Err(error.help("test this kernel in a layout").into());
             }
             (true, false) => routed.push((socket, Some((Port::Left, Port::Core)))),

@@ -7,6 +7,7 @@ mod layout;
 use std::path::{Path, PathBuf};
 
 pub use arguments::{Argument, Arguments, Returned};
+use tungsten_ir::Diagnostic;
 use tungsten_ir::kernel::Kernel;
 use tungsten_ir::layout::{Number, Parameters};
 use tungsten_syntax::{Files, Memory};
@@ -96,12 +97,8 @@ impl Harness {
         let mut report = sim.run()?;
         if report.outcome != Outcome::Finished {
             let help = "`load_call` gives a `Sim`, whose ports can be fed";
-            let waiting = sim.standing();
-            report.diagnostics.push(if report.outcome == Outcome::Waiting {
-                waiting.help(help)
-            } else {
-                waiting
-            });
+            let help = (report.outcome == Outcome::Waiting).then(|| help.into());
+            report.diagnostics.push(Diagnostic { help, ..sim.standing() });
             return Err(report.into());
         }
         arguments.iter_mut().zip(&variables).try_for_each(|(argument, name)| argument.update(&sim, name))?;

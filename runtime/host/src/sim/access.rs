@@ -10,7 +10,7 @@ use super::memory::{copy, writable};
 use super::place::Place;
 use super::{Axis, Sim, Variable, refusal};
 use crate::element::{Misfit, Shape};
-use crate::{AsLocalSymbol, AsSymbol, Element, Result, timer};
+use crate::{AsLocalSymbol, AsSymbol, Element, Error, Result, timer};
 
 impl Sim {
     /// The full name of every variable, sorted.
@@ -107,7 +107,7 @@ impl Sim {
         let words = shape.pop().filter(|words| shape.len() >= 2 && (1..=timer::WORDS).contains(words));
         let Some(words) = words.filter(|_| variable.element().words() == 1) else {
             let message = format!("the last dimension of `{name}` is not one to three 16-bit words");
-            return Err(refusal(message).label(variable.declaration(), "").into());
+            return Err(variable.place().refusal(message).into());
         };
         let stamps = self.bytes_of(&variable).chunks(2 * words).map(crate::element::bits_of).collect();
         Ok(ArrayD::from_shape_vec(shape, stamps).expect("only the last dimension is gone"))
@@ -145,7 +145,11 @@ impl Sim {
     }
 }
 
-fn encoded<T: Element, D: Dimension>(name: &str, place: &Place, values: &ArrayRef<T, D>) -> Result<Vec<u8>> {
+pub(super) fn encoded<T: Element, D: Dimension>(
+    name: &str,
+    place: &Place,
+    values: &ArrayRef<T, D>,
+) -> Result<Vec<u8>> {
     let mut bytes = vec![0; values.len() * crate::element::size(&place.element)];
     let values = values.as_standard_layout();
     T::encode_all(values.as_slice().unwrap_or_default(), &place.element, &mut bytes)
@@ -154,7 +158,7 @@ fn encoded<T: Element, D: Dimension>(name: &str, place: &Place, values: &ArrayRe
 }
 
 pub(super) fn does_not_fit(name: &str, place: &Place, Misfit(cause): Misfit) -> Diagnostic {
-    refusal(format!("cannot write `{name}`: {cause}")).label(&place.declared, "")
+    place.refusal(format!("cannot write `{name}`: {cause}"))
 }
 
 fn stands_for<T: Element>(name: &str, place: &Place, shape: &Shape) -> Result<()> {
@@ -162,20 +166,15 @@ fn stands_for<T: Element>(name: &str, place: &Place, shape: &Shape) -> Result<()
         return Ok(());
     }
     let theirs = type_name::<T>();
-    let error =
-        refusal(format!("`{name}` holds `{shape}` values, which Rust's `{theirs}` does not stand for"));
-    Err(error.label(&place.declared, "").into())
+    let message = format!("`{name}` holds `{shape}` values, which Rust's `{theirs}` does not stand for");
+    Err(place.refusal(message).into())
 }
 
 /// The lengths of `axes`, if `T` and `D` are the right types for them.
 pub(super) fn typed_shape<T: Element, D: Dimension>(name: &str, place: &Place, axes: &[Axis]) -> Result<D> {
     stands_for::<T>(name, place, &place.element)?;
     if let Some(wanted) = D::NDIM.filter(|&wanted| wanted != axes.len()) {
-        let error = refusal(format!(
-            "`{name}` has the shape {}, but the array has {wanted} dimensions",
-            Axis::list(axes)
-        ));
-        return Err(error.label(&place.declared, "").into());
+        return Err(other_shape(name, place, axes, format!("{wanted} dimensions")));
     }
     let mut shape = D::zeros(axes.len());
     axes.iter().enumerate().for_each(|(index, axis)| shape[index] = axis.len);
@@ -191,7 +190,9 @@ fn same_shape<T: Element, D: Dimension>(
     if typed_shape::<T, D>(name, place, axes)? == values.raw_dim() {
         return Ok(());
     }
-    let message =
-        format!("`{name}` has the shape {}, but the array has {:?}", Axis::list(axes), values.shape());
-    Err(refusal(message).label(&place.declared, "").into())
+    Err(other_shape(name, place, axes, format!("{:?}", values.shape())))
+}
+
+fn other_shape(name: &str, place: &Place, axes: &[Axis], has: String) -> Error {
+    place.refusal(format!("`{name}` has the shape {}, but the array has {has}", Axis::list(axes))).into()
 }

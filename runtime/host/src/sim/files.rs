@@ -41,9 +41,8 @@ impl Sim {
         let (ty, axes) = variable.as_numbers();
         if !data.has_type(ty, &axes) {
             let (ours, theirs) = (Axis::list(&axes), Axis::list(data.axes()));
-            let error =
-                refusal(format!("`{name}` is `{ty}` {ours}, but the data is `{}` {theirs}", data.ty()));
-            return Err(error.label(variable.declaration(), "").into());
+            let message = format!("`{name}` is `{ty}` {ours}, but the data is `{}` {theirs}", data.ty());
+            return Err(variable.place().refusal(message).into());
         }
         self.set_bytes(&variable, data.bytes())
     }

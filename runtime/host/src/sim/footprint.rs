@@ -48,7 +48,7 @@ impl<'a> Footprint<'a> {
                 footprint.tiles += counts[id] as usize;
                 footprint.bytes += counts[id] * BYTES_PER_TILE;
             }
-            let image = class.code.as_ref().map(|code| &program.images[code.image]);
+            let image = class.image().map(|image| &program.images[image]);
             let queues = image.map_or(0, |image| image.inputs.len() + image.outputs.len());
             let banked = class.banks.iter().flat_map(|(bank, _)| bank.colors().iter()).count();
             let buffers = (class.routes.len() + banked + queues) as u64;
@@ -66,27 +66,20 @@ impl<'a> Footprint<'a> {
 
     pub fn within(&self, chosen: Option<u64>) -> Result<(), Diagnostic> {
         let limit = chosen.or_else(|| (self.bytes > ALWAYS_FITS).then(host_memory).flatten());
-        let (needed, but, or) = match limit.filter(|&limit| self.bytes > limit) {
+        let (message, or) = match limit.filter(|&limit| self.bytes > limit) {
             Some(limit) => {
                 let whose = if chosen.is_some() { "the limit is" } else { "this host has" };
-                (
-                    shown(self.bytes),
-                    format!("{whose} {}", shown(limit)),
-                    "set another limit with `--max-memory`",
-                )
+                let message = format!("{} of memory, and {whose} {}", shown(self.bytes), shown(limit));
+                (message, "set another limit with `--max-memory`")
             }
             None if can_reserve(self.bytes + self.margin) => return Ok(()),
             None => {
-                let needed = format!("up to {}", shown(self.bytes + self.margin));
-                (
-                    needed,
-                    "this process may not have that much".into(),
-                    "raise its limit, which `ulimit -a` shows",
-                )
+                let needed = shown(self.bytes + self.margin);
+                let message = format!("up to {needed} of memory, and this process may not have that much");
+                (message, "raise its limit, which `ulimit -a` shows")
             }
         };
-        let message = format!("the program needs {needed} of memory, and {but}");
-        let mut error = Diagnostic::error(Code::Limit, message);
+        let mut error = Diagnostic::error(Code::Limit, format!("the program needs {message}"));
         if let Some((span, count, each)) = self.largest {
             error = error.label(span, format!("{} on each of {count} PEs", shown(each)));
         }

@@ -39,10 +39,9 @@ impl Sim {
             let words = bytes.as_chunks().0.iter().map(|&word| u16::from_le_bytes(word));
             inputs.write(at, (start / 2) as u16, words.collect());
         });
-        self.input
-            .registers
-            .iter()
-            .for_each(|(&(at, address), &value)| inputs.write(at, address, vec![value]));
+        for (&(at, address), &value) in &self.input.registers {
+            inputs.write(at, address, vec![value]);
+        }
         self.input.fed.iter().for_each(|(port, wavelets)| inputs.feed(*port, wavelets));
         inputs
     }

@@ -169,11 +169,9 @@ impl Variable {
             .find(|(_, ((_, place), share))| place.is_none() && share.iter().any(|&byte| byte != 0));
         let Some((index, ((at, _), _))) = lost else { return Ok(()) };
         let (name, y, x) = (self.name(), index / self.columns().len(), index % self.columns().len());
-        let error =
-            refusal(format!("cannot write `{name}`: the PE at {at} lacks it, and would lose its values"))
-                .label(self.declaration(), "")
-                .help(format!("put zeros at [y={y}, x={x}], and wherever else the region has a hole"));
-        Err(error.into())
+        let message = format!("cannot write `{name}`: the PE at {at} lacks it, and would lose its values");
+        let help = format!("put zeros at [y={y}, x={x}], and wherever else the region has a hole");
+        Err(self.place().refusal(message).help(help).into())
     }
 }
 
@@ -187,6 +185,6 @@ pub(super) fn writable(name: &str, place: &Place) -> Result<()> {
     if !place.read_only {
         return Ok(());
     }
-    let error = refusal(format!("cannot write `{name}`: it is `const`")).label(&place.declared, "");
+    let error = place.refusal(format!("cannot write `{name}`: it is `const`"));
     Err(error.help("declare it without `const`; its initialiser then holds until the host writes it").into())
 }

@@ -71,9 +71,8 @@ impl Sim {
         options.simulator.flat_addressing = options.levels.allows(Code::OutOfBounds);
         if let Some(watch) = &options.watch {
             recording::check(&program, watch)?;
-            watch
-                .trace_path()
-                .map_or(Ok(()), |path| data::check_is_no_source(path).and(data::check_destination(path)))?;
+            let check = |path| data::check_is_no_source(path).and(data::check_destination(path));
+            watch.trace_path().map_or(Ok(()), check)?;
         }
         let mut code = program.images.values().flat_map(|image| image.code.values());
         let may_print = code.any(|instr| matches!(instr.op, Op::Print(_)));

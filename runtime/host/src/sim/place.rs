@@ -101,10 +101,14 @@ impl Place {
 
     fn member(self, name: &str) -> Result<Place, Diagnostic> {
         let Some((offset, shape)) = element::member(&self.element, name) else {
-            let error = refusal(format!("`{}` has no member `{name}`", self.element));
-            return Err(error.label(&self.declared, ""));
+            return Err(self.refusal(format!("`{}` has no member `{name}`", self.element)));
         };
         Ok(Place { offset: self.offset + offset, element: shape.clone(), ..self }.unwrapped())
+    }
+
+    /// An error that underlines its declaration.
+    pub fn refusal(&self, message: String) -> Diagnostic {
+        refusal(message).label(&self.declared, "")
     }
 
     /// The number of elements.

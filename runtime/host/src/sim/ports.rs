@@ -3,9 +3,9 @@
 use std::any::type_name;
 use std::borrow::Cow;
 
-use tungsten_compile::image::{Image, Shape};
+use tungsten_compile::image::Shape;
 use tungsten_compile::program::Program;
-use tungsten_findings::{count, listed, transfers};
+use tungsten_findings::{count, it_has, transfers};
 use tungsten_ir::Diagnostic;
 use tungsten_ir::fabric::Color;
 use tungsten_ir::kernel::{Direction, Scalar};
@@ -13,7 +13,7 @@ use tungsten_sim::state::HostPort;
 use tungsten_sim::{Kind, Wavelet};
 
 use super::{Axis, Sim, refusal};
-use crate::data::Data;
+use crate::data::{Data, size};
 use crate::element::{Misfit, bits_of};
 use crate::{Element, Result};
 
@@ -43,9 +43,7 @@ fn place(port: HostPort) -> String {
 }
 
 fn color_name(program: &Program, color: Color) -> String {
-    program.color_names[usize::from(color.0)]
-        .as_ref()
-        .map_or_else(|| color.0.to_string(), |name| name.text.clone())
+    program.color_name(color).map_or_else(|| color.0.to_string(), String::from)
 }
 
 impl Sim {
@@ -66,21 +64,17 @@ impl Sim {
         if !ports.is_empty() {
             return Ok(ports);
         }
-        let names = all.iter().map(|&port| format!("`{}`", self.port_name(port)));
-        let error = refusal(format!("the layout has no {kind} port `{name}`"));
-        Err(match all.is_empty() {
-            true => {
-                error.help("a port is a route that crosses the layout's edge, such as `[L>C]` in column 0")
-            }
-            false => error.help(format!("it has {}", listed(names, "and"))),
-        }
-        .into())
+        let none = || "a port is a route that crosses the layout's edge, such as `[L>C]` in column 0".into();
+        let help = it_has(all.iter().map(|&port| self.port_name(port))).unwrap_or_else(none);
+        Err(refusal(format!("the layout has no {kind} port `{name}`")).help(help).into())
     }
 
     /// The type that kernels receive or send on the color of `port`, if they all use one.
     pub fn port_type(&self, direction: Direction, port: HostPort) -> Option<Scalar> {
-        let mut types =
-            self.program().images.values().flat_map(|image| types_on(image, direction, port.color));
+        let mut types = self.program().images.values().flat_map(|image| {
+            let all = transfers(image).filter(move |one| one.direction == direction);
+            all.filter(move |one| one.color(image) == Some(port.color)).filter_map(|one| one.ty)
+        });
         let first = types.next().filter(|&ty| ty != Scalar::Wv)?;
         types.all(|ty| ty == first).then_some(first)
     }
@@ -89,15 +83,14 @@ impl Sim {
     /// shares, in order. Two 16-bit values share a wavelet.
     pub fn feed<T: Element>(&mut self, port: impl AsPort, values: &[T]) -> Result<()> {
         let ty = scalar::<T>()?;
-        let mut bytes = vec![0; values.len() * 2 * ty.words() as usize];
+        let mut bytes = vec![0; values.len() * size(ty)];
         T::encode_all(values, &Shape::Scalar(ty), &mut bytes).map_err(|Misfit(cause)| refusal(cause))?;
-        self.feed_shares(&port.port_name(), &bytes, 2 * ty.words() as usize, |share| wavelets(ty, share))
+        self.feed_shares(&port.port_name(), &bytes, size(ty), |share| wavelets(ty, share))
     }
 
     /// As [`feed`](Self::feed), for data of any type.
     pub fn feed_data(&mut self, port: impl AsPort, data: &Data) -> Result<()> {
-        let size = 2 * data.ty().words() as usize;
-        self.feed_shares(&port.port_name(), data.bytes(), size, |share| wavelets(data.ty(), share))
+        self.feed_shares(&port.port_name(), data.bytes(), size(data.ty()), |share| wavelets(data.ty(), share))
     }
 
     /// As [`feed`](Self::feed), for whole wavelets, control wavelets among them.
@@ -115,11 +108,8 @@ impl Sim {
     ) -> Result<()> {
         let (ports, values) = (self.ports(Direction::In, name)?, items.len() / size);
         if !values.is_multiple_of(ports.len()) {
-            let message = format!(
-                "the {} ports of `{name}` cannot share {} evenly",
-                ports.len(),
-                count(values as u64, "value")
-            );
+            let values = count(values as u64, "value");
+            let message = format!("the {} ports of `{name}` cannot share {values} evenly", ports.len());
             return Err(refusal(message).help("feed each by its own name, as in `color@x,y`").into());
         }
         for (&port, share) in ports.iter().zip(items.chunks((items.len() / ports.len()).max(1))) {
@@ -146,15 +136,14 @@ impl Sim {
 
     /// As [`collect`](Self::collect), as an array indexed `[port, n]`, so all must have given as many.
     pub fn collect_data(&mut self, port: impl AsPort, ty: Scalar) -> Result<Data> {
-        let (name, size) = (port.port_name(), 2 * ty.words() as usize);
+        let (name, size) = (port.port_name(), size(ty));
         let ports = self.fetch(&name)?;
         let shares = self.value_bytes(&name, &ports, ty)?;
         if let Some(other) = shares.iter().find(|share| share.len() != shares[0].len()) {
             let (first, other) = (shares[0].len() / size, other.len() / size);
-            let error = refusal(format!(
-                "the ports of `{name}` gave different numbers of values: {first} and {other}"
-            ));
-            return Err(error.help("collect each by its own name, as in `color@x,y`").into());
+            let message =
+                format!("the ports of `{name}` gave different numbers of values: {first} and {other}");
+            return Err(refusal(message).help("collect each by its own name, as in `color@x,y`").into());
         }
         self.forget_values(&ports);
         let axes = [("port", shares.len()), ("n", shares[0].len() / size)];
@@ -201,7 +190,7 @@ impl Sim {
             for (_, Wavelet { data, kind }) in wavelets.iter().filter(|(_, one)| !is_control(one)) {
                 bytes.extend_from_slice(&data.to_le_bytes()[..if *kind == Kind::Half { 2 } else { 4 }]);
             }
-            if bytes.len().is_multiple_of(2 * ty.words() as usize) {
+            if bytes.len().is_multiple_of(size(ty)) {
                 return Ok(bytes);
             }
             let halves = count(bytes.len() as u64 / 2, "16-bit value");
@@ -225,16 +214,6 @@ fn is_control(wavelet: &Wavelet) -> bool {
 
 fn vanished(name: &str) -> Diagnostic {
     refusal(format!("`{name}` is no longer a port"))
-}
-
-fn types_on(image: &Image, direction: Direction, color: Color) -> impl Iterator<Item = Scalar> {
-    let has_color = move |queue| match direction {
-        Direction::In => image.inputs.iter().any(|input| (input.queue, input.color) == (queue, color)),
-        Direction::Out => image.outputs.iter().any(|output| (output.queue, output.color) == (queue, color)),
-    };
-    transfers(image)
-        .filter(move |one| one.direction == direction && has_color(one.queue))
-        .filter_map(|one| one.ty)
 }
 
 fn scalar<T: Element>() -> Result<Scalar> {

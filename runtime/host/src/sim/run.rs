@@ -58,7 +58,19 @@ impl Sim {
         until: Option<u64>,
         mut progress: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Report> {
-        self.run_while(until, &mut progress)
+        self.check_writes_are_seen()?;
+        // A route can carry values past every core, so only the run shows whether these were wasted.
+        let is_fed_too_late = self.has_finished && !self.input.fed.is_empty() && !self.has_threads();
+        let fed = if is_fed_too_late { std::mem::take(&mut self.input.fed) } else { Vec::new() };
+
+        let (started, mut prints) = (Instant::now(), Prints::default());
+        let stop =
+            self.advance(until.into_iter().chain(self.options.cycles).min(), &mut prints, &mut progress);
+        if is_fed_too_late && stop == Stop::Rest && !self.simulator.backlogs().is_empty() {
+            self.input.fed = fed;
+            return Err(already_finished("fed"));
+        }
+        self.end_run(stop, prints, started.elapsed())
     }
 
     /// Runs every kernel from its start, on the variables as they stand, and reports that run alone.
@@ -113,25 +125,6 @@ impl Sim {
     /// Sends what kernels `print` to `show` in place of standard output.
     pub fn on_print(&mut self, show: impl FnMut(&Printed) + Send + Sync + 'static) {
         self.on_print = Box::new(show);
-    }
-
-    fn run_while(
-        &mut self,
-        until: Option<u64>,
-        progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
-    ) -> Result<Report> {
-        self.check_writes_are_seen()?;
-        // A route can carry values past every core, so only the run shows whether these were wasted.
-        let is_fed_too_late = self.has_finished && !self.input.fed.is_empty() && !self.has_threads();
-        let fed = if is_fed_too_late { std::mem::take(&mut self.input.fed) } else { Vec::new() };
-
-        let (started, mut prints) = (Instant::now(), Prints::default());
-        let stop = self.advance(until.into_iter().chain(self.options.cycles).min(), &mut prints, progress);
-        if is_fed_too_late && stop == Stop::Rest && !self.simulator.backlogs().is_empty() {
-            self.input.fed = fed;
-            return Err(already_finished("fed"));
-        }
-        self.end_run(stop, prints, started.elapsed())
     }
 
     /// Refuses to go on after a write that no thread will ever wake to see.
@@ -194,20 +187,17 @@ impl Sim {
         let mut report = self.report(stop);
         (report.run_time, report.printed, report.print_count) = (run_time, prints.first, prints.count);
         self.has_finished = report.outcome == Outcome::Finished;
-        let failed = matches!(report.outcome, Outcome::Deadlock | Outcome::Fault);
-        if failed || report.diagnostics.iter().any(Diagnostic::is_error) {
-            Err(report.into())
-        } else {
-            Ok(report)
-        }
+        let failed = matches!(report.outcome, Outcome::Deadlock | Outcome::Fault)
+            || report.diagnostics.iter().any(Diagnostic::is_error);
+        if failed { Err(report.into()) } else { Ok(report) }
     }
 
     /// How things stand after a run that returned `stop`.
     pub(super) fn report(&self, stop: Stop) -> Report {
         let found = findings::examine(&self.simulator, stop);
-        let mut report = Report::new(found.outcome);
+        let mut report = Report::default();
         (report.cycles, report.hops) = (self.simulator.cycles(), self.simulator.hops());
-        (report.tiles, report.load_time) = (self.tiles, self.load_time);
+        (report.outcome, report.tiles, report.load_time) = (found.outcome, self.tiles, self.load_time);
         report.diagnostics.clone_from(&self.warnings);
         report.diagnostics.extend(self.options.levels.grade_warnings(found.diagnostics()));
         report.diagnostics.sort_by_key(|diagnostic| diagnostic.level);

@@ -6,7 +6,8 @@ use ndarray::{Array, ArrayRef, Dimension};
 use tungsten_ir::Diagnostic;
 use tungsten_ir::fabric::Coord;
 
-use super::access::{does_not_fit, typed_shape};
+use super::access::{encoded, typed_shape};
+use super::memory::copy;
 use super::{Axis, Sim, Variable, refusal};
 use crate::data::{Data, RawArray, Wanted};
 use crate::element::{Misfit, size};
@@ -123,10 +124,8 @@ impl Cut {
         for dimension in (0..rank).filter(|&dimension| cuts.contains(&Some(dimension))) {
             let Axis { name: axis, len } = &pieces.place().axes[dimension];
             if halo > 0 && halo.saturating_mul(2) >= *len {
-                return Err(refused(format!(
-                    "a halo of {halo} leaves nothing of `{axis}={len}` in `{name}`"
-                ))
-                .into());
+                let message = format!("a halo of {halo} leaves nothing of `{axis}={len}` in `{name}`");
+                return Err(refused(message).into());
             }
             pieces.trim(dimension, halo);
         }
@@ -223,17 +222,12 @@ impl Sim {
             let help = self.fitting_splits(symbol.symbol_name(), tiling, values.shape());
             return Err(Diagnostic { help, ..error }.into());
         }
+        if !T::always_encodes(&place.element) {
+            return self.scatter_bytes(&cut, &encoded(name, place, values)?);
+        }
         let values = values.as_standard_layout();
         let values = values.as_slice().unwrap_or_default();
-        if T::always_encodes(&place.element) {
-            return self.scatter_runs(&cut, |first, to| {
-                T::encode_all(&values[first..][..cut.run], &place.element, to)
-            });
-        }
-        let mut bytes = vec![0; values.len() * size(&place.element)];
-        T::encode_all(values, &place.element, &mut bytes)
-            .map_err(|misfit| does_not_fit(name, place, misfit))?;
-        self.scatter_bytes(&cut, &bytes)
+        self.scatter_runs(&cut, |first, to| T::encode_all(&values[first..][..cut.run], &place.element, to))
     }
 
     /// Names the splits that would take an array of `shape`, if there are any.
@@ -321,10 +315,7 @@ impl Sim {
 
     fn scatter_bytes(&mut self, cut: &Cut, bytes: &[u8]) -> Result<()> {
         let size = size(cut.pieces.element());
-        self.scatter_runs(cut, |first, to| {
-            to.copy_from_slice(&bytes[first * size..][..to.len()]);
-            Ok(())
-        })
+        self.scatter_runs(cut, |first, to| copy(&bytes[first * size..][..to.len()], to))
     }
 
     /// Lets `fill` set each run of each piece, given the index of its first element in the whole array.
@@ -358,11 +349,9 @@ impl Sim {
         });
         let Some((first, second)) = disagreement else { return Ok(()) };
         let name = cut.pieces.name();
-        Err(refusal(format!(
-            "the PEs at {first} and {second} hold different copies of one piece of `{name}`"
-        ))
-        .label(cut.pieces.declaration(), "")
-        .help("if only one PE has the result, choose it, as in `Split::Rows.only(0)`")
-        .into())
+        let message =
+            format!("the PEs at {first} and {second} hold different copies of one piece of `{name}`");
+        let help = "if only one PE has the result, choose it, as in `Split::Rows.only(0)`";
+        Err(cut.pieces.place().refusal(message).help(help).into())
     }
 }

@@ -7,7 +7,6 @@ use tungsten_ir::{Diagnostic, Span, Table};
 
 use super::names::{ambiguous, names, unknown};
 use super::place::{Axis, Place};
-use super::refusal;
 
 /// The PEs that the first part of a symbol's name selects.
 #[derive(Clone, Copy)]
@@ -71,8 +70,7 @@ impl Variable {
         let mut first_kernel = None;
         let mut holders = Table::default();
         for class in program.classes.values() {
-            let id = class.code.as_ref().map(|code| code.image);
-            let Some(id) = id.filter(|&id| scope.holds(class, &program.images[id])) else {
+            let Some(id) = class.image().filter(|&id| scope.holds(class, &program.images[id])) else {
                 holders.push(None);
                 continue;
             };
@@ -92,14 +90,7 @@ impl Variable {
         }
         let (rows, columns, count) = occupied(program, &holders);
         let is_full = count == rows.len() * columns.len();
-        Ok((!rows.is_empty()).then(|| Variable {
-            name: name.to_owned(),
-            rows,
-            columns,
-            places,
-            holders,
-            is_full,
-        }))
+        Ok((count > 0).then(|| Variable { name: name.into(), rows, columns, places, holders, is_full }))
     }
 
     /// The full name of every variable, sorted.
@@ -213,11 +204,8 @@ fn occupied(program: &Program, holders: &Table<ClassId, Option<usize>>) -> (Vec<
             }
         }
     }
-    (
-        rows,
-        columns.into_iter().zip(bounds.origin.x..).filter_map(|(held, x)| held.then_some(x)).collect(),
-        count,
-    )
+    let columns = columns.into_iter().zip(bounds.origin.x..).filter_map(|(held, x)| held.then_some(x));
+    (rows, columns.collect(), count)
 }
 
 fn same_type(name: &str, first: &Place, other: &Place) -> Result<(), Diagnostic> {
@@ -226,7 +214,6 @@ fn same_type(name: &str, first: &Place, other: &Place) -> Result<(), Diagnostic>
         return Ok(());
     }
     let (one, two) = (first.type_name(), other.type_name());
-    Err(refusal(format!("`{name}` is not one array: it is `{one}` on some PEs and `{two}` on others"))
-        .label(&first.declared, "")
-        .help("give each size a region name of its own, or read and write single PEs"))
+    let message = format!("`{name}` is not one array: it is `{one}` on some PEs and `{two}` on others");
+    Err(first.refusal(message).help("give each size a region name of its own, or read and write single PEs"))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 use tungsten_compile::program::Bounds;
 use tungsten_findings::{self as findings, Outcome, WaitForCycle};
@@ -11,9 +12,9 @@ use tungsten_sim::Simulator;
 use tungsten_sim::state::{Backlog, Buffer, EventKind, ThreadState};
 
 use super::layout::{Way, Ways};
-use super::pack::{Distinct, packed};
+use super::pack::packed;
 use super::{Run, slot};
-use crate::lines::{LineId, Lines, file_name, image_of};
+use crate::lines::{LineId, Lines, file_name};
 use crate::record::events::ThreadStatus;
 use crate::record::snapshots::{self, MOST_WORDS, words_that_fit};
 
@@ -116,17 +117,18 @@ fn values(simulator: &Simulator, pes: impl Iterator<Item = Coord>, count: usize,
 
 /// The distinct final states, and for each PE the number of its own from 1, or 0 if there was no room for it.
 fn final_states(simulator: &Simulator, lines: &Lines, featured: &BTreeSet<Coord>, ways: &mut Ways) -> Value {
-    let (backlogs, mut distinct) = (simulator.backlogs(), Distinct::new());
+    let (backlogs, mut distinct) = (simulator.backlogs(), IndexSet::new());
     let mut number = |at: Coord| {
         let here = &backlogs[backlogs.partition_point(|backlog| backlog.at < at)..];
         let here = here.iter().take_while(|backlog| backlog.at == at);
-        distinct.number_within(final_state(simulator, lines, at, here, ways), MOST_STATES)
+        let state = final_state(simulator, lines, at, here, ways);
+        let has_room = distinct.len() < MOST_STATES;
+        if has_room { Some(distinct.insert_full(state).0) } else { distinct.get_index_of(&state) }
     };
     featured.iter().for_each(|&at| _ = number(at));
-    let numbers = packed(
-        simulator.program().bounds.coords().map(|at| number(at).map_or(0, |number| number as u64 + 1)),
-    );
-    let states = distinct.into_vec().into_iter().map(|FinalState { threads, fills, switches, bindings }| {
+    let numbers = simulator.program().bounds.coords().map(|at| number(at).map_or(0, |it| it as u64 + 1));
+    let numbers = packed(numbers);
+    let states = distinct.into_iter().map(|FinalState { threads, fills, switches, bindings }| {
         let threads = threads
             .into_iter()
             .map(|(thread, status, line, text)| json!({"thread": thread, "status": status.name(), "line": line.index(), "text": text}));
@@ -143,10 +145,8 @@ fn final_state<'a>(
     ways: &mut Ways,
 ) -> FinalState {
     let program = simulator.program();
-    let Some((index, class)) = program.bounds.index(at).zip(program.class(at)) else {
-        return FinalState::default();
-    };
-    let image = image_of(program, index);
+    let Some(class) = program.class(at) else { return FinalState::default() };
+    let image = class.image();
     let thread = |state: ThreadState| {
         let status = state.waits_for.map_or(ThreadStatus::Running, ThreadStatus::waiting_for);
         Some((state.thread.0, status, lines.at(image?, state.pc), findings::activity(simulator, at, &state)))
@@ -156,7 +156,12 @@ fn final_state<'a>(
     let colors: Vec<Color> = if reconfigures { Color::all().collect() } else { switching.collect() };
     let switch = |color| {
         let switch = simulator.switch(at, color)?;
-        Some((ways.number(Way::Route(color, switch.route)), switch.input, switch.output, switch.torn_down))
+        Some((
+            ways.insert_full(Way::Route(color, switch.route)).0,
+            switch.input,
+            switch.output,
+            switch.torn_down,
+        ))
     };
     let bindings = if reconfigures { snapshots::bindings(simulator, at) } else { Vec::new() };
     let in_the_fabric = backlogs.filter(|backlog| !matches!(backlog.buffer, Buffer::Host(..)));

@@ -169,7 +169,7 @@ pub fn snapshots(snapshots: &Snapshots, bounds: Bounds, ways: &mut Ways) -> Valu
         .numbers("value", |one| one.value.into());
     let rewrites = Columns::new(snapshots.rewrites.iter().map(|one| (one.cycle, pes[one.pe], one)).collect())
         .numbers("color", |one| one.color.0.into())
-        .numbers("way", |one| ways.number(Way::Route(one.color, one.route.clone())) as u64);
+        .numbers("way", |one| ways.insert_full(Way::Route(one.color, one.route.clone())).0 as u64);
     let rebinds = Columns::new(snapshots.rebinds.iter().map(|one| (one.cycle, pes[one.pe], one)).collect())
         .numbers("slot", |one| slot(one.queue).into())
         .numbers("color", |one| one.color.0.into());

@@ -1,14 +1,15 @@
 //! What a page shows before any run: PEs, kernels, sources and routes.
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
-use tungsten_compile::image::{Image, Shape};
+use tungsten_compile::image::{Image, Member, Shape};
 use tungsten_compile::program::{ClassId, ImageId, Program};
 use tungsten_ir::fabric::{Bank, Color, Colors, Port, Route};
 use tungsten_ir::kernel::Name;
 use tungsten_ir::{Id, Table};
 use tungsten_sim::state::Buffer;
 
-use super::pack::{Distinct, area, packed};
+use super::pack::{area, packed};
 use super::slot;
 use super::value_types::ValueTypes;
 use crate::lines::Lines;
@@ -24,32 +25,22 @@ pub enum Way {
     Bank(Bank),
 }
 
-impl Way {
-    /// The route's color, if some position takes its input from the partner color.
-    fn swapping_color(&self) -> Option<Color> {
-        match self {
-            Way::Route(color, route) => route.swaps().then_some(*color),
-            Way::Bank(_) => None,
-        }
-    }
-}
-
 /// Every way that the page may have to draw, including those that kernels write.
-pub type Ways = Distinct<Way>;
+pub type Ways = IndexSet<Way>;
 
 pub fn describe(program: &Program, lines: &Lines, ways: &mut Ways, data: &mut Value) {
-    let mut kernels = Distinct::new();
+    let (mut kernels, mut classes) = (IndexSet::new(), IndexSet::new());
     let of_image: Table<ImageId, usize> =
-        program.images.values().map(|image| kernels.number(kernel(image))).collect();
-    let mut classes = Distinct::new();
+        program.images.values().map(|image| kernels.insert_full(kernel(image)).0).collect();
     let of_class = program.classes.values().map(|class| {
         let routes = class.routes.iter().map(|painted| Way::Route(painted.color, painted.route.clone()));
         let all = routes.chain(class.banks.iter().map(|(bank, _)| Way::Bank(*bank)));
-        classes.number(json!({
-            "kernel": class.code.as_ref().map(|code| of_image[code.image]),
+        let class = json!({
+            "kernel": class.image().map(|image| of_image[image]),
             "regions": Value::from_iter(class.regions.iter().map(|region| region.index())),
-            "ways": Value::from_iter(all.map(|way| ways.number(way))),
-        }))
+            "ways": Value::from_iter(all.map(|way| ways.insert_full(way).0)),
+        });
+        classes.insert_full(class).0
     });
     let of_class: Table<ClassId, usize> = of_class.collect();
 
@@ -61,8 +52,8 @@ pub fn describe(program: &Program, lines: &Lines, ways: &mut Ways, data: &mut Va
     data["links"] = Port::LINKS.map(link).into();
     data["causes"] = Cause::ALL.map(Cause::name).into();
     data["tiles"] = packed(program.tiles.iter().map(|&class| of_class[class] as u64));
-    data["classes"] = classes.into_vec().into();
-    data["kernels"] = kernels.into_vec().into();
+    data["classes"] = classes.into_iter().collect();
+    data["kernels"] = kernels.into_iter().collect();
     data["regions"] = program.regions.values().map(|region| region.name.text.as_str()).collect();
     let sources = lines.files.values().map(|file| &file.source);
     data["files"] =
@@ -96,10 +87,9 @@ fn shape(of: &Shape) -> Value {
         Shape::Scalar(scalar) => json!({"scalar": scalar.to_string()}),
         Shape::Array { len, element, .. } => json!({"length": len, "element": shape(element)}),
         Shape::Record { members, .. } => {
-            let members = members
-                .iter()
-                .map(|one| json!({"name": one.name, "offset": one.offset, "shape": shape(&one.shape)}));
-            json!({"members": Value::from_iter(members)})
+            let member =
+                |it: &Member| json!({"name": it.name, "offset": it.offset, "shape": shape(&it.shape)});
+            json!({"members": Value::from_iter(members.iter().map(member))})
         }
     };
     value["words"] = of.words().into();
@@ -108,11 +98,19 @@ fn shape(of: &Shape) -> Value {
 
 /// Adds the colors and the curves of all the ways, which share their lanes.
 pub fn draw(program: &Program, ways: Ways, data: &mut Value) {
-    let (ways, mut lanes) = (ways.into_vec(), Lanes::default());
-    ways.iter().for_each(|way| match way {
-        Way::Route(color, route) => lanes.add(*color, route),
-        Way::Bank(bank) => lanes.add_bank(*bank),
-    });
+    let (mut lanes, mut swapped) = (Lanes::default(), Colors::NONE);
+    for way in &ways {
+        match way {
+            Way::Route(color, route) => {
+                lanes.add(*color, route);
+                [*color, color.partner()]
+                    .into_iter()
+                    .filter(|_| route.swaps())
+                    .for_each(|it| swapped.insert(it));
+            }
+            Way::Bank(bank) => lanes.add_bank(*bank),
+        }
+    }
     let curves = |strokes: Vec<Stroke>| {
         Value::from_iter(strokes.into_iter().map(|Stroke { line, head, middle, tag, positions }| {
             json!({"line": line, "head": head, "middle": [middle.0, middle.1],
@@ -135,8 +133,6 @@ pub fn draw(program: &Program, ways: Ways, data: &mut Value) {
             "strokes": curves(lanes.bank_strokes(*bank)),
         }),
     };
-    let swapped: Colors =
-        ways.iter().filter_map(Way::swapping_color).flat_map(|color| [color, color.partner()]).collect();
     let value_types = ValueTypes::of(program);
     let color = |color: Color| {
         let partner = swapped.contains(color).then(|| color.partner());

@@ -1,10 +1,10 @@
 //! Compact forms for a page's data.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 use tungsten_compile::program::Bounds;
 
@@ -27,9 +27,9 @@ pub fn packed(numbers: impl IntoIterator<Item = u64>) -> Value {
 
 /// A column with few distinct values: those, and for each row the [`packed`] index of its own.
 pub fn dictionary<T: Hash + Eq + Into<Value>>(rows: impl IntoIterator<Item = T>) -> Value {
-    let mut distinct = Distinct::new();
-    let mut column = packed(rows.into_iter().map(|row| distinct.number(row) as u64));
-    column["values"] = distinct.into_vec().into();
+    let mut distinct = IndexSet::new();
+    let mut column = packed(rows.into_iter().map(|row| distinct.insert_full(row).0 as u64));
+    column["values"] = distinct.into_iter().collect();
     column
 }
 
@@ -41,29 +41,4 @@ pub fn deltas(rising: impl IntoIterator<Item = u64>) -> Value {
 
 pub fn area(area: Bounds) -> Value {
     json!({"x": area.origin.x, "y": area.origin.y, "width": area.width, "height": area.height})
-}
-
-/// Numbers distinct things in the order first seen.
-pub struct Distinct<T>(HashMap<T, usize>);
-
-impl<T: Hash + Eq> Distinct<T> {
-    pub fn new() -> Self {
-        Self(HashMap::new())
-    }
-
-    pub fn number(&mut self, thing: T) -> usize {
-        let fresh = self.0.len();
-        *self.0.entry(thing).or_insert(fresh)
-    }
-
-    /// The number of `thing`, unless it is new and there are `most` already.
-    pub fn number_within(&mut self, thing: T, most: usize) -> Option<usize> {
-        if self.0.len() < most { Some(self.number(thing)) } else { self.0.get(&thing).copied() }
-    }
-
-    pub fn into_vec(self) -> Vec<T> {
-        let mut things: Vec<_> = self.0.into_iter().collect();
-        things.sort_unstable_by_key(|(_, number)| *number);
-        things.into_iter().map(|(thing, _)| thing).collect()
-    }
 }

@@ -193,10 +193,8 @@ fn remarks_by_line(program: &Program) -> HashMap<(String, u32), Vec<String>> {
 
 fn busiest(program: &Program, counters: &CycleCounters) -> Vec<LinkLoad> {
     let links = program.bounds.coords().zip(&counters.pes).flat_map(|(at, pe)| {
-        let ports = Port::LINKS.into_iter().zip(pe.links);
-        ports
-            .filter(|(_, (wavelets, _))| *wavelets > 0)
-            .map(move |(port, (wavelets, colors))| (wavelets, at, port, colors))
+        let ports = Port::LINKS.into_iter().zip(pe.links).filter(|(_, (wavelets, _))| *wavelets > 0);
+        ports.map(move |(port, (wavelets, colors))| (wavelets, at, port, colors))
     });
     let mut best: Vec<LinkLoad> = Vec::new();
     for (wavelets, from, port, colors) in links {
@@ -214,7 +212,7 @@ impl CriticalPath {
     fn new(simulator: &Simulator, lines: &Lines, legs: &[(path::Leg, u64)]) -> Self {
         let (program, cycles) = (simulator.program(), simulator.cycles());
         let leg = |&(leg, end): &(path::Leg, u64)| {
-            let image = program.bounds.index(leg.at).and_then(|index| image_of(program, index));
+            let image = program.class(leg.at).and_then(|class| class.image());
             let direction =
                 |queue| if matches!(queue, Buffer::Input(_)) { Direction::In } else { Direction::Out };
             Leg {

@@ -129,14 +129,8 @@ impl CriticalPath {
             let [ordinal, start, cycles] =
                 [leg.ordinal, leg.cycles.start, leg.cycles.end - leg.cycles.start].map(|n| n.to_string());
             let place = leg.source.as_ref().map(SourceLine::place).unwrap_or_default();
-            [
-                ordinal,
-                start,
-                cycles,
-                format!("{} {}", leg.name, leg.at),
-                place,
-                leg.wait().unwrap_or_default(),
-            ]
+            let pe = format!("{} {}", leg.name, leg.at);
+            [ordinal, start, cycles, pe, place, leg.wait().unwrap_or_default()]
         });
         table(f, 3, headed(["leg", "from", "cycles", "PE", "starts at", "after waiting"], rows))
     }

@@ -124,10 +124,9 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(program: &Arc<Program>, lines: &Arc<Lines>, area: Bounds, window: Range<u64>) -> Self {
-        let (program, lines) = (Arc::clone(program), Arc::clone(lines));
         Self {
-            program,
-            lines,
+            program: Arc::clone(program),
+            lines: Arc::clone(lines),
             area,
             window,
             unsorted: Vec::new(),
@@ -170,13 +169,8 @@ impl Recorder {
                 EventKind::Fill { buffer: Buffer::Output(queue), wavelets: 1 }
             }
             (TraceEvent::Took { queue }, _) => EventKind::Fill { buffer: Buffer::Input(queue), wavelets: -1 },
-            (
-                TraceEvent::Freed { buffer: Buffer::Host(..) }
-                | TraceEvent::Moved { from: Buffer::Host(..), .. },
-                _,
-            ) => {
-                return;
-            }
+            (TraceEvent::Freed { buffer: Buffer::Host(..) }, _) => return,
+            (TraceEvent::Moved { from: Buffer::Host(..), .. }, _) => return,
             (TraceEvent::Freed { buffer }, _) => EventKind::Fill { buffer, wavelets: -1 },
             (TraceEvent::Moved { from, color, port, wavelet, into }, _) => {
                 let port = matches!(from, Buffer::Router(_)).then_some(port);
@@ -194,8 +188,7 @@ impl Recorder {
     /// Whether a wavelet that leaves `from` is a message's header. Nothing marks one, so this counts off
     /// each message's length, as the router does.
     fn starts_message(&mut self, at: Coord, from: Buffer, color: Color, wavelet: Wavelet) -> bool {
-        let mut banks = self.program.class(at).into_iter().flat_map(|class| &class.banks);
-        if !banks.any(|(bank, _)| bank.colors().contains(color)) {
+        if self.program.class(at).and_then(|class| class.bank(color)).is_none() {
             return false;
         }
         let rest = self.message_rests.entry((at, from)).or_default();

@@ -148,7 +148,7 @@ impl Paths {
                 self.tiles[index].inputs &= !bit(queue);
                 self.tiles[index].provenance(Buffer::Input(queue)).free(cycle, Some(origin));
             }
-            TraceEvent::Moved { from, port, into, .. } => self.moved(cycle, at, index, (from, port, into)),
+            TraceEvent::Moved { from, port, into, .. } => self.moved(cycle, at, index, from, port, into),
             TraceEvent::Freed { buffer } => self.tiles[index].provenance(buffer).free(cycle, None),
             TraceEvent::Switched { color, is_input: true, .. } => {
                 self.tiles[index].provenance(Buffer::Router(color)).opened =
@@ -158,23 +158,14 @@ impl Paths {
         }
     }
 
-    fn moved(
-        &mut self,
-        cycle: u64,
-        at: Coord,
-        index: usize,
-        (from, port, into): (Buffer, Port, Option<Buffer>),
-    ) {
+    fn moved(&mut self, cycle: u64, at: Coord, index: usize, from: Buffer, port: Port, into: Option<Buffer>) {
         let (machine, is_routed) = (self.program.machine, matches!(from, Buffer::Router(_)));
         let beyond =
             at.step(port).filter(|_| is_routed).and_then(|at| self.program.bounds.index(at)).unwrap_or(index);
         let (delay, depth) = match (from, into) {
             (_, Some(Buffer::Input(queue))) => {
                 let mut inputs = self.program.image(at).into_iter().flat_map(|image| &image.inputs);
-                (
-                    machine.delays.ramp_down,
-                    inputs.find(|input| input.queue == queue).map_or(0, |input| input.depth),
-                )
+                (machine.delays.ramp_down, inputs.find(|it| it.queue == queue).map_or(0, |it| it.depth))
             }
             (Buffer::Output(_), _) => (machine.delays.ramp_up, machine.router_buffer),
             _ => (machine.delays.hop, machine.router_buffer),

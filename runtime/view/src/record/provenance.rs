@@ -44,11 +44,7 @@ impl Provenance {
             self.freed -= 1;
         }
         let room = self.room_after(0).filter(|_| self.stamps.len() >= depth);
-        [Some(self.opened), room]
-            .into_iter()
-            .flatten()
-            .find(|stamp| stamp.from == cycle)
-            .map(|stamp| stamp.origin)
+        [self.opened].into_iter().chain(room).find(|stamp| stamp.from == cycle).map(|stamp| stamp.origin)
     }
 
     pub fn push(&mut self, wavelet: Stamp) {

@@ -98,6 +98,7 @@ struct Followed {
     may_have_rerouted: bool,
 }
 
+#[derive(Default)]
 pub struct Snapshots {
     pub area: Bounds,
     pub window: Range<u64>,
@@ -117,21 +118,14 @@ pub struct Snapshots {
 
 impl Snapshots {
     pub fn new(program: &Program, area: Bounds, window: Range<u64>) -> Self {
+        let stride = (program.bounds.area() / PES_PER_STRIDE).next_power_of_two() as u64;
         Self {
             area,
             most: words_that_fit(program, area.area(), MOST_WORDS),
-            first: Vec::new(),
-            changes: Vec::new(),
-            rewrites: Vec::new(),
-            rebinds: Vec::new(),
-            strides: vec![(
-                window.start,
-                (program.bounds.area() / PES_PER_STRIDE).next_power_of_two() as u64,
-            )],
+            strides: vec![(window.start, stride)],
             window,
             pes: vec![Followed::default(); area.area()],
-            routes: HashMap::new(),
-            work: 0,
+            ..Self::default()
         }
     }
 
@@ -196,26 +190,21 @@ impl Snapshots {
     }
 
     fn compare_routes(&mut self, simulator: &Simulator, at: Coord, pe: usize) {
-        let program = simulator.program();
+        let (program, cycle) = (simulator.program(), simulator.cycles());
         if !program.image(at).is_some_and(|image| image.reconfigures) {
             return;
         }
         self.work += ROUTE_WORK;
         let old = std::mem::replace(&mut self.pes[pe].bindings, bindings(simulator, at));
         let new = self.pes[pe].bindings.iter().filter(|binding| !old.contains(binding));
-        self.rebinds.extend(new.map(|&(queue, color)| Rebind {
-            cycle: simulator.cycles(),
-            pe,
-            queue,
-            color,
-        }));
+        self.rebinds.extend(new.map(|&(queue, color)| Rebind { cycle, pe, queue, color }));
         for color in Color::all() {
             let route = simulator.switch(at, color).map(|switch| switch.route).unwrap_or_default();
             let painted = || Some(program.class(at)?.route(color)?.route.clone());
             let known = self.routes.entry((pe, color)).or_insert_with(|| painted().unwrap_or_default());
             if *known != route {
                 known.clone_from(&route);
-                self.rewrites.push(Rewrite { cycle: simulator.cycles(), pe, color, route });
+                self.rewrites.push(Rewrite { cycle, pe, color, route });
             }
         }
     }

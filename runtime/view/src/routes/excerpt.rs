@@ -1,8 +1,9 @@
 //! The rows and columns that show everything a layout has to show.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use indexmap::IndexSet;
 use tungsten_compile::program::{ClassId, TileClass};
 use tungsten_ir::Table;
 use tungsten_ir::fabric::Coord;
@@ -24,13 +25,17 @@ pub(super) struct Excerpt {
 impl Excerpt {
     pub fn of(picture: &Picture) -> Self {
         let (program, area) = (&picture.program, picture.area);
-        let mut seen = HashMap::new();
+        let mut seen = IndexSet::new();
         let look = |class: &TileClass| {
             let routes: Vec<_> = picture.routes(class).map(|one| (one.color, one.route.clone())).collect();
-            let kernel = class.code.as_ref().map(|code| &program.images[code.image].kernel.text);
-            let fresh = seen.len();
-            let key = (routes, picture.banks(class).collect::<Vec<_>>(), kernel, class.regions.clone());
-            *seen.entry(key).or_insert(fresh)
+            let kernel = class.image().map(|image| &program.images[image].kernel.text);
+            seen.insert_full((
+                routes,
+                picture.banks(class).collect::<Vec<_>>(),
+                kernel,
+                class.regions.clone(),
+            ))
+            .0
         };
         let looks: Table<ClassId, usize> = program.classes.values().map(look).collect();
 
@@ -74,4 +79,9 @@ fn choose(first: u16, lines: &[DefaultHasher]) -> (Vec<Option<u16>>, bool) {
         shown.dedup();
     }
     (shown, is_cut)
+}
+
+/// A coordinate on an axis, or `gap` for some that are left out.
+pub(super) fn axis(letter: char, line: Option<u16>, gap: &str) -> String {
+    line.map_or(gap.into(), |line| format!("{letter}={line}"))
 }

@@ -9,10 +9,8 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
 
-use excerpt::Excerpt;
 use tungsten_compile::program::{Bounds, PaintedRoute, Program, TileClass};
-use tungsten_findings::listed;
-use tungsten_ir::diagnostic::closest;
+use tungsten_findings::it_has;
 use tungsten_ir::fabric::{Bank, Color, Colors};
 use tungsten_ir::{Code, Diagnostic};
 
@@ -56,21 +54,16 @@ impl<'a> Picture<'a> {
     pub fn color(self, wanted: &str) -> Result<Self> {
         let used = Picture::of(&self.program).colors();
         let is_meant =
-            |&color: &Color| name(&self.program, color) == Some(wanted) || wanted.parse() == Ok(color.0);
+            |&color: &Color| self.program.color_name(color) == Some(wanted) || wanted.parse() == Ok(color.0);
         let meant: Colors = used.iter().filter(is_meant).collect();
         if meant != Colors::NONE {
             return Ok(Self { chosen: Some(Colors(self.chosen.unwrap_or_default().0 | meant.0)), ..self });
         }
-        let known = |color| name(&self.program, color).map_or_else(|| color.0.to_string(), String::from);
+        let known = |color| self.program.color_name(color).map_or_else(|| color.0.to_string(), String::from);
         let names: BTreeSet<String> = used.iter().map(known).collect();
-        let help = match closest(wanted, names.iter().map(String::as_str)) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None if names.is_empty() => "it paints no color at all".into(),
-            None => format!("it has {}", listed(names.iter().map(|name| format!("`{name}`")), "and")),
-        };
-        Err(Diagnostic::error(Code::HostAccess, format!("the layout paints no color `{wanted}`"))
-            .help(help)
-            .into())
+        let error = Diagnostic::error(Code::HostAccess, format!("the layout paints no color `{wanted}`"));
+        let help = it_has(&names).unwrap_or_else(|| "it paints no color at all".into());
+        Err(error.help(help).suggest(wanted, names.iter().map(String::as_str)).into())
     }
 
     /// The picture as an SVG document.
@@ -110,14 +103,10 @@ impl fmt::Display for Picture<'_> {
     }
 }
 
-fn name(program: &Program, color: Color) -> Option<&str> {
-    program.color_names[usize::from(color.0)].as_ref().map(|name| name.text.as_str())
-}
-
 /// What tells a color from the others: `east`, or `near (3)` if they share a name, or else `color 7`.
 pub fn label(program: &Program, color: Color) -> String {
-    match name(program, color) {
-        Some(own) if Color::all().any(|other| other != color && name(program, other) == Some(own)) => {
+    match program.color_name(color) {
+        Some(own) if Color::all().any(|other| other != color && program.color_name(other) == Some(own)) => {
             format!("{own} ({})", color.0)
         }
         Some(own) => own.into(),

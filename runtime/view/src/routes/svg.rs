@@ -6,8 +6,9 @@ use tungsten_compile::program::TileClass;
 use tungsten_findings::{tile_name, who};
 use tungsten_ir::fabric::{Color, Coord, Port, Route};
 
+use super::excerpt::{Excerpt, axis};
 use super::strokes::{CORE, Lanes, Point, Stroke};
-use super::{Excerpt, Picture, label, name};
+use super::{Picture, label};
 use crate::escape::{markup, shortened};
 
 const STYLE: &str = include_str!("picture.css");
@@ -57,10 +58,8 @@ impl<'a> Drawing<'a> {
 
     fn routes(&self, f: &mut Formatter, at: Coord, class: &TileClass) -> fmt::Result {
         for bank in self.picture.banks(class) {
-            let strokes = self.lanes.bank_strokes(bank);
-            strokes
-                .iter()
-                .try_for_each(|stroke| self.stroke(f, bank.color(Port::Core), stroke, "way bank"))?;
+            let (strokes, color) = (self.lanes.bank_strokes(bank), bank.color(Port::Core));
+            strokes.iter().try_for_each(|stroke| self.stroke(f, color, stroke, "way bank"))?;
         }
         let mut labels = String::new();
         for painted in self.picture.routes(class) {
@@ -102,12 +101,11 @@ impl<'a> Drawing<'a> {
     fn legend(&self) -> Vec<(Option<Color>, String)> {
         let colors = self.lanes.colors().iter().map(|color| match self.lanes.bank(color) {
             Some(bank) => (Some(color), format!("bank {}: messages routed by address", bank.0)),
-            None => (Some(color), shortened(name(&self.picture.program, color).unwrap_or("unnamed"), 40)),
+            None => (Some(color), shortened(self.picture.program.color_name(color).unwrap_or("unnamed"), 40)),
         });
         let switches = self.has_switches.then_some("Ovals: switch positions. Solid: open at load.");
-        colors
-            .chain(switches.into_iter().chain(self.excerpt.note()).map(|note| (None, note.into())))
-            .collect()
+        let notes = switches.into_iter().chain(self.excerpt.note());
+        colors.chain(notes.map(|note| (None, note.into()))).collect()
     }
 }
 
@@ -127,15 +125,9 @@ impl fmt::Display for Drawing<'_> {
         writeln!(f, "<style>\n{STYLE}</style>")?;
         writeln!(f, r#"<rect class="paper" width="{width}" height="{height}" rx="6"/>"#)?;
 
-        let axis =
-            |letter, line: Option<u16>, gap: &str| line.map_or(gap.into(), |line| format!("{letter}={line}"));
         for &(x, column) in &columns {
-            writeln!(
-                f,
-                r#"<text class="axis" x="{x}" y="{}">{}</text>"#,
-                bottom + 7,
-                axis('x', column, "⋯")
-            )?;
+            let y = bottom + 7;
+            writeln!(f, r#"<text class="axis" x="{x}" y="{y}">{}</text>"#, axis('x', column, "⋯"))?;
         }
         for &(y, row) in &rows {
             writeln!(f, r#"<text class="axis" x="{}" y="{y}">{}</text>"#, MARGIN / 2, axis('y', row, "⋮"))?;

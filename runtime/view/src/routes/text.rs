@@ -1,11 +1,13 @@
 //! A route picture for a terminal: one grid for each color, and one for each bank.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
 
 use tungsten_findings::tile_name;
 use tungsten_ir::fabric::{Bank, Color, Colors, Coord, Port, Ports};
 
-use super::{Excerpt, Picture, name};
+use super::Picture;
+use super::excerpt::{Excerpt, axis};
 use crate::escape::{printable, shortened};
 
 /// The most characters of a PE's name.
@@ -27,20 +29,18 @@ struct Cell {
 }
 
 pub(super) fn write(picture: &Picture, f: &mut Formatter) -> fmt::Result {
-    let mut subjects: Vec<Subject> = Vec::new();
+    let mut subjects = BTreeSet::new();
     for class in picture.program.classes.values() {
         subjects.extend(picture.routes(class).map(|painted| Subject::Color(painted.color)));
         subjects.extend(picture.banks(class).map(Subject::Bank));
     }
-    subjects.sort_unstable();
-    subjects.dedup();
     if subjects.is_empty() {
-        subjects.push(Subject::Names);
+        subjects.insert(Subject::Names);
     }
     for (index, &subject) in subjects.iter().enumerate() {
         let (heading, chosen) = match subject {
             Subject::Color(color) => {
-                let name = name(&picture.program, color).map(|name| format!(": {}", printable(name)));
+                let name = picture.program.color_name(color).map(|name| format!(": {}", printable(name)));
                 (format!("color {}{}", color.0, name.unwrap_or_default()), [color].into_iter().collect())
             }
             Subject::Bank(bank) => (format!("bank {}", bank.0), bank.colors()),
@@ -81,15 +81,9 @@ fn cell(picture: &Picture, at: Coord) -> Cell {
 
 fn grid(picture: &Picture, excerpt: &Excerpt) -> Vec<String> {
     let columns = &excerpt.columns;
-    let row = |y: Option<u16>| -> Vec<Cell> {
-        columns
-            .iter()
-            .map(|x| x.zip(y).map(|(x, y)| cell(picture, Coord { x, y })).unwrap_or_default())
-            .collect()
-    };
-    let rows: Vec<_> = excerpt.rows.iter().rev().map(|&y| (y, row(y))).collect();
-    let axis =
-        |letter, line: Option<u16>, gap: &str| line.map_or(gap.into(), |line| format!("{letter}={line}"));
+    let cell = |x: Option<u16>, y| x.zip(y).map(|(x, y)| cell(picture, Coord { x, y })).unwrap_or_default();
+    let row = |&y| (y, columns.iter().map(|&x| cell(x, y)).collect::<Vec<Cell>>());
+    let rows: Vec<_> = excerpt.rows.iter().rev().map(row).collect();
     let width = |(index, &x): (usize, &Option<u16>)| {
         let lines = rows.iter().flat_map(|(_, cells)| &cells[index].lines);
         x.map_or(1, |_| lines.map(|line| line.chars().count()).fold(3, usize::max) + 4)
@@ -101,11 +95,9 @@ fn grid(picture: &Picture, excerpt: &Excerpt) -> Vec<String> {
 
     // One line of text: what stands in each column, and what stands before each and after the last.
     let line = |label: &str, within: &dyn Fn(usize) -> String, between: &dyn Fn(usize) -> &'static str| {
-        let parts = widths
-            .iter()
-            .enumerate()
-            .map(|(index, &width)| format!("{}{:^width$}", between(index), within(index)));
-        format!("{label:>margin$}{}{}", parts.collect::<String>(), between(widths.len()))
+        let part = |(index, &width)| format!("{}{:^width$}", between(index), within(index));
+        let parts: String = widths.iter().enumerate().map(part).collect();
+        format!("{label:>margin$}{parts}{}", between(widths.len()))
     };
     let vertical = |above: &[Cell], below: &[Cell]| {
         let arrows = |index| {
@@ -130,11 +122,8 @@ fn grid(picture: &Picture, excerpt: &Excerpt) -> Vec<String> {
                     (sends(cells, index.wrapping_sub(1), Port::Right), sends(cells, index, Port::Left));
                 arrow(["   ", "──▶", "◀──", "◀─▶"], right && level == middle, left && level == middle)
             };
-            lines.push(line(
-                &if level == middle { axis('y', *y, "⋮") } else { String::new() },
-                &within,
-                &between,
-            ));
+            let label = if level == middle { axis('y', *y, "⋮") } else { String::new() };
+            lines.push(line(&label, &within, &between));
         }
         above = cells;
     }

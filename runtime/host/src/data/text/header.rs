@@ -39,9 +39,7 @@ impl<'a> Header<'a> {
         let mut header = Header { line, delimiter, names: Vec::new() };
         header.names = header.cells(line).collect();
         // A row of a Markdown table starts with its delimiter, and a spreadsheet may end one with it.
-        header
-            .names
-            .truncate(header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
+        while header.names.pop_if(|name| name.is_empty()).is_some() {}
         header
     }
 
@@ -93,10 +91,7 @@ impl<'a> Header<'a> {
 fn check(targets: &[Option<Target>], members: &[Target]) -> Result<(), String> {
     let filling = |member: &Target| {
         let Range { start, end } = member.bytes();
-        targets
-            .iter()
-            .flatten()
-            .filter(move |target| target.bytes().start < end && start < target.bytes().end)
+        targets.iter().flatten().filter(move |it| it.bytes().start < end && start < it.bytes().end)
     };
     if let Some(target) = targets.iter().flatten().find(|target| filling(target).count() > 1) {
         return Err(format!("more than one column sets `{}`", target.name));
@@ -126,12 +121,8 @@ fn flatten(shape: &Shape, name: String, offset: usize, all: &mut Vec<Target>) {
     match shape {
         Shape::Scalar(ty) => all.push(Target { name, offset, ty: *ty }),
         Shape::Array { len, element, .. } => (0..*len).for_each(|index| {
-            flatten(
-                element,
-                format!("{name}[{index}]"),
-                offset + 2 * (index * element.words()) as usize,
-                all,
-            );
+            let offset = offset + 2 * (index * element.words()) as usize;
+            flatten(element, format!("{name}[{index}]"), offset, all);
         }),
         Shape::Record { members, .. } => members.iter().for_each(|member| {
             let parts = [Some(name.as_str()).filter(|name| !name.is_empty()), member.name.as_deref()];

@@ -6,7 +6,7 @@ mod header;
 mod numbers;
 mod table;
 
-use std::fmt::Write as _;
+use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -31,7 +31,7 @@ pub(super) fn read(
     record: Option<&Shape>,
 ) -> Result<Vec<u8>, Diagnostic> {
     let (text, ..) = encoding_rs::UTF_8.decode(contents);
-    let file = TextFile { path, text: &text };
+    let file = TextFile { path: &path.to_string_lossy(), text: &text };
     let mut rows = file.lines().filter(|line| words(line).next().is_some()).peekable();
     let (mut header, mut above): (Option<Header>, Option<Header>) = (None, None);
     while let Some(line) = rows.next_if(|line| is_header(line, header.as_ref())) {
@@ -68,9 +68,8 @@ pub(super) fn read(
     {
         let message =
             format!("the {mark} in `{}` may separate two numbers, or be a part of one", shortened(cell));
-        return Err(file
-            .at(cell, message)
-            .help(format!("{PLAIN_NUMBERS}; between numbers, write a comma and a space")));
+        let help = format!("{PLAIN_NUMBERS}; between numbers, write a comma and a space");
+        return Err(file.at(cell, message).help(help));
     }
     let mut table = Table::new(file, wanted);
     rows.try_for_each(|line| table.row(line, values(line)))?;
@@ -84,7 +83,7 @@ fn check_no_row_is_skipped(
 ) -> Result<(), Diagnostic> {
     // Spreadsheets and pandas write this for an empty cell that is alone in its row.
     if let Some(line) = file.lines().find(|line| line.trim() == "\"\"") {
-        return Err(file.at(line, "a value is missing".into()));
+        return Err(file.at(line, "a value is missing"));
     }
     let has_number = |header: &Header| words(header.line).any(|word| word.parse::<f64>().is_ok());
     match headings {
@@ -125,18 +124,12 @@ fn by_name<'a>(
             let (cell, Some(target)) = (cells.next(), target) else { continue };
             let missing = || file.at(row, format!("the column `{}` has no value", name.escape_debug()));
             value.clear();
-            numbers.push(
-                cell.filter(|cell| !cell.is_empty()).ok_or_else(missing)?,
-                &target.name,
-                target.ty,
-                &mut value,
-            )?;
+            let cell = cell.filter(|cell| !cell.is_empty()).ok_or_else(missing)?;
+            numbers.push(cell, &target.name, target.ty, &mut value)?;
             bytes[start..][target.bytes()].copy_from_slice(&value);
         }
         if let Some(cell) = cells.find(|cell| !cell.is_empty()) {
-            return Err(file
-                .at(cell, "this row has more columns than the header".into())
-                .help(PLAIN_NUMBERS));
+            return Err(file.at(cell, "this row has more columns than the header").help(PLAIN_NUMBERS));
         }
         count_of_rows += 1;
     }
@@ -144,16 +137,16 @@ fn by_name<'a>(
     match wanted.len().map(|len| len * super::size(wanted.ty) / size.max(1)) {
         Some(elements) if elements != count_of_rows => {
             let (has, holds) = (count(count_of_rows as u64, "row"), count(elements as u64, "element"));
-            Err(mistake(format!("`{}` has {has}, but `{}` has {holds}", file.path.display(), wanted.name)))
+            Err(mistake(format!("`{}` has {has}, but `{}` has {holds}", file.path, wanted.name)))
         }
         _ => Ok(bytes),
     }
 }
 
 /// A text, of which every part that a message points at is a slice.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct TextFile<'a> {
-    path: &'a Path,
+    path: &'a str,
     text: &'a str,
 }
 
@@ -163,9 +156,9 @@ impl<'a> TextFile<'a> {
     }
 
     /// An error about `part` of the text.
-    fn at(&self, part: &str, message: String) -> Diagnostic {
+    fn at(&self, part: &str, message: impl Display) -> Diagnostic {
         let span = self.span(part);
-        mistake(format!("in `{}`, line {}: {message}", self.path.display(), span.line())).label(&span, "")
+        mistake(format!("in `{}`, line {}: {message}", self.path, span.line())).label(&span, "")
     }
 
     /// The place of `part`, in a source that holds only its line.
@@ -177,7 +170,7 @@ impl<'a> TextFile<'a> {
         let breaks = before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
         let column = start - line_start;
         let line = &line[..line.floor_char_boundary(column + 200)];
-        let source = Source::part(self.path.display().to_string(), breaks as u32 + 1, line);
+        let source = Source::part(self.path.to_owned(), breaks as u32 + 1, line);
         Span::new(&source, column as u32, (column + part.len()).min(line.len()) as u32)
     }
 }

@@ -9,6 +9,7 @@ use super::grouping::is_grouped;
 use super::{PLAIN_NUMBERS, TextFile, shortened};
 
 /// What the words so far have shown of the file's decimal mark.
+#[derive(Default)]
 pub(super) struct Numbers<'a> {
     file: TextFile<'a>,
     /// A number like `1,234`, unless another has shown that commas are decimal marks.
@@ -23,15 +24,7 @@ pub(super) struct Numbers<'a> {
 
 impl<'a> Numbers<'a> {
     pub fn new(file: TextFile<'a>) -> Self {
-        let (has_decimal_commas, has_decimal_points) = (false, false);
-        Self {
-            file,
-            doubtful_comma: None,
-            has_decimal_commas,
-            pointed: None,
-            doubtful_point: None,
-            has_decimal_points,
-        }
+        Self { file, ..Self::default() }
     }
 
     /// Appends `word` to `bytes` as a `ty`. Messages call its destination `name`.
@@ -51,10 +44,8 @@ impl<'a> Numbers<'a> {
             None => self.unusual(word, ty)?,
         };
         value.push(ty, bytes).map_err(|unfit| {
-            let doubt = self.finish().err();
-            doubt.unwrap_or_else(|| {
-                self.file.at(word, format!("{} {}", shortened(word), unfit.cause(name, ty)))
-            })
+            let message = format!("{} {}", shortened(word), unfit.cause(name, ty));
+            self.finish().err().unwrap_or_else(|| self.file.at(word, message))
         })
     }
 
@@ -98,9 +89,7 @@ impl<'a> Numbers<'a> {
         if let Some(word) = self.pointed.filter(|_| self.has_decimal_commas) {
             return Err(ambiguous(word, "point").note("other numbers in the file have decimal commas"));
         }
-        match self.doubtful_point.filter(|_| !self.has_decimal_points) {
-            Some(word) => Err(ambiguous(word, "point")),
-            None => Ok(()),
-        }
+        let point = self.doubtful_point.filter(|_| !self.has_decimal_points);
+        point.map_or(Ok(()), |word| Err(ambiguous(word, "point")))
     }
 }

@@ -102,7 +102,7 @@ impl<'a> Table<'a> {
         self.numbers.finish()?;
         let Some(len) = self.wanted.len() else {
             return match self.first_empty {
-                Some(empty) => Err(self.file.at(empty, "a value is missing".into())),
+                Some(empty) => Err(self.file.at(empty, "a value is missing")),
                 None => Ok(self.bytes),
             };
         };
@@ -111,17 +111,13 @@ impl<'a> Table<'a> {
         }
         let columns = self.first_row.0;
         if let Some(line) = self.ragged {
-            let message = format!(
-                "this row does not line up with the first, which has {}",
-                count(columns as u64, "number")
-            );
-            return Err(self
-                .file
-                .at(line, message)
-                .help("give every row the same columns, or put one number on each line"));
+            let numbers = count(columns as u64, "number");
+            let error =
+                self.file.at(line, format!("this row does not line up with the first, which has {numbers}"));
+            return Err(error.help("give every row the same columns, or put one number on each line"));
         }
         if self.is_even && self.rows > 1 && !self.wanted.has_slices_of(columns) {
-            let error = self.wanted.mismatch(self.file.path, self.form());
+            let error = self.wanted.mismatch(self.file.path.as_ref(), self.form());
             if self.wanted.has_slices_of(self.rows) {
                 return Err(error.help("the table looks transposed; the last dimension runs along a row"));
             }
@@ -143,7 +139,7 @@ impl<'a> Table<'a> {
     }
 
     fn miscounted(&self, wanted: usize, heading: Option<&str>) -> Diagnostic {
-        let (file, error) = (self.file, self.wanted.mismatch(self.file.path, self.form()));
+        let (file, error) = (self.file, self.wanted.mismatch(self.file.path.as_ref(), self.form()));
         let has_inner_commas = || {
             let mut triples = file.text.as_bytes().array_windows();
             triples.any(|[a, b, c]: &[u8; 3]| a.is_ascii_digit() && *b == b',' && c.is_ascii_digit())

@@ -11,7 +11,7 @@ use tungsten_ir::kernel::Kernel;
 use tungsten_ir::{Code, Diagnostic, Level, Table};
 use tungsten_sim::Buffering;
 
-use crate::model::{Cone, Initial, Messages, Model, Wiring, initial_values};
+use crate::model::{Cone, Initial, Messages, Model, Wiring, initial_values, representatives};
 use crate::reasons::{self, undecided};
 use crate::replay::Replayer;
 use crate::search::{self, Exploration, Failure, Goal};
@@ -54,7 +54,9 @@ pub(crate) fn check(
     for kernel in kernels {
         let images: Vec<_> =
             program.images.values().filter(|image| image.kernel.text == kernel.name.text).collect();
-        found.extend(if images.is_empty() { Vec::new() } else { races::find(kernel, &images) });
+        if !images.is_empty() {
+            found.extend(races::find(kernel, &images));
+        }
     }
     let halves = half_wavelets(program);
     if !halves.is_empty() {
@@ -276,14 +278,11 @@ fn report(exploration: Exploration, replayer: &mut Replayer, found: &mut Vec<Dia
 
 /// The variables whose initial values count, on some PE where they are not given.
 fn assumptions(program: &Program, initial: &Table<ImageId, Initial>, inputs: &Inputs) -> Vec<String> {
-    let (mut names, mut classes) = (BTreeSet::new(), HashSet::new());
-    for (at, &class) in program.bounds.coords().zip(&program.tiles) {
-        let Some(code) = program.classes[class].code.as_ref().filter(|_| classes.insert(class)) else {
-            continue;
-        };
-        let assumed = initial[code.image].assumed.iter().filter(|symbol| !inputs.has(at, symbol.address.0));
+    let mut names = BTreeSet::new();
+    for (at, image) in representatives(program) {
+        let assumed = initial[image].assumed.iter().filter(|symbol| !inputs.has(at, symbol.address.0));
         names.extend(
-            assumed.map(|symbol| format!("{}.{}", program.images[code.image].kernel.text, symbol.name.text)),
+            assumed.map(|symbol| format!("{}.{}", program.images[image].kernel.text, symbol.name.text)),
         );
     }
     names.into_iter().collect()
@@ -291,12 +290,9 @@ fn assumptions(program: &Program, initial: &Table<ImageId, Initial>, inputs: &In
 
 /// Every 16-bit send on a message-passing color, whether or not a run gets to it.
 fn half_wavelets(program: &Program) -> Vec<Diagnostic> {
-    let (mut classes, mut sites, mut errors) = (HashSet::new(), HashSet::new(), Vec::new());
-    let has_banks = |class| !program.classes[class].banks.is_empty();
-    for (at, &class) in program.bounds.coords().zip(&program.tiles) {
-        let Some(image) = program.image(at).filter(|_| has_banks(class) && classes.insert(class)) else {
-            continue;
-        };
+    let (mut sites, mut errors) = (HashSet::new(), Vec::new());
+    for (at, image) in representatives(program) {
+        let image = &program.images[image];
         for (pc, _) in image.code.iter().filter(|(_, instr)| instr.op == Op::Trap(Trap::HalfWavelet)) {
             let site = &image.sites[pc].span;
             if sites.insert(site) {

@@ -15,6 +15,7 @@ use crate::witness::variable_at;
 const GIVE_DATA: &str =
     "check it for your data with `--load`; or make the value a parameter, or bound it with `assert`";
 const FORCE_ORDER: &str = "make one of them wait for the other, with a lock or a wavelet";
+const PLACE_MESSAGES: &str = "let each receiver only store and count its messages, or send them with `std.bsp`, which fixes their order";
 
 pub(crate) fn undecided(why: impl Into<String>) -> Diagnostic {
     Diagnostic::new(Level::Note, Code::Undecided, why)
@@ -63,17 +64,26 @@ impl Race {
         }))
     }
 
-    /// `headline`, followed by the two events, with each underlined.
+    /// `headline`, followed by the two events, with each underlined, and how to order them.
     fn explain(&self, program: &Program, headline: &str) -> Diagnostic {
         let [(first, first_span), (second, second_span)] =
             self.0.each_ref().map(|event| event.describe(program));
         let second = if first == second { "another of its threads does".into() } else { second };
+        let are_messages = self.0.iter().all(|event| event.entry(program).is_some());
         let note = undecided(format!("{headline} whether {first} before {second}"));
+        let note = note.help(if are_messages { PLACE_MESSAGES } else { FORCE_ORDER });
         underlined(underlined(note, first_span, "this may come first"), second_span, "or this")
     }
 }
 
 impl Event {
+    /// For the move of an addressed message, the port by which that entered its router.
+    fn entry(&self, program: &Program) -> Option<Port> {
+        let EventKind::Wavelet(Buffer::Router(color), ..) = self.what else { return None };
+        let bank = program.class(self.at)?.bank(color)?;
+        Port::ALL.into_iter().find(|&port| bank.color(port) == color)
+    }
+
     fn describe<'p>(&self, program: &'p Program) -> (String, Option<&'p Span>) {
         let (pe, image) = (who(program, self.at), program.image(self.at));
         match (&self.what, image) {
@@ -108,10 +118,7 @@ impl Event {
             }
             (&EventKind::Wavelet(buffer, exit, Some(color)), _) => {
                 let name = color_name(program, color);
-                let bank = program.class(self.at).and_then(|class| class.bank(color));
-                let entry =
-                    bank.and_then(|bank| Port::ALL.into_iter().find(|&port| bank.color(port) == color));
-                let text = match (buffer, entry) {
+                let text = match (buffer, self.entry(program)) {
                     (Buffer::Output(queue), _) => {
                         format!("a wavelet on {name} leaves output queue {} of {pe}", queue.0)
                     }
@@ -194,9 +201,7 @@ pub(crate) fn awaited_port(program: &Program, port: HostPort, is_fed: bool) -> D
 pub(crate) fn out_of_steps(model: &Model, race: Option<&Race>) -> Diagnostic {
     let (program, asked) = (model.wiring.program, model.conditions.iter().rfind(|one| one.asker.is_some()));
     let note = match (race, asked) {
-        (Some(race), _) => {
-            race.explain(program, "the check ran out of steps on orders of events, such as").help(FORCE_ORDER)
-        }
+        (Some(race), _) => race.explain(program, "the check ran out of steps on orders of events, such as"),
         (None, Some(condition)) => {
             about_condition(program, "the check ran out of steps on the cases of", condition)
         }
@@ -214,9 +219,7 @@ pub(crate) fn depends(program: &Program, failure: &Failure, is_real: bool) -> Di
         false => format!("the check cannot rule out the error `{}`, which depends on", error.code),
     };
     let note = match (&failure.race, failure.conditions.iter().rfind(|one| one.asker.is_some())) {
-        (Some(race), asked) if failure.is_reordered || asked.is_none() => {
-            race.explain(program, &headline).help(FORCE_ORDER)
-        }
+        (Some(race), asked) if failure.is_reordered || asked.is_none() => race.explain(program, &headline),
         (_, Some(condition)) => about_condition(program, &headline, condition),
         (_, None) => undecided(format!("{headline} what it could not follow")),
     };

@@ -18,7 +18,7 @@ use tungsten_sim::Simulator;
 use tungsten_sim::state::Stop;
 
 use crate::Inputs;
-use crate::model::{Condition, Cone, History, Initial, Interval, Origin, Source};
+use crate::model::{Condition, Cone, History, Initial, Interval, Origin, Source, representatives};
 use crate::search::{Failure, without_echoes};
 use crate::witness::{Setting, Witness, for_each_scalar, variable_at};
 
@@ -68,14 +68,10 @@ impl Replayer<'_> {
 
     /// Gives one value to every variable that the host could set and has not.
     fn fill(&self, value: Option<Number>) -> Vec<Setting> {
-        let mut seen = BTreeSet::new();
-        let classes =
-            self.program.bounds.coords().zip(&self.program.tiles).filter(|&(_, &class)| seen.insert(class));
         let (mut open, mut closed) = (BTreeSet::new(), BTreeSet::new());
-        for (at, &class) in classes {
-            let Some(code) = &self.program.classes[class].code else { continue };
-            for symbol in self.program.images[code.image].symbols.iter().filter(|symbol| !symbol.read_only) {
-                if self.initial[code.image].open.iter().all(|open| open.name != symbol.name) {
+        for (at, image) in representatives(self.program) {
+            for symbol in self.program.images[image].symbols.iter().filter(|symbol| !symbol.read_only) {
+                if self.initial[image].open.iter().all(|open| open.name != symbol.name) {
                     closed.insert(&symbol.name.text);
                 } else if !self.inputs.has(at, symbol.address.0) {
                     open.insert(&symbol.name.text);
@@ -133,12 +129,6 @@ fn errors(simulator: &Simulator, stop: Stop) -> Vec<Diagnostic> {
     mistakes.into_iter().filter(Diagnostic::is_error).collect()
 }
 
-fn origins(condition: &Condition) -> Vec<Origin> {
-    let mut all = Vec::new();
-    condition.history.origins(&mut all);
-    all
-}
-
 /// The type and the bits of a value, if the assignment settles them.
 fn evaluate(history: &History, assignment: &Assignment) -> Option<(Scalar, u64)> {
     match history {
@@ -170,7 +160,7 @@ fn constants(history: &History, all: &mut Vec<f64>) {
 fn solve(conditions: &[Condition]) -> Assignment {
     let mut by_input: BTreeMap<(Coord, Slot), (Scalar, Vec<&Condition>)> = BTreeMap::new();
     for condition in conditions {
-        for Origin { at, ty, source, .. } in origins(condition) {
+        for Origin { at, ty, source, .. } in condition.history.origins() {
             if let Source::Host(slot) = source {
                 by_input.entry((at, slot)).or_insert((ty, Vec::new())).1.push(condition);
             }

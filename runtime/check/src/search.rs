@@ -45,9 +45,8 @@ pub(crate) struct Failure {
 impl Failure {
     /// Whether it rests on a value that the model did not compute, so that no data may lead to it.
     pub fn is_computed(&self) -> bool {
-        let mut origins = Vec::new();
-        self.conditions.iter().for_each(|condition| condition.history.origins(&mut origins));
-        origins.iter().any(|origin| origin.source == Source::Computed)
+        let mut origins = self.conditions.iter().flat_map(|condition| condition.history.origins());
+        origins.any(|origin| origin.source == Source::Computed)
     }
 }
 

@@ -11,9 +11,9 @@ use tungsten_sim::state::{Buffer, Need};
 use super::channel::{ChannelId, Token};
 use super::fabric::{Refusal, Target};
 use super::value::Word;
-use super::vector::{packs, source_type};
+use super::vector::packs;
 use super::{Context, Model, Pe, Stall, Status};
-use crate::slice::{Mode, Step};
+use crate::slice::{Mode, Step, source_type};
 
 /// A send looks for a stream once in this many elements, since that takes a walk along its route.
 const STREAM_PERIOD: u32 = 16;

@@ -244,11 +244,8 @@ impl Model<'_> {
                 self.add_threads(pe, actors, |future| future.uses(Resource::FifoFront(fifo)))
             }
             Need::Threads(arms) => {
-                let arms = || {
-                    self.threads_of(pe)
-                        .filter(|(id, _)| arms.0 >> id.0 & 1 != 0)
-                        .map(|(id, _)| Actor::Thread(pe, id))
-                };
+                let is_running = |&id: &ThreadId| self.thread(pe, id).status != Status::Ended;
+                let arms = || members(arms).filter(is_running).map(|id| Actor::Thread(pe, id));
                 actors.extend(arms().find(|&arm| is_preferred(arm)).or(arms().next()));
             }
             Need::Teardown => {

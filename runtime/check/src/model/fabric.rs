@@ -2,7 +2,6 @@
 
 use tungsten_compile::bytecode::Queue;
 use tungsten_compile::image::Filter;
-use tungsten_ir::Id;
 use tungsten_ir::fabric::{Color, Port, Ports};
 use tungsten_ir::machine::registers::Register;
 use tungsten_sim::state::{Buffer, Event, EventKind, Fault, Need};
@@ -109,8 +108,7 @@ impl Model<'_> {
     pub(super) fn oldest(&self, buffer: Buffer, id: ChannelId) -> Option<(Token, u32)> {
         let channel = &self.state.channels[id];
         let Buffer::Host(..) = buffer else { return self.state.runs.oldest(channel) };
-        let (_, fed) = &self.wiring.inputs.feeds[id.index() - self.wiring.end.channels as usize];
-        fed.get(channel.wavelets as usize).map(|&wavelet| (Token::of(wavelet), 1))
+        self.wiring.fed(id).get(channel.wavelets as usize).map(|&wavelet| (Token::of(wavelet), 1))
     }
 
     /// The ports by which `token`, the oldest wavelet, has yet to leave. Dropping it counts as a move to `Core`.

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use tungsten_compile::Program;
-use tungsten_compile::bytecode::{Pc, Slot, ThreadId};
+use tungsten_compile::bytecode::{Slot, ThreadId};
 use tungsten_compile::image::{Filter, Image, Shape, Symbol};
 use tungsten_compile::program::{ClassId, ImageId};
-use tungsten_ir::fabric::{Color, Route};
+use tungsten_ir::Table;
+use tungsten_ir::fabric::{Color, Coord, Route};
 use tungsten_ir::kernel::{Kernel, Name, Storage};
 use tungsten_ir::machine::registers::{self, Register};
-use tungsten_ir::{Id, Table};
 use tungsten_sim::Buffering;
 use tungsten_sim::state::Buffer;
 
@@ -21,7 +21,7 @@ use super::value::Word;
 use super::wiring::Plan;
 use super::{Core, Messages, Model, Pe, State, Status, Thread, Wiring};
 use crate::Inputs;
-use crate::slice::{Slice, memory_of};
+use crate::slice::{Slice, entries, memory_of};
 
 /// The stored words of an image at load.
 pub(crate) struct Initial {
@@ -47,7 +47,7 @@ pub(crate) fn initial_values(
         let slice = &slices[id];
         let mut words: Vec<Word> =
             slice.stored.iter().map(|slot| Word::of(image.memory[usize::from(slot.0)])).collect();
-        let (entries, mut assumed, mut open) = (entries(image), Vec::new(), Vec::new());
+        let (mut assumed, mut open) = (Vec::new(), Vec::new());
         for symbol in &image.symbols {
             let (Some(slots), var) = (memory_of(image, symbol), declared.get(&symbol.name)) else { continue };
             if symbol.read_only {
@@ -60,10 +60,7 @@ pub(crate) fn initial_values(
             if !(is_initialised || !inputs.is_empty() && slice.writes(&slots)) {
                 words[positions].fill(Word::HOST);
                 open.push(symbol.clone());
-            } else if slice.stored[positions]
-                .iter()
-                .any(|&slot| entries.iter().any(|&pc| slice.is_live(pc, slot)))
-            {
+            } else if slice.needs_at_load(&slots) {
                 assumed.push(symbol.clone());
             }
         }
@@ -72,9 +69,12 @@ pub(crate) fn initial_values(
     program.images.iter().map(initial).collect()
 }
 
-/// Where the threads that run at load start.
-fn entries(image: &Image) -> Vec<Pc> {
-    [Pc::new(0)].into_iter().chain(image.teardown.map(|(_, pc)| pc)).collect()
+/// The first PE of each class that has code, and its image.
+pub(crate) fn representatives(program: &Program) -> impl Iterator<Item = (Coord, ImageId)> {
+    let mut is_seen: Table<ClassId, bool> = program.classes.ids().map(|_| false).collect();
+    let pes = program.bounds.coords().zip(&program.tiles);
+    let firsts = pes.filter(move |&(_, &class)| !std::mem::replace(&mut is_seen[class], true));
+    firsts.filter_map(|(at, &class)| Some((at, program.classes[class].code.as_ref()?.image)))
 }
 
 impl<'a> Model<'a> {
@@ -177,7 +177,7 @@ impl<'a> Model<'a> {
                 .for_each(|one| self.configure(pe, one, value));
         }
 
-        for (id, pc) in [(ThreadId(0), Pc::new(0))].into_iter().chain(image.teardown) {
+        for (id, pc) in entries(image) {
             let index = self.thread_index(pe, id);
             self.state.threads[index] = Thread::at(pc, Status::Ready, Knowledge::NONE);
         }

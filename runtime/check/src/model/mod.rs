@@ -33,7 +33,7 @@ use channel::{Channel, ChannelId, Runs};
 pub(crate) use cone::Cone;
 use fabric::FilterState;
 use knowledge::{Knowledge, KnowledgeSets};
-pub(crate) use load::{Initial, initial_values};
+pub(crate) use load::{Initial, initial_values, representatives};
 use memory::Journal;
 use routes::Routes;
 pub(crate) use terms::{History, Origin, Question, Source};

@@ -3,7 +3,6 @@
 use tungsten_compile::Program;
 use tungsten_compile::bytecode::{Op, Queue, Slot, ThreadId};
 use tungsten_findings::MachineState;
-use tungsten_ir::Id;
 use tungsten_ir::fabric::{Color, Coord, Port, Ports, Position, Route};
 use tungsten_ir::kernel::Scalar;
 use tungsten_sim::state::{Backlog, Buffer, Event, QueueState, SwitchState, ThreadState};
@@ -88,9 +87,7 @@ impl MachineState for Snapshot<'_> {
         let backlog = |((pe, buffer), id)| {
             let ((token, _), channel) = (model.oldest(buffer, id)?, &model.state.channels[id]);
             let wavelets = match buffer {
-                Buffer::Host(..) => wiring.inputs.feeds[id.index() - wiring.end.channels as usize].1
-                    [channel.wavelets as usize..]
-                    .to_vec(),
+                Buffer::Host(..) => wiring.fed(id)[channel.wavelets as usize..].to_vec(),
                 _ => model
                     .state
                     .runs

@@ -47,19 +47,19 @@ pub(crate) enum History {
 }
 
 impl History {
-    pub fn origins(&self, all: &mut Vec<Origin>) {
+    pub fn origins(&self) -> Vec<Origin> {
         match self {
-            History::Known(_) => {}
-            History::Input(origin) => all.push(*origin),
-            History::Applied { operands, .. } => operands.iter().for_each(|operand| operand.origins(all)),
+            History::Known(_) => Vec::new(),
+            History::Input(origin) => vec![*origin],
+            History::Applied { operands, .. } => {
+                operands.iter().flat_map(|operand| operand.origins()).collect()
+            }
         }
     }
 
     /// The origin that a user can best act on.
     pub fn main_origin(&self) -> Option<Origin> {
-        let mut all = Vec::new();
-        self.origins(&mut all);
-        all.into_iter().min_by_key(|origin| origin.source)
+        self.origins().into_iter().min_by_key(|origin| origin.source)
     }
 }
 

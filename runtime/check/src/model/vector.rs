@@ -11,7 +11,7 @@ use super::memory::Address;
 use super::terms::NO_OPERAND;
 use super::value::{Bits, Function, Value, Word};
 use super::{Context, Model, Stall};
-use crate::slice::{Mode, Resources, Step, words};
+use crate::slice::{Mode, Resources, Step, cursor, source_type};
 
 /// The longest instruction whose unknown elements become terms. Longer ones carry data, not decisions.
 const MOST_NAMED: u32 = 64;
@@ -33,11 +33,6 @@ enum Place<'a> {
     Walk(&'a Walk, Address, Option<OutOfBounds>),
     Queue(Queue),
     Fifo(FifoId),
-}
-
-#[inline(always)]
-pub(super) fn source_type(vector: &Vector) -> Scalar {
-    if let VectorOp::Convert(from) = vector.op { from } else { vector.ty }
 }
 
 /// Whether the 16-bit results travel two to a wavelet.
@@ -62,12 +57,7 @@ impl<'a> Model<'a> {
         self.fill(cx, &step.clobbers, Word::UNKNOWN);
         for operand in vector.sources.iter().chain([&vector.to]) {
             if let &Operand::Walk(walk) = operand {
-                let walk = &cx.image.walks[walk];
-                self.fill(
-                    cx,
-                    &[cx.slice.positions_of(&words(walk.state, walk.loops.len() as u32 + 1))],
-                    Word::UNKNOWN,
-                );
+                self.fill(cx, &[cx.slice.positions_of(&cursor(&cx.image.walks[walk]))], Word::UNKNOWN);
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ use tungsten_compile::image::Image;
 use tungsten_compile::program::{ClassId, ImageId, TileClass};
 use tungsten_ir::fabric::{Bank, Color, Colors, Coord, Port};
 use tungsten_ir::{Id, Table, id};
+use tungsten_sim::Wavelet;
 use tungsten_sim::state::{Buffer, HostPort};
 
 use super::channel::ChannelId;
@@ -245,6 +246,11 @@ impl<'a> Wiring<'a> {
         Some(ChannelId::new(self.end.channels as usize + index))
     }
 
+    /// All that the host feeds to the port whose channel is `id`.
+    pub(super) fn fed(&self, id: ChannelId) -> &'a [Wavelet] {
+        &self.inputs.feeds[id.index() - self.end.channels as usize].1
+    }
+
     /// The wavelets that a buffer of the real machine holds.
     pub(super) fn depth(&self, pe: Pe, buffer: Buffer) -> u32 {
         match buffer {
@@ -258,10 +264,7 @@ impl<'a> Wiring<'a> {
     /// The channel of a queue that the PE's code names.
     #[inline(always)]
     pub(super) fn queue(&self, pe: Pe, buffer: Buffer) -> ChannelId {
-        let Some(id) = self.channel(pe, buffer) else {
-            panic!("an image lists every queue that its code names")
-        };
-        id
+        self.channel(pe, buffer).expect("an image lists every queue that its code names")
     }
 
     /// Every buffer of every PE, then the ports that are fed. They come in the order of their channels.

@@ -56,8 +56,14 @@ pub(super) struct Finder<'a> {
 }
 
 /// The slots that hold a walk's counters and its end flag.
-fn cursor(walk: &Walk) -> Words {
+pub(crate) fn cursor(walk: &Walk) -> Words {
     words(walk.state, walk.loops.len() as u32 + 1)
+}
+
+/// The type of a vector instruction's sources.
+#[inline(always)]
+pub(crate) fn source_type(vector: &Vector) -> Scalar {
+    if let VectorOp::Convert(from) = vector.op { from } else { vector.ty }
 }
 
 /// Whether any of a wavelet's eight commands is a teardown.
@@ -193,7 +199,7 @@ impl Finder<'_> {
     }
 
     fn vector(&self, access: &mut Access, vector: &Vector, pc: Pc, in_transfer: bool) {
-        let from = if let VectorOp::Convert(from) = vector.op { from } else { vector.ty };
+        let from = source_type(vector);
         let mut shape: Vec<Words> = vector.lengths.iter().map(|&length| words(length, 1)).collect();
         access.course.clone_from(&shape);
         let mut is_moved = false;

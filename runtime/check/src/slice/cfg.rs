@@ -54,7 +54,7 @@ impl<'a> Cfg<'a> {
             next_round: back_edges(image),
             forks: Vec::new(),
         };
-        let mut pending = Vec::from_iter([(ThreadId(0), Pc::new(0))].into_iter().chain(image.teardown));
+        let mut pending = Vec::from_iter(super::entries(image));
         while let Some((thread, pc)) = pending.pop() {
             if cfg.thread[pc].replace(thread).is_some() {
                 continue;

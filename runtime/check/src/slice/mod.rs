@@ -14,7 +14,7 @@ mod transfers;
 
 use std::ops::Range;
 
-pub(crate) use accesses::{is_bounds_check, may_tear_down};
+pub(crate) use accesses::{cursor, is_bounds_check, may_tear_down, source_type};
 use cells::CellSet;
 pub(crate) use cfg::thread_jumps;
 pub(crate) use conflicts::{Resource, Resources};
@@ -22,7 +22,7 @@ pub(crate) use pointers::UNCHECKED;
 use relevance::Relevance;
 use transfers::Transfers;
 use tungsten_compile::Program;
-use tungsten_compile::bytecode::{Op, Pc, Queue, Slot};
+use tungsten_compile::bytecode::{Op, Pc, Queue, Slot, ThreadId};
 use tungsten_compile::image::{Filter, Image, Symbol};
 use tungsten_compile::program::ImageId;
 use tungsten_ir::fabric::{Color, Colors, Port};
@@ -40,9 +40,19 @@ pub(crate) fn words(first: Slot, count: u32) -> Words {
     first.0.into()..u32::from(first.0) + count
 }
 
-/// The words of a global, unless it lies among the registers.
+/// The threads that run from load, and where they start.
+pub(crate) fn entries(image: &Image) -> impl Iterator<Item = (ThreadId, Pc)> {
+    [(ThreadId(0), Pc::new(0))].into_iter().chain(image.teardown)
+}
+
+/// The words of a global, in memory or among the registers.
+fn words_of(symbol: &Symbol) -> Words {
+    words(Slot(symbol.address.0), symbol.shape.words())
+}
+
+/// The same, unless it lies among the registers.
 pub(crate) fn memory_of(image: &Image, symbol: &Symbol) -> Option<Words> {
-    (symbol.address.0 < image.addressable).then(|| words(Slot(symbol.address.0), symbol.shape.words()))
+    (symbol.address.0 < image.addressable).then(|| words_of(symbol))
 }
 
 /// How much of what steers communication is computed. Each is tried if the one before leaves the verdict open.
@@ -50,7 +60,7 @@ pub(crate) fn memory_of(image: &Image, symbol: &Symbol) -> Option<Words> {
 pub(crate) enum Precision {
     /// Floating-point loops and vector arithmetic give unknown results. That is enough for a solver whose PEs
     /// agree on a residual, and makes its rounds alike. What a branch has learnt of an array's element is
-    /// forgotten, so that the ways through a loop over the array merge.
+    /// forgotten, so that the ways through a loop over the array merge. Arrays of floats that threads share are unknown.
     Coarse,
     /// All arithmetic is done, and nothing is forgotten.
     Exact,
@@ -151,7 +161,9 @@ pub(crate) struct Slice {
     stored_cells: Vec<(usize, Words)>,
     /// The cells that are live before or during each instruction.
     live: Table<Pc, CellSet>,
-    /// The stored words that the kernel may write.
+    /// The stored words that are live at load.
+    live_at_load: Vec<Words>,
+    /// Those that the kernel may write.
     written: Vec<Words>,
     /// Those of them that it may write through a subscript.
     indexed: Vec<Words>,
@@ -226,7 +238,7 @@ impl Slice {
         let starts_in = |outer: Words| memories().filter(|one| outer.contains(&one.start)).count();
         // The host can write a register that has a name.
         let named = image.symbols.iter().filter(|symbol| memory_of(image, symbol).is_none());
-        let named = named.flat_map(|symbol| words(Slot(symbol.address.0), symbol.shape.words()));
+        let named = named.flat_map(words_of);
         let mut preset =
             image.presets.iter().map(|&(address, _)| address).chain(named.map(|word| word as u16));
         let tears_down = accesses.values().filter_map(|access| access.tears_down);
@@ -253,9 +265,12 @@ impl Slice {
             precision,
             stored_cells,
             live,
+            live_at_load: Vec::new(),
             written: Vec::new(),
             indexed: Vec::new(),
         };
+        let at_load = entries(image).flat_map(|(_, pc)| relevance.live[pc].ones());
+        slice.live_at_load = slice.positions(&Vec::from_iter(at_load.map(|cell| cells.words(cell))));
         slice.written = slice.positions(accesses.values().flat_map(|access| &access.writes));
         let stores = accesses.iter().filter(|&(pc, _)| matches!(image.code[pc].op, Op::Store { .. }));
         slice.indexed = slice.positions(stores.flat_map(|(_, access)| &access.writes));
@@ -373,6 +388,11 @@ impl Slice {
         let Some(&Home::Stored(position)) = self.homes.get(usize::from(slot.0)) else { return false };
         let index = self.stored_cells.partition_point(|(_, positions)| positions.end <= position.into());
         self.live[pc].contains(self.stored_cells[index].0)
+    }
+
+    /// Whether what any word of `slots` holds at load may steer communication.
+    pub fn needs_at_load(&self, slots: &Words) -> bool {
+        self.overlaps(&self.live_at_load, slots)
     }
 
     /// Whether the kernel may write any stored word of `slots`.

@@ -1,20 +1,22 @@
 //! Which words an indexed access can reach, from the definitions that reach its pointer and its counter.
 
-use std::collections::{HashMap, HashSet};
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use tungsten_compile::bytecode::{Element, Op, Pc, Slot, Walk};
 use tungsten_compile::image::Image;
 use tungsten_ir::Id;
 
-use super::Words;
 use super::cfg::Cfg;
+use super::{SCALAR_WORDS, Words, words_of};
 
 /// The `len` of an [`Element`] whose index is not checked.
 pub(crate) const UNCHECKED: u16 = u16::MAX;
 /// Every address.
 const ANYWHERE: Words = 0..1 << 16;
-/// How many copies and subscripts a pointer is followed through.
+/// How many subscripts a pointer is followed through, and how many copies between two of those.
 const MOST_DEFINITIONS: u32 = 8;
+const MOST_COPIES: usize = 32;
 /// The most separate runs of words that one operand is described by.
 const MOST_RUNS: i64 = 128;
 
@@ -52,8 +54,11 @@ impl Bounds {
 
 pub(super) struct Pointers<'a> {
     cfg: &'a Cfg<'a>,
-    /// The instructions that write each word beyond addressable memory. No indexed access reaches those.
+    /// The instructions that name each word as their destination. No indexed access reaches a word beyond addressable
+    /// memory. The others are listed only if pointers are followed through variables.
     definitions: HashMap<u32, Vec<Pc>>,
+    /// The addressable words that pointers have been followed through.
+    followed: RefCell<BTreeSet<u32>>,
     /// Whether an access goes on outside its array, rather than fault.
     flat_addressing: bool,
 }
@@ -64,15 +69,27 @@ pub(super) fn destination(image: &Image, pc: Pc) -> Option<Words> {
 }
 
 impl<'a> Pointers<'a> {
-    pub fn new(cfg: &'a Cfg<'a>, flat_addressing: bool) -> Self {
+    /// If it goes `through_variables`, its answers hold only if no write [misleads](Self::is_misled_by) it.
+    pub fn new(cfg: &'a Cfg<'a>, flat_addressing: bool, through_variables: bool) -> Self {
         let mut definitions: HashMap<u32, Vec<Pc>> = HashMap::new();
         for pc in cfg.code() {
             let written = destination(cfg.image, pc).unwrap_or_default();
-            for word in written.start.max(cfg.image.addressable.into())..written.end {
+            let first = if through_variables && written.len() <= SCALAR_WORDS {
+                0
+            } else {
+                cfg.image.addressable.into()
+            };
+            for word in written.start.max(first)..written.end {
                 definitions.entry(word).or_default().push(pc);
             }
         }
-        Pointers { cfg, definitions, flat_addressing }
+        Pointers { cfg, definitions, followed: RefCell::default(), flat_addressing }
+    }
+
+    /// Whether writing `words` at `pc` changes a word that a pointer was followed through, in a way that was not followed.
+    pub fn is_misled_by(&self, pc: Pc, words: &Words) -> bool {
+        let followed = self.followed.borrow();
+        !words.is_empty() && followed.range(words.clone()).any(|word| !self.definitions[word].contains(&pc))
     }
 
     /// The value of a slot that nothing can change, as an `xp`.
@@ -149,8 +166,7 @@ impl<'a> Pointers<'a> {
     /// The variables that an address may lie in. An access that passes its bounds checks stays in its own.
     fn variables(&self, address: Bounds) -> Words {
         let (image, first) = (self.cfg.image, address.covered(1));
-        let globals =
-            image.symbols.iter().map(|symbol| super::words(Slot(symbol.address.0), symbol.shape.words()));
+        let globals = image.symbols.iter().map(words_of);
         let all = globals.chain(image.locals.iter().cloned());
         let around = all.filter(|one| one.start < first.end && first.start < one.end);
         let hull = around.reduce(|all, one| all.start.min(one.start)..all.end.max(one.end));
@@ -172,21 +188,50 @@ impl<'a> Pointers<'a> {
 
     /// The values that the word in `slot` can have when the instruction at `pc` starts.
     fn bounds(&self, slot: Slot, pc: Pc, depth: u32) -> Option<Bounds> {
-        if let Some(value) = self.constant(slot) {
-            return Some(Bounds::exactly(value));
-        }
-        let (definitions, depth) = (self.definitions.get(&slot.0.into())?, depth.checked_sub(1)?);
-        let Some(reaching) = self.reaching(definitions, pc) else { return self.anywhere(slot, depth) };
-        let values = reaching.into_iter().map(|definition| self.defined(slot, definition, depth));
-        values.reduce(|all, one| Some(all?.union(one?)))?
+        self.constant(slot).map(Bounds::exactly).or_else(|| self.sources(slot, Some(pc), depth))
     }
 
     /// The values that the word in `slot` can have at any time.
     fn anywhere(&self, slot: Slot, depth: u32) -> Option<Bounds> {
-        let at_load = (slot.0 >= self.cfg.image.addressable).then(|| Bounds::exactly(self.at_load(slot)))?;
-        let mut definitions = self.definitions.get(&slot.0.into()).into_iter().flatten();
-        definitions
-            .try_fold(at_load, |all, &definition| Some(all.union(self.defined(slot, definition, depth)?)))
+        self.sources(slot, None, depth)
+    }
+
+    /// Follows copies back to the values that they start from. A cycle of copies, as in a swap of two buffers, adds none.
+    fn sources(&self, slot: Slot, pc: Option<Pc>, depth: u32) -> Option<Bounds> {
+        let (mut uses, mut all) = (vec![(slot, pc, false)], None);
+        let (mut copies, mut variables) = (Vec::new(), Vec::<u32>::new());
+        while let Some((slot, pc, is_copied)) = uses.pop() {
+            let mut add = |one: Bounds| {
+                let one = Bounds { is_copied: is_copied || one.is_copied, ..one };
+                all = Some(all.map_or(one, |all: Bounds| all.union(one)));
+            };
+            let is_variable = slot.0 < self.cfg.image.addressable;
+            if is_variable && !is_copied {
+                return None;
+            }
+            let definitions = self.definitions.get(&slot.0.into()).map_or(&[][..], Vec::as_slice);
+            let reaching =
+                pc.filter(|_| !definitions.is_empty()).and_then(|pc| self.reaching(definitions, pc));
+            match (&reaching, is_variable) {
+                // The host may have set it.
+                (None, true) => return None,
+                (None, false) => add(Bounds::exactly(self.at_load(slot))),
+                (Some(_), true) => variables.push(slot.0.into()),
+                (Some(_), false) => {}
+            }
+            for &definition in reaching.as_deref().unwrap_or(definitions) {
+                match self.cfg.image.code[definition].op {
+                    Op::Move { .. } if copies.contains(&(slot, definition)) => {}
+                    Op::Move { to, from, .. } if copies.len() < MOST_COPIES => {
+                        copies.push((slot, definition));
+                        uses.push((Slot(from.0 + (slot.0 - to.0)), Some(definition), true));
+                    }
+                    _ => add(self.computed(definition, depth.checked_sub(1)?)?),
+                }
+            }
+        }
+        self.followed.borrow_mut().extend(variables);
+        all
     }
 
     /// Which of a slot's `definitions` can be the last before `pc`, if control flow alone tells.
@@ -216,12 +261,10 @@ impl<'a> Pointers<'a> {
         Some(reaching)
     }
 
-    fn defined(&self, slot: Slot, pc: Pc, depth: u32) -> Option<Bounds> {
+    /// The values that the instruction at `pc` can give.
+    fn computed(&self, pc: Pc, depth: u32) -> Option<Bounds> {
         match self.cfg.image.code[pc].op {
             Op::Clear { .. } => Some(Bounds::exactly(0)),
-            Op::Move { to, from, .. } => {
-                Some(Bounds { is_copied: true, ..self.bounds(Slot(from.0 + (slot.0 - to.0)), pc, depth)? })
-            }
             Op::Locate { element, .. } => self.address(element, pc, depth),
             // A counter is read only in its loop. It rises from its first value, which reaches there too.
             Op::Loop { end, .. } => {

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use tungsten_compile::bytecode::{Op, Operand, Pc, Slot, ThreadId};
+use tungsten_compile::bytecode::{Op, Operand, Pc, ThreadId};
 use tungsten_compile::image::Image;
 use tungsten_ir::fabric::Colors;
 use tungsten_ir::machine::Arch;
@@ -17,7 +17,7 @@ use super::cells::{CellSet, Cells};
 use super::cfg::{Cfg, Region, is_arithmetic};
 use super::conflicts::{Resource, Resources, shared_cells};
 use super::pointers::Pointers;
-use super::{Precision, Words, words};
+use super::{Precision, SCALAR_WORDS, Words, words, words_of};
 
 /// What is known of one instruction. The flags only ever rise.
 #[derive(Default)]
@@ -53,6 +53,8 @@ pub(super) struct Relevance<'a> {
     pub pinned: CellSet,
     /// Whether an opaque instruction's result would have mattered.
     pub is_approximate: bool,
+    /// The shared cells that are taken to be unknown, so that the order of their users does not matter.
+    dropped: CellSet,
     /// The registers that the kernel, its initialisers or the host may write.
     configured: Resources,
     /// The shared cells and the memory of FIFOs.
@@ -70,12 +72,22 @@ impl<'a> Relevance<'a> {
         in_transfer: impl Fn(Pc) -> bool,
     ) -> Self {
         let cfg = Cfg::new(image, |pc| !(is_added_check(image, pc) && in_transfer(pc)));
-        let pointers = Pointers::new(&cfg, flat_addressing);
-        let finder = Finder { image, arch, pointers: &pointers };
-        let access = |pc| {
-            if cfg.thread[pc].is_some() { finder.access(pc, in_transfer(pc)) } else { Access::default() }
+        let footprints = |through_variables| {
+            let pointers = Pointers::new(&cfg, flat_addressing, through_variables);
+            let finder = Finder { image, arch, pointers: &pointers };
+            let access = |pc| {
+                if cfg.thread[pc].is_some() { finder.access(pc, in_transfer(pc)) } else { Access::default() }
+            };
+            (image.code.ids().map(access).collect::<Table<Pc, Access>>(), pointers)
         };
-        let mut accesses: Table<Pc, Access> = image.code.ids().map(access).collect();
+        // The first write to go astray would be one of these footprints, so if none is, they are all right.
+        let (mut accesses, mut pointers) = footprints(true);
+        let misleads = |(pc, access): (Pc, &Access)| {
+            access.all_writes().chain(&access.enqueues).any(|words| pointers.is_misled_by(pc, words))
+        };
+        if accesses.iter().any(misleads) {
+            (accesses, pointers) = footprints(false);
+        }
 
         let flag = |op| if let Op::Wait { flag } = op { Some(words(flag, 1)) } else { None };
         let flags = image.code.values().filter_map(|instr| flag(instr.op));
@@ -104,8 +116,7 @@ impl<'a> Relevance<'a> {
         let lengths: Table<Pc, Option<Vec<i64>>> = image.code.ids().map(lengths).collect();
         let mut configured =
             accesses.values().fold(Resources::default(), |all, access| all.union(access.resources));
-        let addresses =
-            image.symbols.iter().flat_map(|symbol| words(Slot(symbol.address.0), symbol.shape.words()));
+        let addresses = image.symbols.iter().flat_map(words_of);
         let registers =
             addresses.filter(|_| image.reconfigures).filter_map(|address| Register::at(arch, address as u16));
         registers.filter_map(Resource::of).for_each(|resource| configured.write(resource));
@@ -115,6 +126,7 @@ impl<'a> Relevance<'a> {
             live: image.code.ids().map(|_| cells.none()).collect(),
             pinned: synchronising.clone(),
             is_approximate: false,
+            dropped: cells.none(),
             joins: joins(&cfg),
             cfg,
             accesses,
@@ -125,6 +137,7 @@ impl<'a> Relevance<'a> {
         };
         relevance.find_regions(&lengths);
         if precision == Precision::Coarse {
+            relevance.drop_shared_floats();
             relevance.drop_float_arithmetic();
         }
         relevance
@@ -227,6 +240,22 @@ impl<'a> Relevance<'a> {
         let sides: Vec<_> = image.successors(branch).map(transfers).collect();
         let fails = region.members.iter().flat_map(|&pc| image.successors(pc)).any(|pc| self.cfg.fails[pc]);
         (!fails && sides.len() == 2 && sides[0] == sides[1]).then_some(region)
+    }
+
+    /// Drops the arrays of floats that a vector instruction writes while another thread uses them. Arms often work on
+    /// different parts of one, which only their subscripts tell apart.
+    fn drop_shared_floats(&mut self) {
+        let image = self.cfg.image;
+        for (pc, access) in self.accesses.iter() {
+            let has_floats =
+                matches!(image.code[pc].op, Op::Vector(vector) if image.vectors[vector].ty.is_float());
+            if has_floats && !access.may_be_moved {
+                self.cells
+                    .add(&mut self.dropped, access.writes.iter().filter(|words| words.len() > SCALAR_WORDS));
+            }
+        }
+        self.dropped.intersect_with(&self.shared);
+        self.dropped.difference_with(&self.synchronising);
     }
 
     /// Makes opaque the floating-point arithmetic of vector instructions and of loops without transfers.
@@ -341,6 +370,8 @@ impl<'a> Relevance<'a> {
                 self.facts[pc].controllers.push(branch);
             }
         }
+        self.is_approximate |= !read.is_disjoint(&self.dropped);
+        read.difference_with(&self.dropped);
         live.union_with(&read);
         read.intersect_with(&self.escaping);
         self.pinned.union_with(&read);

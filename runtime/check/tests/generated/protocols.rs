@@ -120,6 +120,10 @@ pub const PROTOCOLS: &[Protocol] = &[
         "xp t[4] = {0}; forall i in [0..4] if (data[i] > 3) t[i & ‹1¦3›] += 1; forall i in [0..$K + t[2]] $f[] <- i;",
         TAKE_K,
     ),
+    pair(
+        "xp $t[2], $u[2], $w[1]; %% xp one = $t.base, other = $u.base, n[1] = {$K}; $t[1] = $K; forall turn in [0..«2¦3¦data[1] & 3»] { $w.base = one; $w[0] = data[0] & 3; xp old = one; one = ‹other¦other¦$t.base + 1¦n.base›; other = old; ‹¦xp via[1]; via.base = n.base - «1¦2¦3»; via[0] = $t.base + 1;› } forall i in [0..«$t[1]¦n[0]»] $f[] <- i;",
+        TAKE_K,
+    ),
     // Walks, streams, FIFOs, filters and `until`.
     pair(
         "xp v[8]; iterator w = forall a in [0..$K ‹¦- 1¦+ (data[0] & 1) - 1›] v[a]; forall i in [0..$K] $f[] <- w[];",
@@ -157,6 +161,10 @@ pub const PROTOCOLS: &[Protocol] = &[
     pair(
         "xp $done; %% $done = 0; parallel { { xp x = $r[]; $done = 1; } { $f[] <- 1; while (!$done) {} $f[] <- 2; } }",
         "xp x = $f[]; ‹¦x <- $f[];› BUSY $r[] <- x; x <- $f[];",
+    ),
+    pair(
+        "sp v[12]; xp at = «6¦(data[0] & 1) + 6» ‹¦- 6›; v[0] = $K; parallel { { BUSY forall i in [0..4] v[at + i] <- $r[]; } { BUSY forall i in [0..(xp)v[0] & 7] $f[] <- i; } }",
+        "forall i in [0..4] $r[] <- 5.0; xp x; forall i in [0..$K] x <- $f[];",
     ),
     // Handlers.
     alone(pair(

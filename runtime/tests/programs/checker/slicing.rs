@@ -1,8 +1,8 @@
 //! What the checker computes, and what it leaves out.
 
-use tungsten::{Code, Options, Verdict};
+use tungsten::{Code, Design, Options, Verdict};
 
-use super::{TAKE_FOUR, checked, expect, proved, undecided, witnessed};
+use super::{TAKE_FOUR, checked, duo, expect, group, proved, undecided, witnessed};
 use crate::support::{design, pair};
 
 #[test]
@@ -123,4 +123,48 @@ fn half_a_wavelet_is_found_behind_host_data() {
     let kernel = "socket post; xp urgent; if (urgent) post[] <- urgent;";
     let layout = "let b = bank(1) mp(code(tile() 'k [post:color(b)]) b)";
     expect(&design(layout, &[("k.w", kernel)]), Verdict::Rejected, &[Code::MpHalfWavelet]);
+}
+
+/// The verdict with too few steps to try the orders of two arms' elements.
+fn without_orders(design: &Design) -> Verdict {
+    checked(design, Options::default().check_steps(50_000)).0
+}
+
+#[test]
+fn buffers_that_swap_their_addresses_stay_apart_from_the_rest() {
+    let side = |to: &str, from: &str| {
+        format!(
+            "sp v[400], w[400], view[400]; xp rounds = 3;
+            {{
+                xp one = v.base, other = w.base;
+                while (rounds > 0) {{
+                    view.base = one;
+                    parallel {{
+                        forall i in [0..200] {to}[] <- view[i];
+                        forall i in [0..200] view[200 + i] <- {from}[];
+                    }}
+                    xp old = one; one = other; other = old; rounds -= 1;
+                }}
+            }}"
+        )
+    };
+    assert_eq!(without_orders(&duo(&side("f", "r"), &side("r", "f"))), Verdict::Proved);
+}
+
+#[test]
+fn arms_may_share_an_array_of_floats_that_is_sent_beside_a_header() {
+    let kernel = "sp v[600]; xp const own = 200 * pe_x;
+        parallel {
+            if (pe_x < 2) forall i in [0..200] mesh_east[] <- v[i];
+            if (pe_x > 0) forall i in [0..200] v[own + i] <- mesh_east[];
+        }
+        send_message(v, 2, pe_x, pe_y, 0);
+        receive_messages(v, 1);";
+    assert_eq!(without_orders(&group(kernel)), Verdict::Proved);
+}
+
+#[test]
+fn a_variable_that_the_first_statement_sets_is_no_assumption() {
+    let design = pair("xp n = 9; n = 4; forall k in [0..n] out[] <- 1.0;", TAKE_FOUR);
+    assert_eq!(design.check().unwrap().conclusion(), "proved");
 }

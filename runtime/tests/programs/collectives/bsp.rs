@@ -2,11 +2,8 @@
 
 use tungsten::{Code, Design, Options, Verdict};
 
-use super::finish;
+use super::{RANDOM, finish};
 use crate::support::{self, codes, diagnostics, values};
-
-const RANDOM: &str = "u32 seed = group_rank(GRID) * 7919 + 1;
-    function below(xp n) -> xp { seed = seed * 1664525 + 1013904223; return (seed >> 16) % (u32)n; }";
 
 fn design((width, height): (usize, usize), wavelets: usize, kernel: &str) -> Design {
     let layout = format!(

@@ -2,11 +2,8 @@
 
 use tungsten::{Design, Options};
 
-use super::finish;
+use super::{RANDOM, finish};
 use crate::support::{self, diagnostics, values};
-
-const RANDOM: &str = "u32 seed = group_rank(GRID) * 7919 + 1;
-    function below(xp n) -> xp { seed = seed * 1664525 + 1013904223; return (seed >> 16) % (u32)n; }";
 
 fn design((width, height): (usize, usize), wavelets: usize, kernel: &str) -> Design {
     let layout = format!(
@@ -118,4 +115,5 @@ fn the_checker_raises_no_false_alarm() {
     let checked =
         design((3, 3), 64, "xp m; post(m, pe_y, pe_x); while (take_message(m)) {}").check().unwrap();
     assert!(!checked.to_string().contains("warning"), "{checked}");
+    assert!(checked.to_string().contains("`std.bsp`"), "{checked}");
 }

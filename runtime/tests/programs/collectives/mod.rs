@@ -10,6 +10,10 @@ mod random;
 
 use tungsten::{Design, Outcome, Sim};
 
+/// Declares `below(n)`, which gives each PE its own sequence of random numbers.
+const RANDOM: &str = "u32 seed = group_rank(GRID) * 7919 + 1;
+    function below(xp n) -> xp { seed = seed * 1664525 + 1013904223; return (seed >> 16) % (u32)n; }";
+
 /// A kernel on one group, away from the fabric's corner, with these parts of the standard library.
 fn design(libraries: &[&str], (width, height): (usize, usize), kernel: &str) -> Design {
     let each = |line: fn(&str) -> String| libraries.iter().map(|name| line(name)).collect::<String>();

@@ -201,7 +201,7 @@ fn instantiate(program: &mut Program<'_>, case: &Case) -> Result<(Layout, Vec<Ke
             (Some(instance), _) => filled(program, &placed, instance, case)?,
             (None, Some(from_file)) => from_file.clone(),
             (None, None) => {
-                let why = format!("`{}` is built when the program runs", placed.name.text);
+                let why = format!("`{}` is built when the program runs", placed.name);
                 return Err(undecided(why, &placed.written.span).help("call `check()` in a test").into());
             }
         });
@@ -259,7 +259,7 @@ fn in_layout(program: &Program<'_>, found: Diagnostic, case: &Case) -> Diagnosti
     let (name, body) = (&program.layout.name, program.texts.body().source);
     match (found.labels.iter().any(|label| label.span.source == body), values) {
         (true, None) => found,
-        (true, Some(values)) => found.note(format!("in `{}`, {values}", name.text)),
+        (true, Some(values)) => found.note(format!("in `{name}`, {values}")),
         (false, None) => found.label(&name.span, "in this layout"),
         (false, Some(values)) => found.label(&name.span, format!("in this layout, {values}")),
     }

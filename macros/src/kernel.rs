@@ -48,7 +48,7 @@ pub fn resume(delivery: Delivery) -> TokenStream {
     diagnostics.extend(dialect::extensions(item, Language::Tungsten, &texts, [&instances[0].1.kernel]));
     let is_nameable = !names::is_prelude_macro(&name.text);
     if !is_nameable && kind != ItemKind::Struct {
-        let message = format!("a {} cannot share its name with Rust's `{}!`", item.keyword, name.text);
+        let message = format!("a {} cannot share its name with Rust's `{name}!`", item.keyword);
         diagnostics.push(error_at(Code::Unsupported, &name.span, message).help("rename it"));
     }
 
@@ -86,7 +86,7 @@ fn instances(item: &Item, name: &Name, texts: &mut Texts) -> (Vec<(Types, Instan
     let mut all: Vec<Diagnostic> = Vec::new();
     for ((types, _), found) in instances.iter().zip(&each) {
         let bound = generics.iter().zip(types);
-        let bound = bound.filter_map(|(it, ty)| Some(format!("`{}` is `{}`", it.name.text, (*ty)?)));
+        let bound = bound.filter_map(|(it, ty)| Some(format!("`{}` is `{}`", it.name, (*ty)?)));
         let bound = Vec::from_iter(bound).join(" and ");
         let new: Vec<_> = found.iter().filter(|it| !all.iter().any(|known| is_repeat(known, it))).collect();
         all.extend(new.into_iter().map(|found| match each.iter().all(|other| other.contains(found)) {

@@ -106,8 +106,8 @@ fn read(
 /// The error for a kernel in Rust's scope that no macro call has fetched.
 fn out_of_reach(kernel: &Name) -> Diagnostic {
     let message = match names::is_fetchable(&kernel.text) {
-        true => format!("a module must name the kernel `{}` in the call of `code` itself", kernel.text),
-        false => format!("`{}` is a name that Rust keeps for itself, not a kernel", kernel.text),
+        true => format!("a module must name the kernel `{kernel}` in the call of `code` itself"),
+        false => format!("`{kernel}` is a name that Rust keeps for itself, not a kernel"),
     };
     error_at(Code::UnknownName, &kernel.span, message)
 }

@@ -154,7 +154,7 @@ pub fn kernel_module(
     let symbols = symbols(&first.kernel);
     let types = records.type_parameters(symbols.iter().map(|(_, var)| *var));
     let fields = symbols.iter().map(|(field, var)| {
-        let (doc, ty) = (format!("The variable `{}`.", var.name.text), records.symbol(var));
+        let (doc, ty) = (format!("The variable `{}`.", var.name), records.symbol(var));
         quote!(#[doc = #doc] pub #field: #ty)
     });
     let (marker, definitions) = (marker(signature, runtime), records.definitions());

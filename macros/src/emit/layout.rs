@@ -50,7 +50,7 @@ impl Placed {
     /// The constant called `name` that holds its symbols on `region`.
     fn symbols(&self, name: &Ident, region: &str, runtime: &TokenTree) -> Option<TokenStream> {
         let fields = symbols(self.kernel.as_ref()?).into_iter().map(|(field, var)| {
-            let symbol = format!("{region}.{}", var.name.text);
+            let symbol = format!("{region}.{}", var.name);
             quote!(#field: #runtime::Symbol::new(#symbol),)
         });
         let instance = &self.instance;
@@ -86,7 +86,7 @@ impl<'a> FileKernels<'a> {
         runtime: &TokenTree,
     ) -> Placed {
         let (outer, name) = (&self.name, self.scope.claim(file_stem(&placed.name.text)));
-        let doc = format!("The Tungsten kernel `{}`.", placed.name.text);
+        let doc = format!("The Tungsten kernel `{}`.", placed.name);
         let (instances, signature) = ([(Types::new(), instance)], Signature::default());
         let records = Records::new(&instances, &signature, None, self.layout.start(), &[], runtime);
         let contents = kernel_module(&instances, &signature, &records, is_sound, None, runtime);

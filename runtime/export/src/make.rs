@@ -41,13 +41,12 @@ fn symbols(program: &Program) -> BTreeMap<String, &Shape> {
     for class in program.classes.values() {
         let Some(image) = class.image().map(|image| &program.images[image]) else { continue };
         let mut scopes: Vec<String> =
-            class.regions.iter().map(|&region| format!("{}.", program.regions[region].name.text)).collect();
+            class.regions.iter().map(|&region| format!("{}.", program.regions[region].name)).collect();
         if scopes.is_empty() {
             scopes.push(String::new());
         }
         for symbol in image.symbols.iter().filter(|symbol| symbol.address.0 < image.addressable) {
-            symbols
-                .extend(scopes.iter().map(|scope| (format!("{scope}{}", symbol.name.text), &symbol.shape)));
+            symbols.extend(scopes.iter().map(|scope| (format!("{scope}{}", symbol.name), &symbol.shape)));
         }
     }
     symbols.retain(|name, _| name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c)));

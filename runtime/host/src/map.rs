@@ -47,7 +47,7 @@ fn memory(out: &mut dyn Write, program: &Program, image: &Image) -> fmt::Result 
 fn declaration(out: &mut dyn Write, Symbol { name, address, shape, .. }: &Symbol) -> fmt::Result {
     let (dimensions, inner) = shape.dimensions();
     let ty = if let Shape::Scalar(scalar) = inner { scalar.to_string() } else { "record".into() };
-    write!(out, "    {:#06x} {:6}  {ty} {}", address.0, shape.words(), name.text)?;
+    write!(out, "    {:#06x} {:6}  {ty} {name}", address.0, shape.words())?;
     dimensions.iter().try_for_each(|(dimension, len)| write!(out, "[{dimension}={len}]"))?;
     writeln!(out)
 }

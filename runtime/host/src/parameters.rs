@@ -34,7 +34,7 @@ fn unknown<'a>(
     let declared = || declared.iter().map(|name| name.text.as_str());
     given.keys().filter(move |name| declared().all(|own| own != *name)).map(move |name| {
         let help = it_has(declared()).unwrap_or_else(|| "it has no parameters".into());
-        let message = format!("`{}` has no parameter `{name}`", owner.text);
+        let message = format!("`{owner}` has no parameter `{name}`");
         (name.as_str(), Diagnostic::error(Code::UnknownBinding, message).help(help).suggest(name, declared()))
     })
 }

@@ -107,7 +107,7 @@ impl Constants {
             _ => cut(Scalar::U16, value) == value,
         };
         if ty == Scalar::Xp && kept != value && !is_pattern {
-            return Err(does_not_fit(&format!("`{}`", name.text), ty, value, &expr.span));
+            return Err(does_not_fit(&format!("`{name}`"), ty, value, &expr.span));
         }
         Ok(kept)
     }
@@ -215,7 +215,7 @@ fn parameter(name: &Name, ty: Scalar, value: Number, given: &Span) -> Evaluated<
     if fits {
         return Ok(kept);
     }
-    let error = does_not_fit(&format!("the parameter `{}`", name.text), ty, value, given);
+    let error = does_not_fit(&format!("the parameter `{name}`"), ty, value, given);
     Err(error.label(&name.span, "declared here").into())
 }
 

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 /// A file, or the part of a Rust file that a macro holds.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Source {
     /// The path shown in messages.
     pub name: String,
@@ -32,8 +32,8 @@ impl Source {
 }
 
 /// A range of bytes in a [`Source`]. It keeps its source alive, so IR from different macros, files
-/// and crates can meet without a shared map.
-#[derive(Clone, PartialEq, Eq)]
+/// and crates can meet without a shared map. The default is in no file, for code that nobody wrote.
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Span {
     /// The text.
     pub source: Arc<Source>,

@@ -114,7 +114,7 @@ pub(super) fn names_a_layout(name: &str) -> bool {
 
 impl Inliner<'_> {
     pub(super) fn wrong_kind(&mut self, name: &Name, found: ItemKind, wanted: ItemKind) -> Reported {
-        let message = format!("`{}` is {}, not {}", name.text, found.noun(), wanted.noun());
+        let message = format!("`{name}` is {}, not {}", found.noun(), wanted.noun());
         self.report(error_at(Code::UnknownName, &name.span, message))
     }
 
@@ -183,7 +183,7 @@ impl Inliner<'_> {
             (Lookup::Found(_), Err(Some(reported))) => Err(reported),
             (Lookup::Found(_), Err(None)) => {
                 let error = error_at(Code::Type, span, "a layout takes one list of bindings");
-                Err(self.report(error.help(format!("write `{}([name:value ...])`", name.text))))
+                Err(self.report(error.help(format!("write `{name}([name:value ...])`"))))
             }
         })
     }
@@ -263,7 +263,7 @@ impl Inliner<'_> {
             Bound::Number(number) => return Ok(number),
         };
         let wanted = if ty == NumberType::Int { "an integer" } else { "a number" };
-        let message = format!("the parameter `{}` needs {wanted}, and is bound to {found}", name.text);
+        let message = format!("the parameter `{name}` needs {wanted}, and is bound to {found}");
         Err(self.report(error_at(Code::Type, &name.span, message)))
     }
 
@@ -293,7 +293,7 @@ impl Inliner<'_> {
                 let uses = |(region, _)| is_use && qualified.contains(region);
                 if name.text.starts_with(UNQUALIFIED) || name.text.rsplit_once('.').is_some_and(uses) {
                     let inner = name.text.trim_start_matches(UNQUALIFIED).to_owned();
-                    name.text = format!("{}.{inner}", outer.text);
+                    name.text = format!("{outer}.{inner}");
                     qualified.extend((!is_use).then_some(inner));
                 }
             }

@@ -23,7 +23,7 @@ impl Inliner<'_> {
                 let error = error(format!("`{text}` is bound twice")).label(&first.name.span, "first here");
                 checked = Err(self.report(error));
             } else if names.clone().all(|known| known != text) {
-                let error = error(format!("`{}` has no parameter called `{text}`", target.text));
+                let error = error(format!("`{target}` has no parameter called `{text}`"));
                 checked = Err(self.report(error.suggest(text, names)));
             }
         }
@@ -31,9 +31,9 @@ impl Inliner<'_> {
     }
 
     pub(super) fn unbound(&mut self, target: &Name, parameter: &Name, example: &str) -> Reported {
-        let message = format!("the parameter `{}` of `{}` has no value", parameter.text, target.text);
+        let message = format!("the parameter `{parameter}` of `{target}` has no value");
         let error = error_at(Code::Unbound, &target.span, message);
-        let help = format!("bind it, as in `[{}:{example}]`", parameter.text);
+        let help = format!("bind it, as in `[{parameter}:{example}]`");
         self.report(error.label(&parameter.span, "declared here").help(help))
     }
 
@@ -102,7 +102,7 @@ impl Inliner<'_> {
                 _ => {}
             }
         }
-        let message = format!("the const generic `{}` takes a literal or a const generic", binding.name.text);
+        let message = format!("the const generic `{}` takes a literal or a const generic", binding.name);
         let error = error_at(Code::Type, &binding.name.span, message);
         Err(self.report(error.help("declare it as an ordinary parameter to bind any other number")))
     }
@@ -145,7 +145,7 @@ impl Inliner<'_> {
             if let (Ok(()), Some(binding)) =
                 (checked, bindings.iter().find(|it| self.bound_type(it).is_some()))
             {
-                let message = format!("this kernel has no type parameter `{}` to bind", binding.name.text);
+                let message = format!("this kernel has no type parameter `{}` to bind", binding.name);
                 let error = error_at(Code::UnknownBinding, &binding.name.span, message);
                 checked = Err(self.report(error));
             }
@@ -192,7 +192,7 @@ impl Inliner<'_> {
                     name += &match *argument {
                         GenericArgument::Type(ty) => format!("_{ty}"),
                         GenericArgument::Const(value) => format!("_{value}"),
-                        GenericArgument::Outer(outer) => format!("_{}", generics[outer].name.text),
+                        GenericArgument::Outer(outer) => format!("_{}", generics[outer].name),
                     };
                 }
             }

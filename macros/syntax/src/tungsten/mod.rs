@@ -78,8 +78,7 @@ pub fn instance(
         diagnostics.sort_by_key(|diagnostic| diagnostic.level);
         let level = diagnostics[limits::DIAGNOSTICS].level;
         diagnostics.truncate(limits::DIAGNOSTICS);
-        let message =
-            format!("only the first {} diagnostics of `{}` are shown", limits::DIAGNOSTICS, name.text);
+        let message = format!("only the first {} diagnostics of `{name}` are shown", limits::DIAGNOSTICS);
         diagnostics.push(Diagnostic::new(level, Code::Limit, message));
     }
     (instance, diagnostics)

@@ -174,7 +174,7 @@ impl<'k> Lowering<'k> {
         } else {
             return Ok(());
         };
-        let message = format!("with its functions inlined, `{}` {excess}", self.unit.kernel.name.text);
+        let message = format!("with its functions inlined, `{}` {excess}", self.unit.kernel.name);
         Err(Diagnostic::error(Code::Limit, message).label(span, "the limit is reached here").into())
     }
 

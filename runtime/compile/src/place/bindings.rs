@@ -23,7 +23,7 @@ pub fn check_bindings(layout: &Layout, kernels: &[&Kernel]) -> Vec<Diagnostic> {
 
 pub(super) fn find_kernel<'a>(name: &Name, kernels: &[&'a Kernel]) -> Result<&'a Kernel, Diagnostic> {
     kernels.iter().copied().find(|kernel| kernel.name.text == name.text).ok_or_else(|| {
-        error_at(Code::UnknownName, &name.span, format!("no kernel is called `{}`", name.text))
+        error_at(Code::UnknownName, &name.span, format!("no kernel is called `{name}`"))
             .suggest(&name.text, kernels.iter().map(|kernel| kernel.name.text.as_str()))
     })
 }
@@ -54,7 +54,7 @@ fn check_code(layout: &Layout, placed: &Name, kernel: &Kernel, bindings: &[Bindi
                 let near =
                     closest(text, params().chain(sockets()).filter(is_unbound).map(|own| own.text.as_str()));
                 misspelled.extend(near);
-                let message = format!("`{}` has no parameter or socket called `{text}`", placed.text);
+                let message = format!("`{placed}` has no parameter or socket called `{text}`");
                 let help = format!("parameters: {}; sockets: {}", listed(params()), listed(sockets()));
                 refuse(Code::UnknownBinding, message).help(help).suggest(text, near)
             }
@@ -67,25 +67,24 @@ fn check_code(layout: &Layout, placed: &Name, kernel: &Kernel, bindings: &[Bindi
 }
 
 fn listed<'a>(names: impl Iterator<Item = &'a Name>) -> String {
-    let quoted = Vec::from_iter(names.map(|name| format!("`{}`", name.text)));
+    let quoted = Vec::from_iter(names.map(|name| format!("`{name}`")));
     if quoted.is_empty() { "none".to_owned() } else { quoted.join(", ") }
 }
 
 /// The standard library's parameters are bound by its own `define`s, so they all get one message.
 fn unbound(kernel: &Name, param: &Name) -> Diagnostic {
     if param.span.in_library() {
-        let message =
-            format!("`{}` imports the standard library, and its region is not a group", kernel.text);
+        let message = format!("`{kernel}` imports the standard library, and its region is not a group");
         return error_at(Code::Unbound, &kernel.span, message).help(
             "after `code`, apply `collectives(region)` from \"std/collectives.paint\", \
              or for `std.messages`, `messages(region)` from \"std/messages.paint\"; \
              for `std.mailbox`, `mailboxes(region)` from \"std/mailbox.paint\"",
         );
     }
-    let message = format!("the parameter `{}` of `{}` has no value", param.text, kernel.text);
+    let message = format!("the parameter `{param}` of `{kernel}` has no value");
     error_at(Code::Unbound, &kernel.span, message)
         .label(&param.span, "declared here")
-        .help(format!("bind it, as in `[{}:4]`, or give it a default", param.text))
+        .help(format!("bind it, as in `[{param}:4]`, or give it a default"))
 }
 
 /// In a file, a misspelled color is a free name, and so a number.
@@ -101,7 +100,7 @@ fn socket_error(layout: &Layout, socket: &Name, number: &Node<NumberOp>) -> Diag
             error.at(number, "").help(format!("define it: `let {name} = color()`")).suggest(name, colors)
         }
         _ => {
-            let message = format!("the socket `{}` needs a color, and is bound to a number", socket.text);
+            let message = format!("the socket `{socket}` needs a color, and is bound to a number");
             error_at(Code::Type, &socket.span, message).help("`color(n)` is the color with the number `n`")
         }
     }

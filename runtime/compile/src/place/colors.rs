@@ -164,7 +164,7 @@ impl<'a> ColorAllocation<'a> {
             return Ok(());
         }
         let conflict = |message| {
-            let error = Diagnostic::error(Code::RouteConflict, message).at(&self.layout.regions[op], "");
+            let error = self.layout.regions[op].error(Code::RouteConflict, message);
             error.help("partners' numbers differ in the lowest bit, so a color has exactly one")
         };
         if a == b {
@@ -188,12 +188,12 @@ impl<'a> ColorAllocation<'a> {
         let (node, Machine { arch, banks, .. }) = (&self.layout.banks[id], self.machine);
         let number = self.numbers.integer(node.op)?;
         if *banks == 0 {
-            let error = Diagnostic::error(Code::Unsupported, format!("{arch} has no message passing"));
-            return Err(error.at(node, "").help("choose wse3, or paint routes"));
+            let error = node.error(Code::Unsupported, format!("{arch} has no message passing"));
+            return Err(error.help("choose wse3, or paint routes"));
         }
         let bank = u8::try_from(number).ok().filter(|number| number < banks).map(Bank).ok_or_else(|| {
-            let error = Diagnostic::error(Code::ColorExhausted, format!("{arch} has no bank {number}"));
-            error.at(node, "").help(format!("its banks are numbered from 0 to {}", banks - 1))
+            node.error(Code::ColorExhausted, format!("{arch} has no bank {number}"))
+                .help(format!("its banks are numbered from 0 to {}", banks - 1))
         })?;
         bank.colors().iter().for_each(|color| self.hold(color, format!("bank {number}")));
         self.banks.insert(id, bank);
@@ -230,9 +230,8 @@ impl<'a> ColorAllocation<'a> {
             ColorOp::New { number: Numbering::Fixed(number), .. } => {
                 let number = self.numbers.integer(number)?;
                 Color::all().find(|color| i64::from(color.0) == number).ok_or_else(|| {
-                    let error =
-                        Diagnostic::error(Code::ColorExhausted, format!("there is no color {number}"));
-                    error.at(node, "").help(format!("colors are numbered from 0 to {}", Color::COUNT - 1))
+                    node.error(Code::ColorExhausted, format!("there is no color {number}"))
+                        .help(format!("colors are numbered from 0 to {}", Color::COUNT - 1))
                 })?
             }
             _ => return Ok(()),
@@ -258,9 +257,9 @@ impl<'a> ColorAllocation<'a> {
                 };
                 let [a, b] = [id.min(partner), id.max(partner)].map(|color| self.describe(color));
                 let message = format!("{a} and {b} cannot be partners: {obstacle}");
-                Err(Diagnostic::error(Code::RouteConflict, message).at(&self.layout.regions[op], "").help(
-                    "partners' numbers differ in the lowest bit alone; `color()` leaves the choice open",
-                ))
+                let help =
+                    "partners' numbers differ in the lowest bit alone; `color()` leaves the choice open";
+                Err(self.layout.regions[op].error(Code::RouteConflict, message).help(help))
             }
             (Some(wanted), None, Some(_)) => {
                 self.hold(wanted, format!("the partner of {name}"));

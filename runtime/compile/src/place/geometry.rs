@@ -210,7 +210,7 @@ impl Evaluation<'_> {
                 let message = format!(
                     "{value} is past the limit of {MAX_COORDINATE} for coordinates, sizes and counts"
                 );
-                Err(Diagnostic::error(Code::Limit, message).at(&self.layout.numbers[id], ""))
+                Err(self.layout.numbers[id].error(Code::Limit, message))
             }
         }
     }
@@ -227,8 +227,8 @@ impl Evaluation<'_> {
     fn range(&self, id: NumberId) -> Result<Range<i64>, Diagnostic> {
         match self.layout.numbers[id].op {
             NumberOp::Range(low, high) => Ok(self.offset(low)?..self.offset(high)?),
-            _ => Err(Diagnostic::error(Code::Type, "expected a range, found a number")
-                .at(&self.layout.numbers[id], "")
+            _ => Err(self.layout.numbers[id]
+                .error(Code::Type, "expected a range, found a number")
                 .help("`arrayplace` makes one copy for each index of a `range(low high)`")),
         }
     }

@@ -123,8 +123,8 @@ impl<'a> Numbers<'a> {
     pub fn integer(&self, id: NumberId) -> Result<i64, Diagnostic> {
         match self.known(id)? {
             Number::Int(value) => Ok(value),
-            float => Err(Diagnostic::error(Code::Type, format!("expected an integer, found {float}"))
-                .at(&self.layout.numbers[id], "")
+            float => Err(self.layout.numbers[id]
+                .error(Code::Type, format!("expected an integer, found {float}"))
                 .help("`idiv(a b)` divides and rounds down to an integer")),
         }
     }
@@ -175,9 +175,8 @@ fn parameter(param: &Param, layout: &Layout, parameters: &Parameters) -> Result<
                 Some(near) => format!("a value was given for `{near}`, which the layout does not use"),
                 None => format!("give it one, as with `--set {name}=4`, or define it with `let`"),
             };
-            let error =
-                Diagnostic::error(Code::Unbound, format!("the layout's parameter `{name}` has no value"));
-            Err(error.label(&param.name.span, "").help(help))
+            let message = format!("the layout's parameter `{name}` has no value");
+            Err(error_at(Code::Unbound, &param.name.span, message).help(help))
         }
     }
 }

@@ -130,7 +130,7 @@ pub(super) fn check_bank(
     let painted = routes.iter().find(|painted| bank.colors().contains(painted.color))?;
     let name = context.allocation.describe(painted.id);
     let message = format!("{name} is painted, but color {} belongs to bank {}", painted.color.0, bank.0);
-    let error = Diagnostic::error(Code::RouteConflict, message).at(painted.node, "");
+    let error = painted.node.error(Code::RouteConflict, message);
     let error = error.at(mp, "this routes it by address");
     Some(error.help("messages need no `paint`; for other data take a `color()`"))
 }

@@ -54,7 +54,7 @@ impl Router<'_> {
     fn transport(&mut self, op: RegionId, from: &Name, to: &Name, name: &Name) -> Result<(), Diagnostic> {
         let (sources, targets) = (self.terminal(from)?, self.terminal(to)?);
         if sources.len() != targets.len() {
-            let message = format!("the two ends of the transport `{}` differ in size", name.text);
+            let message = format!("the two ends of the transport `{name}` differ in size");
             return Err(Diagnostic::error(Code::Geometry, message)
                 .label(&from.span, format!("{} PEs", sources.len()))
                 .label(&to.span, format!("{} PEs", targets.len()))
@@ -62,8 +62,7 @@ impl Router<'_> {
         }
         let share = |ends: &[End], axis: usize| ends.iter().all(|end| end.at[axis] == ends[0].at[axis]);
         let Some(first_axis) = [1, 0].into_iter().find(|&axis| share(&sources, axis)) else {
-            let message =
-                format!("the sources of the transport `{}` are not in one row or one column", name.text);
+            let message = format!("the sources of the transport `{name}` are not in one row or one column");
             return Err(error_at(Code::Geometry, &from.span, message)
                 .help("each path leaves square to the line of sources; make a transport for each line"));
         };
@@ -91,7 +90,7 @@ impl Router<'_> {
             for (op, flips) in ops.clone() {
                 let RegionOp::Terminal { name, color, .. } = op else { continue };
                 let qualified = ops.clone().filter_map(|(op, _)| match op {
-                    RegionOp::Name { name: region, .. } => Some(format!("{}.{}", region.text, name.text)),
+                    RegionOp::Name { name: region, .. } => Some(format!("{region}.{name}")),
                     _ => None,
                 });
                 let names: Vec<String> = qualified.chain([name.text.clone()]).collect();
@@ -108,7 +107,7 @@ impl Router<'_> {
             }
         }
         if ends.is_empty() {
-            let message = format!("the layout has no terminal called `{}`", wanted.text);
+            let message = format!("the layout has no terminal called `{wanted}`");
             let help = "`'a.t` is the `terminal` called `t` on the region named `a`, which must be placed";
             let error = error_at(Code::UnknownName, &wanted.span, message).help(help);
             return Err(error.suggest(&wanted.text, known.iter().map(String::as_str)));

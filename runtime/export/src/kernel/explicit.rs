@@ -48,7 +48,7 @@ fn choose_output_queues_by_id(kernel: &mut Kernel) -> Printed {
         let socket = &mut kernel.sockets[id];
         let Some(queue) = &socket.output_queue else { continue };
         if received.contains(&id) {
-            let message = format!("`{}` chooses its output queue, and also receives", socket.name.text);
+            let message = format!("`{}` chooses its output queue, and also receives", socket.name);
             let error = error_at(Code::Extension, &queue.span, message);
             return Err(error.help("use one socket for each direction, and bind both to the color").into());
         }
@@ -101,7 +101,7 @@ fn assign_global(kernel: &mut Kernel, var: VarId, init: Init) -> Stmt {
         Init::Value(value) => Stmt { span: value.span.clone(), kind: StmtKind::Assign(whole(var), value) },
         Init::List(..) => {
             let Var { name, ty, .. } = &kernel.vars[var];
-            let filled = kernel.vars.push(local(&format!("{}_initial", name.text), ty.clone()));
+            let filled = kernel.vars.push(local(&format!("{name}_initial"), ty.clone()));
             let steps = [StmtKind::Declare(filled, Some(init)), StmtKind::Copy(whole(var), whole(filled))];
             stmt(StmtKind::Block(steps.map(stmt).into()))
         }

@@ -159,7 +159,7 @@ impl Printer<'_> {
                 }
                 (&Step::Field(position), &Type::Record(record)) => {
                     let field = &self.kernel.records[record].fields[position];
-                    text.extend(field.name.iter().map(|name| format!(".{}", name.text)));
+                    text.extend(field.name.iter().map(|name| format!(".{name}")));
                     ty = &field.ty;
                 }
                 _ => unreachable!("the kernel has been compiled, so its places fit their types"),

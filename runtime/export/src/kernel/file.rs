@@ -61,7 +61,7 @@ pub fn write(printer: Printer<'_>, library: &str) -> Written {
     head.extend(has_module.then(|| format!("import {library};")));
     head.push(String::new());
     let bound = Item::all(kernel).filter(|item| matches!(item, Item::Param(_) | Item::Socket(_)));
-    let about = format!("// What `{}` uses of the standard library, written out for it.", kernel.name.text);
+    let about = format!("// What `{}` uses of the standard library, written out for it.", kernel.name);
     Written {
         bindings: bound
             .filter_map(|it| Some((it.name(kernel)?.text.clone(), file.printer.name(it))))

@@ -154,7 +154,7 @@ impl Specialiser<'_> {
                 rewrite(&mut |node| {
                     node.sockets().into_iter().filter(|it| **it == formal).for_each(|it| *it = actual)
                 });
-                function.name.text += &format!("_{}", self.kernel.sockets[actual].name.text);
+                function.name.text += &format!("_{}", self.kernel.sockets[actual].name);
             }
             (Formal::Var(formal), Some(&Fixed::Constant(id))) => {
                 rewrite(&mut |node| {
@@ -164,7 +164,7 @@ impl Specialiser<'_> {
                         expr.kind = ExprKind::Const(id);
                     }
                 });
-                function.name.text += &format!("_{}", self.kernel.consts[id].name.text);
+                function.name.text += &format!("_{}", self.kernel.consts[id].name);
             }
             (Formal::Var(formal), Some(Fixed::Type(ty))) => {
                 let sized =

@@ -227,7 +227,7 @@ impl Printer<'_> {
     }
 
     fn handler(&mut self, Handler { name, arguments, filter, body }: &Handler) -> Vec<String> {
-        let mut head = format!("{}({})", name.text, self.formals(arguments));
+        let mut head = format!("{name}({})", self.formals(arguments));
         if let Some((filter, tested)) = *filter {
             head += &format!(" with {}", self.refer(Item::Filter(filter)));
             head.extend(tested.map(|var| format!("({})", self.var(var))));

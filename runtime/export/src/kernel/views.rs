@@ -84,7 +84,7 @@ impl Views {
             let view = match (&*argument, split(place)) {
                 (Argument::Slice(..), Some((array, start))) => {
                     let address = element_address(kernel, &array, start, before);
-                    let name = format!("{}_slice", kernel.vars[place.var].name.text);
+                    let name = format!("{}_slice", kernel.vars[place.var].name);
                     moved_to(kernel, &name, ty, address, before)
                 }
                 _ => self.row(kernel, place, ty, before),
@@ -97,7 +97,7 @@ impl Views {
     /// A row over `place`. An alias of a whole global costs nothing.
     fn row(&mut self, kernel: &mut Kernel, place: &Place, ty: Type, before: &mut Block) -> VarId {
         let Var { name, storage, .. } = &kernel.vars[place.var];
-        let name = format!("{}_flat", name.text);
+        let name = format!("{name}_flat");
         if *storage == Storage::Global && place.path.is_empty() && !self.moved.contains(&place.var) {
             let alias =
                 Var { storage: Storage::Global, placement: Placement::Alias(place.var), ..local(&name, ty) };

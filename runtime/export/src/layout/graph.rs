@@ -147,7 +147,7 @@ impl<'l> Graph<'l> {
                 (value, _) => value,
             };
             self.names.reserve(&name.text);
-            let line = format!("let {} = {}", name.text, literal(value));
+            let line = format!("let {name} = {}", literal(value));
             if fixed.contains(&id) { &mut lines } else { &mut self.lines }.push(line);
         }
         if !lines.is_empty() {
@@ -284,7 +284,7 @@ impl<'l> Graph<'l> {
                 [vec![symbol(&callee.stem)], bracketed(bindings.iter().map(bind).collect())].concat()
             }
             Argument::Values(values) => bracketed(
-                values.iter().map(|(name, id)| format!("{}:{}", name.text, self.numbers.text(*id))).collect(),
+                values.iter().map(|(name, id)| format!("{name}:{}", self.numbers.text(*id))).collect(),
             ),
         }
     }

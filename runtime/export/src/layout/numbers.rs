@@ -199,7 +199,7 @@ impl<'l> Numbers<'l> {
         let atom = match *op {
             NumberOp::Literal(value) => literal(value),
             NumberOp::Param(id) => self.layout.params[id].name.text.clone(),
-            NumberOp::Placed(ref name) => format!("@{}", name.text),
+            NumberOp::Placed(ref name) => format!("@{name}"),
             NumberOp::Negate(operand) => format!("(-{})", self.operand(operand, Precedence::Atom)),
             NumberOp::Range(..) => call("range"),
             NumberOp::Select(_) => call("setif"),

@@ -87,7 +87,7 @@ fn find(kernel: &Kernel, name: &str) -> Result<FunctionId, Diagnostic> {
             Err(missing(format!("more than one function is called `{name}`")).help(generic))
         }
         (None, _) => {
-            let error = missing(format!("`{}` has no function `{name}`", kernel.name.text)).help(generic);
+            let error = missing(format!("`{}` has no function `{name}`", kernel.name)).help(generic);
             Err(error.suggest(name, kernel.functions.values().map(|function| function.name.text.as_str())))
         }
     }
@@ -124,7 +124,7 @@ fn sized(formal: &Var, len: Option<usize>) -> Result<Type, Diagnostic> {
     let span = &formal.name.span;
     let given = len.map(|len| Expr { kind: ExprKind::Int(len as i64), ty: Scalar::Xp, span: span.clone() });
     let unknown = || {
-        error_at(Code::HostAccess, span, format!("`{}` takes its length from the caller", formal.name.text))
+        error_at(Code::HostAccess, span, format!("`{}` takes its length from the caller", formal.name))
             .help("pass a reference to an array, a slice or a `Vec`")
     };
     array.len = Some(given.or(array.len.take()).ok_or_else(unknown)?);

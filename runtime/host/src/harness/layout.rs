@@ -28,7 +28,7 @@ pub fn design(kernel: &Kernel, parameters: &Parameters, options: &Options) -> Re
         let is_written = image.outputs.iter().any(|queue| queue.sockets.contains(socket));
         match (is_read, is_written) {
             (true, true) => {
-                let message = format!("`{}` is both read and written, and a port leads one way", socket.text);
+                let message = format!("`{socket}` is both read and written, and a port leads one way");
                 let error = error_at(Code::Unsupported, &socket.span, message);
                 return Err(error.help("test this kernel in a layout").into());
             }

@@ -20,7 +20,7 @@ pub(super) fn names(program: &Program) -> BTreeSet<String> {
         scopes.extend(regions.chain(kernel).map(|scope| (scope, image)));
     }
     let names = scopes.into_iter().flat_map(|(scope, image)| {
-        program.images[image].symbols.iter().map(move |symbol| format!("{scope}.{}", symbol.name.text))
+        program.images[image].symbols.iter().map(move |symbol| format!("{scope}.{}", symbol.name))
     });
     names.collect()
 }

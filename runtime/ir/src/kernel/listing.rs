@@ -54,7 +54,7 @@ impl Listing<'_> {
 
     fn kernel(&mut self) {
         let kernel = self.kernel;
-        self.line(format!("kernel {}", kernel.name.text));
+        self.line(format!("kernel {}", kernel.name));
         self.depth += 1;
         self.declarations();
         for function in kernel.functions.values() {
@@ -63,7 +63,7 @@ impl Listing<'_> {
                 Formal::Socket(socket) => self.socket(socket),
             }));
             let (inline, returns) = (word_if(function.inline, "inline "), after(" -> ", function.returns));
-            let head = format!("{inline}function {}({formals}){returns}", function.name.text);
+            let head = format!("{inline}function {}({formals}){returns}", function.name);
             self.indented(head, &function.body);
         }
         self.indented("main", &kernel.body);
@@ -73,10 +73,10 @@ impl Listing<'_> {
     fn declarations(&mut self) {
         let kernel = self.kernel;
         for Param { name, ty, default } in kernel.params.values() {
-            self.line(format!("param {}: {ty}{}", name.text, self.optional(" = ", default)));
+            self.line(format!("param {name}: {ty}{}", self.optional(" = ", default)));
         }
         for Const { name, value } in kernel.consts.values() {
-            self.line(format!("const {}: {} = {}", name.text, value.ty, self.expr(value)));
+            self.line(format!("const {name}: {} = {}", value.ty, self.expr(value)));
         }
         for (id, record) in kernel.records.iter() {
             let fields = record.fields.iter().map(|field| {
@@ -91,13 +91,13 @@ impl Listing<'_> {
             self.line(format!("global {}", self.initialised(id, &var.init)));
         }
         for Fifo { name, ty, memory } in kernel.fifos.values() {
-            self.line(format!("fifo {}: {ty} in {}", name.text, kernel.vars[*memory].name.text));
+            self.line(format!("fifo {name}: {ty} in {}", kernel.vars[*memory].name));
         }
         kernel.filters.values().for_each(|filter| self.line(self.filter(filter)));
-        kernel.locks.values().for_each(|lock| self.line(format!("lock {}", lock.name.text)));
-        kernel.streams.values().for_each(|stream| self.line(format!("stream {}", stream.name.text)));
+        kernel.locks.values().for_each(|lock| self.line(format!("lock {}", lock.name)));
+        kernel.streams.values().for_each(|stream| self.line(format!("stream {}", stream.name)));
         for Walk { name, ranges, element } in kernel.walks.values() {
-            self.line(format!("walk {} = {} for {}", name.text, self.place(element), self.ranges(ranges)));
+            self.line(format!("walk {name} = {} for {}", self.place(element), self.ranges(ranges)));
         }
     }
 
@@ -105,7 +105,7 @@ impl Listing<'_> {
         let Socket { name, ty, direction, input_queue, output_queue, .. } = &self.kernel.sockets[id];
         let direction = after(" dir=", direction.map(|way| if way == Direction::In { "in" } else { "out" }));
         let queues = self.optional(" iq=", input_queue) + &self.optional(" oq=", output_queue);
-        format!("socket {}{}{direction}{queues}", name.text, after(": ", *ty))
+        format!("socket {name}{}{direction}{queues}", after(": ", *ty))
     }
 
     fn filter(&self, Filter { name, kind, socket }: &Filter) -> String {
@@ -117,7 +117,7 @@ impl Listing<'_> {
             }
         };
         let socket = after(" on ", socket.map(|socket| self.endpoint(Endpoint::Socket(socket))));
-        format!("filter {}: {kind}{socket}", name.text)
+        format!("filter {name}: {kind}{socket}")
     }
 
     fn var(&self, id: VarId) -> String {
@@ -125,10 +125,10 @@ impl Listing<'_> {
         let placement = match &var.placement {
             Placement::Free => String::new(),
             Placement::Address(address) => format!(" at {}", self.expr(address)),
-            Placement::Alias(other) => format!(" over {}", self.kernel.vars[*other].name.text),
+            Placement::Alias(other) => format!(" over {}", self.kernel.vars[*other].name),
             Placement::Bank(bank) => format!(" in bank {}", self.expr(bank)),
         };
-        format!("{}: {}{}{placement}", var.name.text, word_if(var.read_only, "const "), self.ty(&var.ty))
+        format!("{}: {}{}{placement}", var.name, word_if(var.read_only, "const "), self.ty(&var.ty))
     }
 
     fn ty(&self, ty: &Type) -> String {
@@ -187,10 +187,10 @@ impl Listing<'_> {
         for Handler { name, arguments, filter, body } in &dispatch.handlers {
             let filter = filter.map(|(filter, tested)| {
                 let tested = tested.map_or("", |var| &self.kernel.vars[var].name.text);
-                format!("{}({tested})", self.kernel.filters[filter].name.text)
+                format!("{}({tested})", self.kernel.filters[filter].name)
             });
             let arguments = join(arguments.iter().map(|&var| self.var(var)));
-            self.indented(format!("{}({arguments}){}", name.text, after(" with ", filter)), body);
+            self.indented(format!("{name}({arguments}){}", after(" with ", filter)), body);
         }
         self.depth -= 1;
     }
@@ -210,11 +210,11 @@ impl Listing<'_> {
                 format!("{} {}= {}", self.place(place), op.symbol(), self.expr(value))
             }
             Copy(to, from) => format!("{} = copy {}", self.place(to), self.place(from)),
-            SetBase(var, address) => format!("{}.base = {}", kernel.vars[*var].name.text, self.expr(address)),
+            SetBase(var, address) => format!("{}.base = {}", kernel.vars[*var].name, self.expr(address)),
             Send(to, value) => format!("{}[]:{} <- {}", self.endpoint(*to), value.ty, self.expr(value)),
             Control(socket, word) => send(*socket, "control", std::slice::from_ref(word)),
             Packed(socket, fields) => send(*socket, Handler::WAVELET, fields),
-            Message(socket, name, arguments) => send(*socket, &format!("message {}", name.text), arguments),
+            Message(socket, name, arguments) => send(*socket, &format!("message {name}"), arguments),
             Flip(socket) => format!("flip {}", self.endpoint(Endpoint::Socket(*socket))),
             Call(call) => self.call(call),
             Discard(value) => format!("discard {}", self.expr(value)),
@@ -227,12 +227,12 @@ impl Listing<'_> {
             Break => "break".to_owned(),
             Continue => "continue".to_owned(),
             Return(value) => format!("return{}", self.optional(" ", value)),
-            Signal(lock) => format!("signal {}", kernel.locks[*lock].name.text),
-            Wait(lock) => format!("wait {}", kernel.locks[*lock].name.text),
-            Reset(walk) => format!("reset {}", kernel.walks[*walk].name.text),
-            SetLength(walk, len) => format!("{}.len = {}", kernel.walks[*walk].name.text, self.expr(len)),
+            Signal(lock) => format!("signal {}", kernel.locks[*lock].name),
+            Wait(lock) => format!("wait {}", kernel.locks[*lock].name),
+            Reset(walk) => format!("reset {}", kernel.walks[*walk].name),
+            SetLength(walk, len) => format!("{}.len = {}", kernel.walks[*walk].name, self.expr(len)),
             Bind(stream, source) => {
-                format!("bind {} = {}", kernel.streams[*stream].name.text, self.expr(source))
+                format!("bind {} = {}", kernel.streams[*stream].name, self.expr(source))
             }
             Print(pieces) => format!("print({})", self.pieces(pieces)),
             Assert(condition, pieces) => {
@@ -292,7 +292,7 @@ impl Listing<'_> {
             Argument::Slice(first, len) => format!("&{} for {}", self.place(first), self.expr(len)),
             Argument::Socket(socket) => self.endpoint(Endpoint::Socket(*socket)).to_owned(),
         });
-        format!("{}({})", self.kernel.functions[call.function].name.text, join(arguments))
+        format!("{}({})", self.kernel.functions[call.function].name, join(arguments))
     }
 
     fn place(&self, place: &Place) -> String {

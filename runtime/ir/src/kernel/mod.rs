@@ -43,7 +43,7 @@ id! {
 }
 
 /// A name, and where it was written.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Name {
     /// The name.
     pub text: String,
@@ -51,8 +51,14 @@ pub struct Name {
     pub span: Span,
 }
 
+impl std::fmt::Display for Name {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
 /// The program of one PE.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Kernel {
     /// What layouts call it.
     pub name: Name,
@@ -89,23 +95,7 @@ pub struct Kernel {
 impl Kernel {
     /// A kernel that declares and does nothing.
     pub fn new(name: Name) -> Self {
-        Self {
-            name,
-            params: Table::default(),
-            consts: Table::default(),
-            records: Table::default(),
-            vars: Table::default(),
-            indices: Table::default(),
-            sockets: Table::default(),
-            fifos: Table::default(),
-            filters: Table::default(),
-            locks: Table::default(),
-            walks: Table::default(),
-            streams: Table::default(),
-            functions: Table::default(),
-            body: Block::new(),
-            teardown: None,
-        }
+        Self { name, ..Self::default() }
     }
 }
 

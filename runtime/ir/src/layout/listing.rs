@@ -25,10 +25,10 @@ impl Display for Layout {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let params = self.params.values().map(|param| match param.ty {
             None => param.name.text.clone(),
-            Some(NumberType::Int) => format!("{}:i64", param.name.text),
-            Some(NumberType::Float) => format!("{}:f64", param.name.text),
+            Some(NumberType::Int) => format!("{}:i64", param.name),
+            Some(NumberType::Float) => format!("{}:f64", param.name),
         });
-        writeln!(f, "layout {}({})", self.name.text, spaced(params))?;
+        writeln!(f, "layout {}({})", self.name, spaced(params))?;
         for (id, node) in self.numbers.iter() {
             writeln!(f, "  {id} = {}", self.number_text(&node.op))?;
         }
@@ -55,7 +55,7 @@ impl Layout {
             NumberOp::Binary(operator, left, right) => format!("{left} {} {right}", operator.symbol()),
             NumberOp::Select(select) => select.to_string(),
             NumberOp::Range(lo, hi) => format!("range({lo} {hi})"),
-            NumberOp::Placed(name) => format!("@{}", name.text),
+            NumberOp::Placed(name) => format!("@{name}"),
         }
     }
 }
@@ -96,14 +96,14 @@ impl Display for Argument<'_> {
             Argument::Region(region) => region.fmt(f),
             Argument::Value(value) => value.fmt(f),
             Argument::Bank(bank) => bank.fmt(f),
-            Argument::Symbol(name) => write!(f, "'{}", name.text),
+            Argument::Symbol(name) => write!(f, "'{name}"),
             Argument::Rule(rule) => rule.fmt(f),
             Argument::Kernel(kernel, bindings) => {
-                let bindings = bindings.iter().map(|it| format!("{}:{}", it.name.text, it.value));
-                write!(f, "'{} [{}]", kernel.text, spaced(bindings))
+                let bindings = bindings.iter().map(|it| format!("{}:{}", it.name, it.value));
+                write!(f, "'{kernel} [{}]", spaced(bindings))
             }
             Argument::Values(values) => {
-                write!(f, "[{}]", spaced(values.iter().map(|(name, value)| format!("{}:{value}", name.text))))
+                write!(f, "[{}]", spaced(values.iter().map(|(name, value)| format!("{name}:{value}"))))
             }
         }
     }

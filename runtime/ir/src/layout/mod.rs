@@ -32,7 +32,7 @@ id! {
 }
 
 /// Which PEs run which kernels, and the routes between them.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Layout {
     /// What messages call it.
     pub name: Name,
@@ -53,15 +53,7 @@ pub struct Layout {
 impl Layout {
     /// A layout that holds nothing.
     pub fn new(name: Name) -> Self {
-        Self {
-            name,
-            params: Table::default(),
-            numbers: Table::default(),
-            banks: Table::default(),
-            colors: Table::default(),
-            regions: Table::default(),
-            root: None,
-        }
+        Self { name, ..Self::default() }
     }
 }
 

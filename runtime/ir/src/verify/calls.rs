@@ -15,7 +15,7 @@ pub fn recursion(function: &str, span: &Span) -> Diagnostic {
 
 /// The error for a call that passes `given` arguments to a function that takes `wanted`.
 pub fn wrong_argument_count(called: &Name, wanted: usize, given: usize) -> Diagnostic {
-    let message = format!("`{}` takes {}, not {given}", called.text, count(wanted as u64, "argument"));
+    let message = format!("`{called}` takes {}, not {given}", count(wanted as u64, "argument"));
     error_at(Code::Type, &called.span, message)
 }
 

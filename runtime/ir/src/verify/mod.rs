@@ -23,13 +23,9 @@ pub fn verify_all(kernels: &[&Kernel]) -> Vec<Diagnostic> {
     for (position, kernel @ Kernel { name, .. }) in kernels.iter().enumerate() {
         let twin = kernels[..position].iter().find(|other| other.name.text == name.text && *other != kernel);
         found.extend(twin.map(|twin| {
-            error_at(
-                Code::CodeConflict,
-                &name.span,
-                format!("two different kernels are called `{}`", name.text),
-            )
-            .label(&twin.name.span, "the other one")
-            .help("`Code::renamed` tells them apart")
+            error_at(Code::CodeConflict, &name.span, format!("two different kernels are called `{name}`"))
+                .label(&twin.name.span, "the other one")
+                .help("`Code::renamed` tells them apart")
         }));
     }
     found

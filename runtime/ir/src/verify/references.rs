@@ -12,7 +12,7 @@ pub fn check(kernel: &Kernel) -> Vec<Diagnostic> {
     let lengths = kernel.vars.values().flat_map(|var| var.ty.dimensions()).flat_map(|array| &array.len);
     let declared = values.chain(lengths).flat_map(|expr| Node::Expr(expr).descendants());
     let dangling = Node::all(kernel).chain(declared).find(|&node| !is_resolved(kernel, node));
-    let message = format!("`{}` does not declare what this names", kernel.name.text);
+    let message = format!("`{}` does not declare what this names", kernel.name);
     let error = dangling.map(|node| error_at(Code::UnknownName, node.span(), message));
     Vec::from_iter(
         error

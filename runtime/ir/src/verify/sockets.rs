@@ -69,7 +69,7 @@ fn allows(Socket { name, direction: declared, .. }: &Socket, direction: Directio
         return Ok(());
     }
     let (verb, way) = if direction == Direction::In { ("receive", "out") } else { ("send", "in") };
-    let error = error_at(Code::Type, span, format!("`{}` cannot {verb}", name.text));
+    let error = error_at(Code::Type, span, format!("`{name}` cannot {verb}"));
     Err(error.label(&name.span, format!("declared with `dir={way}`")).into())
 }
 
@@ -90,7 +90,7 @@ fn handlers(kernel: &Kernel, dispatch: &Dispatch) -> Verified {
     let mut seen = HashMap::new();
     for Handler { name, arguments, filter, .. } in &dispatch.handlers {
         if let Some(earlier) = seen.insert(&name.text, &name.span) {
-            return Err(error_at(Code::Type, &name.span, format!("`{}` is declared twice", name.text))
+            return Err(error_at(Code::Type, &name.span, format!("`{name}` is declared twice"))
                 .label(earlier, "also declared here")
                 .note("a context only groups handlers, and is not part of their names")
                 .into());
@@ -105,12 +105,8 @@ fn handlers(kernel: &Kernel, dispatch: &Dispatch) -> Verified {
         filter_gates(kernel, filter, dispatch.socket, &name.span)?;
         filter_suits(kernel, filter, name, tested.map(|_| &name.span), &name.span)?;
         if tested.is_some_and(|tested| !arguments.contains(&tested)) {
-            return Err(error_at(
-                Code::FilterRule,
-                &name.span,
-                "the filter tests no argument of this handler",
-            )
-            .into());
+            let message = "the filter tests no argument of this handler";
+            return Err(error_at(Code::FilterRule, &name.span, message).into());
         }
     }
     Ok(())

@@ -57,7 +57,7 @@ impl Writes<'_> {
         self.written.insert(var);
         let declared = &self.kernel.vars[var];
         if declared.read_only {
-            let message = format!("`{}` is `const`, and cannot be changed", declared.name.text);
+            let message = format!("`{}` is `const`, and cannot be changed", declared.name);
             self.found.push(error_at(Code::Type, span, message).label(&declared.name.span, "declared here"));
         }
     }

@@ -72,8 +72,7 @@ impl<'a> TypeChecker<'a> {
             Some(ty) => Some(Operand::new(ExprKind::Call(call), ty, span)),
             None if self.functions.signatures[call.function].has_errors => None,
             None => self.fail(
-                type_error(span, format!("`{}` returns no value", name.text))
-                    .label(&name.span, "declared here"),
+                type_error(span, format!("`{name}` returns no value")).label(&name.span, "declared here"),
             ),
         }
     }

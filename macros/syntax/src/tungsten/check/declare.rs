@@ -69,7 +69,7 @@ impl<'a> TypeChecker<'a> {
 
     fn typedef(&mut self, base: &Type, it: &'a ast::Declarator) -> Option<Symbol> {
         if Scalar::from_name(&it.name.text).is_some() {
-            return self.refuse(&it.name.span, format!("`{}` is already a type", it.name.text));
+            return self.refuse(&it.name.span, format!("`{}` is already a type", it.name));
         }
         let ty = self.with_dimensions(base, it, Unsized::None)?;
         if let Type::Record(record) = ty {
@@ -121,7 +121,7 @@ impl<'a> TypeChecker<'a> {
         let placement = it.placement.as_ref().and_then(|placement| self.placement(placement));
         let is_scalar = matches!(ty, Type::Scalar(_));
         if read_only && is_scalar && it.init.is_none() && it.placement.is_none() {
-            let error = type_error(&it.name.span, format!("the constant `{}` needs a value", it.name.text));
+            let error = type_error(&it.name.span, format!("the constant `{}` needs a value", it.name));
             return self.fail(error.help("a value that the layout supplies is a `param`"));
         }
         let (mut init, copied) = match it.init.as_ref().map(|init| (init, &init.kind)) {

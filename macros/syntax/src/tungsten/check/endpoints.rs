@@ -10,7 +10,7 @@ use crate::tungsten::ast;
 
 impl<'a> TypeChecker<'a> {
     fn element_type(&mut self, base: Option<&Type>, name: &Name) -> Option<Scalar> {
-        self.must_be_scalar(base?, &name.span, &format!("what `{}` carries", name.text))
+        self.must_be_scalar(base?, &name.span, &format!("what `{name}` carries"))
     }
 
     pub(super) fn socket(
@@ -85,8 +85,7 @@ impl<'a> TypeChecker<'a> {
             _ => {
                 let error =
                     type_error(&it.name.span, "a FIFO takes one setting, the array that holds its values");
-                return self
-                    .fail(error.help(format!("write `{ty} fifo {} = {{.mem = buffer}};`", it.name.text)));
+                return self.fail(error.help(format!("write `{ty} fifo {} = {{.mem = buffer}};`", it.name)));
             }
         };
         let (place, found) = self.place(memory)?;

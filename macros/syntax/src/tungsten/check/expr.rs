@@ -208,9 +208,9 @@ impl<'a> TypeChecker<'a> {
             ref other => {
                 let mut error = misused(name, &definition, "a value");
                 error.help = match other {
-                    Symbol::Endpoint(_) => Some(format!("`{}[]` reads its next value", name.text)),
+                    Symbol::Endpoint(_) => Some(format!("`{name}[]` reads its next value")),
                     Symbol::Function(_) | Symbol::GenericFunction(_) => {
-                        Some(format!("call it: `{}(...)`", name.text))
+                        Some(format!("call it: `{name}(...)`"))
                     }
                     _ => None,
                 };

@@ -25,8 +25,7 @@ impl<'a> TypeChecker<'a> {
             |wanted: &str| settings.iter().find(|(name, _)| name.text == wanted).map(|&(_, value)| value);
         let needed = if is_range { "max" } else { "limit" };
         let Some(top) = get(needed) else {
-            return self
-                .fail(broken_rule(&it.name.span, format!("filter `{}` needs `.{needed}`", it.name.text)));
+            return self.fail(broken_rule(&it.name.span, format!("filter `{}` needs `.{needed}`", it.name)));
         };
         let mut number = |value: Option<&'a ast::Expr>| self.constant_integer(value?, "a filter's setting");
         let kind = if is_range {
@@ -76,11 +75,11 @@ impl<'a> TypeChecker<'a> {
                 return self.fail(malformed(&item.span));
             };
             if !known.contains(&name.text.as_str()) {
-                let error = broken_rule(&name.span, format!("this kind of filter has no `.{}`", name.text));
+                let error = broken_rule(&name.span, format!("this kind of filter has no `.{name}`"));
                 return self.fail(suggest(error, &name.text, known));
             }
             if let Some((earlier, _)) = settings.iter().find(|(other, _)| other.text == name.text) {
-                let error = broken_rule(&name.span, format!("`.{}` may appear only once", name.text));
+                let error = broken_rule(&name.span, format!("`.{name}` may appear only once"));
                 return self.fail(error.label(&earlier.span, "first given here"));
             }
             settings.push((name, value));
@@ -113,12 +112,11 @@ impl<'a> TypeChecker<'a> {
             Some(&var) if matches!(vars[var].ty, Type::Scalar(ty) if !ty.is_float()) => Some(var),
             Some(_) => self.fail(broken_rule(
                 &name.span,
-                format!("a range filter tests an integer, and `{}` is a float", name.text),
+                format!("a range filter tests an integer, and `{name}` is a float"),
             )),
             None => {
                 let names: Vec<&str> = arguments.iter().map(|&var| vars[var].name.text.as_str()).collect();
-                let error =
-                    broken_rule(&name.span, format!("`{}` is not an argument of this handler", name.text));
+                let error = broken_rule(&name.span, format!("`{name}` is not an argument of this handler"));
                 self.fail(suggest(error, &name.text, &names))
             }
         }

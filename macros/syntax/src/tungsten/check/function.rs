@@ -211,10 +211,10 @@ impl<'a> TypeChecker<'a> {
     ) -> Option<Scalar> {
         let ty = returns.ty()?;
         if let Some(bare) = &returns.bare {
-            let message = format!("`{}` returns `{ty}`, so this `return` needs a value", name.text);
+            let message = format!("`{name}` returns `{ty}`, so this `return` needs a value");
             self.report(type_error(bare, message));
         } else if !has_errors && !body.iter().any(|stmt| flow::diverges(&self.constants, stmt)) {
-            let message = format!("`{}` returns `{ty}`, but can reach its end without a `return`", name.text);
+            let message = format!("`{name}` returns `{ty}`, but can reach its end without a `return`");
             let found = if body.iter().any(has_return) { Diagnostic::warning } else { Diagnostic::error };
             self.report(found(Code::Type, message).label(&name.span, ""));
         }

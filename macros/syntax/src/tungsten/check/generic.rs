@@ -36,7 +36,7 @@ impl<'a> TypeChecker<'a> {
                 && matches!(&formal.ty, Some(ast::Type::Named(ty)) if ty.text == parameter.text)
         });
         let Some(deciding) = deciding.filter(|_| Scalar::from_name(&parameter.text).is_none()) else {
-            let error = type_error(&parameter.span, format!("no argument says what `{}` is", parameter.text));
+            let error = type_error(&parameter.span, format!("no argument says what `{parameter}` is"));
             return self.fail(error.note(
                 "a type parameter has a name of its own, and is the type of a variable among the arguments",
             ));
@@ -112,8 +112,8 @@ impl<'a> TypeChecker<'a> {
             Element::Record(id) => Type::Record(id),
         };
         let (declared, ty) = (&template.function.name, self.kernel.describe(&bound));
-        let id = self
-            .reserve_function(Name { text: format!("{}<{ty}>", declared.text), span: declared.span.clone() });
+        let id =
+            self.reserve_function(Name { text: format!("{declared}<{ty}>"), span: declared.span.clone() });
         self.functions.instances.insert((item, element), Some(id));
         self.depth += FORWARD_LEVELS;
         let is_callable = self.in_new_frame(item, |this| {
@@ -123,7 +123,7 @@ impl<'a> TypeChecker<'a> {
             })
         });
         self.depth -= FORWARD_LEVELS;
-        let message = format!("in this call, where `{}` is `{ty}`", template.parameter.text);
+        let message = format!("in this call, where `{}` is `{ty}`", template.parameter);
         for diagnostic in &mut self.reporter.diagnostics[reported..] {
             diagnostic.labels.push(tungsten_ir::Label { span: call.span.clone(), message: message.clone() });
         }
@@ -132,7 +132,7 @@ impl<'a> TypeChecker<'a> {
         if let (Element::Record(_), Some(first)) = (element, self.reporter.diagnostics.get(reported))
             && first.is_error()
         {
-            let error = type_error(&call.span, format!("`{}` cannot take `{ty}`", call.text));
+            let error = type_error(&call.span, format!("`{call}` cannot take `{ty}`"));
             let notes =
                 if first.notes.is_empty() { vec![first.message.clone()] } else { first.notes.clone() };
             self.reporter.diagnostics.truncate(reported);

@@ -126,7 +126,7 @@ impl<'a> Globals<'a> {
         let mut prefixes: HashMap<&Span, String> = HashMap::new();
         for (item, name) in clashes {
             let mut prefix = format!("{}_", self.program.units[self.unit(*item)].name);
-            while !taken.insert(format!("{prefix}{}", name.text)) {
+            while !taken.insert(format!("{prefix}{name}")) {
                 prefix.push('_');
             }
             prefixes.insert(&name.span, prefix);

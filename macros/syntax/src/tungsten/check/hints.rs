@@ -49,12 +49,12 @@ impl<'a> TypeChecker<'a> {
         match hint.value.as_ref().map(|value| value.span.text()) {
             Some("on") => Some(true),
             Some("off") => Some(false),
-            _ => self.refuse(&hint.name.span, format!("`{}` is either `on` or `off`", hint.name.text)),
+            _ => self.refuse(&hint.name.span, format!("`{}` is either `on` or `off`", hint.name)),
         }
     }
 
     pub(super) fn ignore_hint(&mut self, ast::Hint { name, .. }: &ast::Hint) {
-        let message = format!("the hint `{}` has no effect here", name.text);
+        let message = format!("the hint `{name}` has no effect here");
         let warning = Diagnostic::warning(Code::IgnoredHint, message).label(&name.span, "");
         self.report(if KNOWN.contains(&&*name.text) { warning } else { warning.suggest(&name.text, KNOWN) });
     }

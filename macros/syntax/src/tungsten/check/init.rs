@@ -69,7 +69,7 @@ impl<'a> TypeChecker<'a> {
                     .refuse(&value.span, format!("`{}` needs a list", self.kernel.describe(field_type)));
             }
             if values[field].replace(self.deeper(|this| this.braced(field_type, value))?.0).is_some() {
-                return self.refuse(&name.span, format!("`.{}` is given twice", name.text));
+                return self.refuse(&name.span, format!("`.{name}` is given twice"));
             }
         }
         let zero = |field: &Field| match field.ty {

@@ -55,9 +55,9 @@ impl<'a> TypeChecker<'a> {
         // The bounds of a `let` are checked only for errors and the result is dropped, so any counter can
         // stand in.
         counter.or(self.frame.in_let.then(|| IndexId::new(0))).or_else(|| {
-            let message = format!("`{}` is a range, and no loop over it is running here", name.text);
+            let message = format!("`{name}` is a range, and no loop over it is running here");
             let error = type_error(&name.span, message);
-            self.fail(error.help(format!("put `forall {}` before the statement", name.text)))
+            self.fail(error.help(format!("put `forall {name}` before the statement")))
         })
     }
 
@@ -123,8 +123,7 @@ impl<'a> TypeChecker<'a> {
 
     fn range_named(&mut self, name: &'a Name) -> Option<RangeId> {
         let help = format!(
-            "give its bounds, as in `forall {0} in [0..N]`, or name them first: `let {0} in [0..N];`",
-            name.text
+            "give its bounds, as in `forall {name} in [0..N]`, or name them first: `let {name} in [0..N];`"
         );
         if self.find(Space::Ordinary, name).is_none() {
             let before = self.reporter.diagnostics.len();
@@ -260,7 +259,7 @@ fn is_sum(stmt: &ast::Stmt) -> bool {
 }
 
 fn nothing_to_sum(index: &Name, target: &Place) -> Diagnostic {
-    type_error(&index.span, format!("the sum cannot run over `{}`", index.text))
+    type_error(&index.span, format!("the sum cannot run over `{index}`"))
         .label(&target.span, "the result goes here")
         .note("a sum runs over the innermost loops, which cannot pick its target or have an `until`")
 }

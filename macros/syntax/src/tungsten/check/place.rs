@@ -50,8 +50,7 @@ impl<'a> TypeChecker<'a> {
         let Symbol::Var(var) = definition.symbol else {
             let mut error = misused(name, &definition, "a variable");
             if let Symbol::Endpoint(_) = definition.symbol {
-                error =
-                    error.help(format!("`{}[]`, with nothing in the brackets, is its next value", name.text));
+                error = error.help(format!("`{name}[]`, with nothing in the brackets, is its next value"));
             }
             return self.fail(error);
         };
@@ -99,7 +98,7 @@ impl<'a> TypeChecker<'a> {
         names.extend(matches!(ty, Type::Array(_)).then_some("base"));
         names.sort_unstable();
         let code = if members.is_some() { Code::UnknownName } else { Code::Type };
-        let message = format!("`{}` has no member `{}`", self.kernel.describe(ty), member.text);
+        let message = format!("`{}` has no member `{member}`", self.kernel.describe(ty));
         self.fail(suggest(error_at(code, &member.span, message), &member.text, &names))
     }
 

@@ -194,7 +194,7 @@ impl<'a> TypeChecker<'a> {
         }
         let Some(definition) = self.globals.definitions.get(&(key, declarer)).cloned() else {
             if matches!(self.globals.progress[declarer], Progress::Running) {
-                let message = format!("`{}` is used in its own declaration", name.text);
+                let message = format!("`{name}` is used in its own declaration");
                 self.report(type_error(&name.span, message));
             }
             return Some(broken());
@@ -203,7 +203,7 @@ impl<'a> TypeChecker<'a> {
             && self.frame.returns.is_none()
             && self.is_set_later(&definition, declarer)
         {
-            let message = format!("`{}` is used before its declaration", name.text);
+            let message = format!("`{name}` is used before its declaration");
             let error = error_at(Code::UnknownName, &name.span, message);
             self.report(error.label(&definition.span, "it gets its value here"));
         }
@@ -254,8 +254,7 @@ impl<'a> TypeChecker<'a> {
             return;
         }
         let noun = what.split_once(' ').map_or(what, |(_article, noun)| noun);
-        let mut error =
-            error_at(Code::UnknownName, &name.span, format!("{noun} `{}` is not defined", name.text));
+        let mut error = error_at(Code::UnknownName, &name.span, format!("{noun} `{name}` is not defined"));
         let locals = self.frame.locals.definitions.iter().map(|(key, _)| key);
         let visible = locals.chain(self.globals.keys()).filter(|key| key.0 == space).map(|key| key.1);
         let built_in: &[&str] = match what {
@@ -268,7 +267,7 @@ impl<'a> TypeChecker<'a> {
         let similar =
             visible.chain(built_in.iter().copied()).filter(|other| other.len().abs_diff(name.text.len()) < 8);
         error.help = if self.globals.keys().any(|key| *key == (Space::Tag, name.text.as_str())) {
-            Some(format!("write `struct {0}` or `union {0}`, or name it with `typedef`", name.text))
+            Some(format!("write `struct {name}` or `union {name}`, or name it with `typedef`"))
         } else if let Some(module) = standard::module_declaring(&name.text).filter(|_| what != "a type") {
             Some(format!("the standard library has it; add `import std.{module};`"))
         } else {
@@ -309,10 +308,10 @@ fn ambiguous(name: &Name, [(first, one), (second, other)]: [(&str, &Span); 2]) -
 }
 
 pub fn declared_twice(name: &Name, earlier: &Span) -> Diagnostic {
-    type_error(&name.span, format!("`{}` is declared twice", name.text)).label(earlier, "also declared here")
+    type_error(&name.span, format!("`{name}` is declared twice")).label(earlier, "also declared here")
 }
 
 pub fn misused(name: &Name, definition: &Definition, wanted: &str) -> Diagnostic {
-    type_error(&name.span, format!("`{}` is {}, not {wanted}", name.text, definition.symbol.noun()))
+    type_error(&name.span, format!("`{name}` is {}, not {wanted}", definition.symbol.noun()))
         .label(&definition.span, "declared here")
 }

@@ -31,13 +31,12 @@ impl<'a> TypeChecker<'a> {
         };
         let Some(ty) = ty.inspect(|&ty| self.endpoints.record(source, Direction::In, ty)).or(context.ty())
         else {
-            let mut error = type_error(span, format!("{UNTYPED_RECEIVE} `{}[]` receives", name.text));
+            let mut error = type_error(span, format!("{UNTYPED_RECEIVE} `{name}[]` receives"));
             if let [first, second, ..] = self.endpoints.transferred(source) {
                 error = error.note(format!("elsewhere it carries both `{first}` and `{second}`"));
             }
-            return self.fail(
-                error.help(format!("cast it, as in `(sp){0}[]`, or declare `sp socket {0};`", name.text)),
-            );
+            return self
+                .fail(error.help(format!("cast it, as in `(sp){name}[]`, or declare `sp socket {name};`")));
         };
         Some(Operand::new(ExprKind::Receive(source), ty, span))
     }

@@ -68,7 +68,7 @@ impl<'a> TypeChecker<'a> {
         match definition.symbol {
             Symbol::Type(Type::Record(id)) if self.kernel.records[id].is_union == record.is_union => Some(id),
             _ => self.fail(
-                type_error(&record.span, format!("`{}` is not {what}", tag.text))
+                type_error(&record.span, format!("`{tag}` is not {what}"))
                     .label(&definition.span, "declared here"),
             ),
         }
@@ -143,7 +143,7 @@ impl<'a> TypeChecker<'a> {
                 Some(len) => Some(self.length(len)?),
                 None if open == Unsized::Any || open == Unsized::First && position == 0 => None,
                 None => {
-                    let message = format!("`{}` needs a length here", declarator.name.text);
+                    let message = format!("`{}` needs a length here", declarator.name);
                     let note = "only an argument, or an array with an initialiser, can do without";
                     return self.fail(type_error(&dimension.span, message).note(note));
                 }

@@ -170,7 +170,7 @@ impl Parser {
         if !(is_module && self.eat(".")) {
             return Ok(name);
         }
-        let text = format!("{}.{}", name.text, self.name("a name")?.text);
+        let text = format!("{name}.{}", self.name("a name")?.text);
         Ok(Name { text, span: self.since(first) })
     }
 

@@ -204,7 +204,7 @@ impl Lowering<'_> {
         if let Some(part) =
             irregular.or(dimensions.first().map(|d| d.index).filter(|_| origin.shape.words() > 2))
         {
-            let message = format!("`{}` cannot be walked in equal steps", walk.name.text);
+            let message = format!("`{}` cannot be walked in equal steps", walk.name);
             let note =
                 "a walk needs independent ranges, affine 16-bit subscripts and elements of at most 32 bits";
             return Err(error_at(Code::Unsupported, &part.span, message).note(note).into());

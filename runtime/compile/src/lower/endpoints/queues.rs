@@ -82,7 +82,7 @@ impl Queues {
         let (kernel, most) = (unit.kernel, usize::from(unit.machine.filters));
         if let Some(extra) = kernel.filters.as_slice().get(most) {
             let message =
-                format!("`{}` has {} filters, and a core has {most}", kernel.name.text, kernel.filters.len());
+                format!("`{}` has {} filters, and a core has {most}", kernel.name, kernel.filters.len());
             let error =
                 Diagnostic::error(Code::FilterExhausted, message).label(&extra.name.span, "none is left");
             let holders = kernel.filters.values().take(most).enumerate();
@@ -103,7 +103,7 @@ impl Queues {
                 continue;
             };
             if let Some(other) = filtered.insert(input.color, &filter.name) {
-                let message = format!("`{}` and `{}` filter the same color", other.text, filter.name.text);
+                let message = format!("`{other}` and `{}` filter the same color", filter.name);
                 let error = error_at(Code::FilterRule, &filter.name.span, message);
                 return Err(error.label(&other.span, "a color has one filter").into());
             }

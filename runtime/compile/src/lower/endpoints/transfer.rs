@@ -34,7 +34,7 @@ impl<'k> Lowering<'k> {
         let (kernel, id) = (self.unit.kernel, self.env.sockets[socket]);
         if self.bound_socket(socket).is_none() {
             let name = &kernel.sockets[id].name.text;
-            let message = format!("the socket `{name}` of `{}` has no color", kernel.name.text);
+            let message = format!("the socket `{name}` of `{}` has no color", kernel.name);
             return Err(Diagnostic::error(Code::Unbound, message)
                 .label(&self.unit.bindings.span, "placed here")
                 .label(span, "used here")
@@ -199,7 +199,7 @@ impl<'k> Lowering<'k> {
     pub fn send_message(&mut self, socket: SocketId, name: &Name, arguments: &[Expr]) -> Lowered {
         let task = self.unit.tasks.find(self.unit.kernel, name)?;
         if task.arguments.len() != arguments.len() {
-            let message = format!("the message `{}` has the wrong number of arguments", name.text);
+            let message = format!("the message `{name}` has the wrong number of arguments");
             return Err(Diagnostic::error(Code::Type, message)
                 .label(&name.span, format!("{} given", arguments.len()))
                 .label(&task.name.span, format!("its handler takes {}", task.arguments.len()))

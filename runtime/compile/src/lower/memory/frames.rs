@@ -140,7 +140,7 @@ impl Frames {
         let mut memory = vec![0; self.plan.statics as usize];
         memory.extend(&self.statics);
         if memory.len() > usize::from(u16::MAX) {
-            let message = format!("`{}` has too many constants and temporaries", kernel.name.text);
+            let message = format!("`{}` has too many constants and temporaries", kernel.name);
             let label =
                 format!("with its variables they take {} words; the limit is {}", memory.len(), u16::MAX);
             return Err(Diagnostic::error(Code::Limit, message).label(&kernel.name.span, label).into());

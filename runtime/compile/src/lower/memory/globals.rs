@@ -140,8 +140,7 @@ pub fn fixed_address(constants: &Constants, address: &Expr, name: &Name, words: 
         false => (ADDRESS_SPACE, "the registers"),
     };
     if start.saturating_add(words) > end {
-        let error =
-            Diagnostic::error(Code::MemoryOverflow, format!("`{}` runs past the end of {what}", name.text));
+        let error = Diagnostic::error(Code::MemoryOverflow, format!("`{name}` runs past the end of {what}"));
         let label = format!("{words} words from {start:#06x}, where {} are left", end - start);
         return Err(error.label(&address.span, label).into());
     }

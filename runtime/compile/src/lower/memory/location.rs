@@ -121,7 +121,7 @@ impl Lowering<'_> {
     pub fn binding(&self, var: VarId, span: &Span) -> Lowered<&VarBinding> {
         self.env.vars[var].as_ref().ok_or_else(|| {
             let name = &self.unit.kernel.vars[var].name;
-            let error = Diagnostic::error(Code::UnknownName, format!("`{}` does not exist yet", name.text));
+            let error = Diagnostic::error(Code::UnknownName, format!("`{name}` does not exist yet"));
             error.label(span, "used here").label(&name.span, "declared here").into()
         })
     }

@@ -33,7 +33,7 @@ impl Measure<'_> {
     fn shape(&mut self, ty: &Type, position: u32, depth: u32) -> Lowered<Shape> {
         self.parts += 1;
         if self.parts > MAX_PARTS || depth > MAX_DEPTH {
-            let message = format!("the type of `{}` is too complex", self.name.text);
+            let message = format!("the type of `{}` is too complex", self.name);
             let limits = format!("a type has at most {MAX_PARTS} parts, nested at most {MAX_DEPTH} deep");
             return Err(Diagnostic::error(Code::Limit, message).label(&self.name.span, limits).into());
         }

@@ -239,7 +239,7 @@ impl Lowering<'_> {
         if let Some((wanted, given)) =
             wanted.iter().zip(&given).skip(1).find(|&(a, b)| *a != UNSIZED && a != b)
         {
-            let message = format!("this array does not have the rows of `{}`", var.name.text);
+            let message = format!("this array does not have the rows of `{}`", var.name);
             return Err(Diagnostic::error(Code::Type, message)
                 .label(&actual.span, format!("its rows hold {given}"))
                 .label(&var.name.span, format!("these hold {wanted}"))

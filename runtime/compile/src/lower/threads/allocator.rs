@@ -54,8 +54,7 @@ impl Lowering<'_> {
     }
 
     fn too_many(&self, what: &str, holders: &[Span], extra: &Span) -> Box<Diagnostic> {
-        let message =
-            format!("`{}` needs more than {} {what} at once", self.unit.kernel.name.text, holders.len());
+        let message = format!("`{}` needs more than {} {what} at once", self.unit.kernel.name, holders.len());
         let error = Diagnostic::error(Code::ThreadExhausted, message).label(extra, "none is left for this");
         let held = |error: Diagnostic, (span, n)| error.label(span, format!("holds number {n}"));
         let error = holders.iter().zip(1..).fold(error, held);

@@ -75,8 +75,8 @@ impl Tasks {
 
     fn exhausted(&self, name: &Name) -> Diagnostic {
         let holders: Vec<String> =
-            self.tasks.iter().map(|task| format!("{} `{}`", task.id, task.name.text)).collect();
-        Diagnostic::error(Code::TaskExhausted, format!("no task ID is left for the handler `{}`", name.text))
+            self.tasks.iter().map(|task| format!("{} `{}`", task.id, task.name)).collect();
+        Diagnostic::error(Code::TaskExhausted, format!("no task ID is left for the handler `{name}`"))
             .label(&name.span, format!("a layout has room for {} names of handlers", self.tasks.len()))
             .note(format!("in use: {}, and {} for teardown", holders.join(", "), Self::TEARDOWN))
             .help("merge handlers, and tell their messages apart by an argument")
@@ -85,7 +85,7 @@ impl Tasks {
 
 impl Task {
     fn clash(&self, other: &Name) -> Diagnostic {
-        let message = format!("two handlers called `{}` take different arguments", other.text);
+        let message = format!("two handlers called `{other}` take different arguments");
         error_at(Code::Type, &other.span, message)
             .label(&self.name.span, "first declared here")
             .note("a name has one task ID and one message format in the whole layout")

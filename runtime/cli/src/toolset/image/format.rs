@@ -145,11 +145,12 @@ pub fn write(
     file.write_all(&checksum.finalize().to_le_bytes())
 }
 
-/// Checks the whole of `file`. On failure, says what is wrong, worded to follow the file's name.
-pub fn read(mut file: impl Read + Seek) -> Result<Contents<Range<u64>>, String> {
+/// Checks `file` from `offset` to its end. On failure, says what is wrong, worded to follow the file's name.
+pub fn read(mut file: impl Read + Seek, offset: u64) -> Result<Contents<Range<u64>>, String> {
     let unreadable = |cause: io::Error| format!("cannot be read: {cause}");
     let size = file.seek(SeekFrom::End(0)).map_err(unreadable)?;
-    let preamble = bytes(&mut file, &(0..size.min(PREAMBLE))).map_err(unreadable)?;
+    let json = size.min(offset.saturating_add(PREAMBLE));
+    let preamble = bytes(&mut file, &(offset.min(json)..json)).map_err(unreadable)?;
     let rest =
         preamble.strip_prefix(MAGIC).ok_or("is not an image or a core that tungsten wrote, or is damaged")?;
     let damaged = "is damaged or cut short: its checksum does not match";
@@ -162,7 +163,7 @@ pub fn read(mut file: impl Read + Seek) -> Result<Contents<Range<u64>>, String> 
         ));
     }
     let (end, mut checksummed) = (size - 4, ChecksumWriter(io::sink(), crc32fast::Hasher::new()));
-    part(&mut file, &(0..end))
+    part(&mut file, &(offset..end))
         .and_then(|mut body| io::copy(&mut body, &mut checksummed))
         .map_err(unreadable)?;
     if bytes(&mut file, &(end..size)).map_err(unreadable)? != checksummed.1.finalize().to_le_bytes() {
@@ -170,8 +171,8 @@ pub fn read(mut file: impl Read + Seek) -> Result<Contents<Range<u64>>, String> 
     }
     let malformed = "is damaged: its header is malformed";
     let start =
-        PREAMBLE.checked_add(length).filter(|&start| start <= end && version == VERSION).ok_or(malformed)?;
-    let header = serde_json::from_slice(&bytes(&mut file, &(PREAMBLE..start)).map_err(unreadable)?);
+        json.checked_add(length).filter(|&start| start <= end && version == VERSION).ok_or(malformed)?;
+    let header = serde_json::from_slice(&bytes(&mut file, &(json..start)).map_err(unreadable)?);
     Ok(header.ok().and_then(|header| contents(header, start..end)).ok_or(malformed)?)
 }
 
@@ -239,7 +240,7 @@ mod tests {
     #[test]
     fn a_file_reads_back() {
         let file = sample();
-        let contents = read(Cursor::new(&file)).unwrap();
+        let contents = read(Cursor::new(&file), 0).unwrap();
         assert_eq!(contents.inputs, inputs());
         assert_eq!(contents.memory.as_ref().unwrap().kernels, kernels());
         let parts = [&contents.memory.unwrap().values, &contents.variables[0].1]
@@ -251,10 +252,10 @@ mod tests {
     fn every_cut_and_every_flipped_bit_is_refused() {
         let mut file = sample();
         for at in 0..file.len() {
-            assert!(read(Cursor::new(&file[..at])).is_err());
+            assert!(read(Cursor::new(&file[..at]), 0).is_err());
             for bit in 0..8 {
                 file[at] ^= 1 << bit;
-                assert!(read(Cursor::new(&file)).is_err());
+                assert!(read(Cursor::new(&file), 0).is_err());
                 file[at] ^= 1 << bit;
             }
         }
@@ -269,7 +270,7 @@ mod tests {
             file.truncate(file.len() - 4);
             edits.into_iter().for_each(|(at, byte)| *at.get_mut(&mut file) = byte);
             file.extend(crc32fast::hash(&file).to_le_bytes());
-            if let Ok(Contents { inputs, memory, variables }) = read(Cursor::new(&file)) {
+            if let Ok(Contents { inputs, memory, variables }) = read(Cursor::new(&file), 0) {
                 let mut parts = memory.map(|memory| memory.values).into_iter().chain(variables.into_iter().map(|(_, part)| part));
                 prop_assert!(parts.all(|part| bytes(Cursor::new(&file), &part).is_ok()));
                 prop_assert!(inputs.lookups.iter().all(|lookup| lookup.found < inputs.sources.len()));

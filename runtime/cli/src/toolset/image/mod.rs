@@ -1,5 +1,6 @@
 //! Images and cores: a program's sources, and what the host or a run has put in its memory.
 
+pub mod elf;
 mod format;
 mod globals;
 mod inputs;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 pub use inputs::BuildInputs;
 use tungsten::data::replace_file;
 use tungsten::{Arch, Code, Design, Error, Options, Result, Sim};
+use tungsten_compile::program::Bounds;
 
 use self::format::{Contents, Memory, Payload};
 use super::{file_error, io_error};
@@ -20,6 +22,8 @@ use super::{file_error, io_error};
 pub struct Image {
     path: PathBuf,
     file: File,
+    /// Where the image begins in the file, which it fills from there on.
+    offset: u64,
     contents: Contents<Range<u64>>,
 }
 
@@ -31,23 +35,25 @@ impl Image {
         })
     }
 
-    /// Opens `path` if it starts as an image does. Anything else is left to be read as a layout.
+    /// Opens `path` if it starts as an image or an ELF file does. Anything else is left to be read as a layout.
     pub fn open_if_image(path: &Path) -> Result<Option<Image>> {
         let mut start = [0; format::MAGIC.len()];
         // Reading from a pipe would take the bytes away from the layout's reader.
         let is_read =
             path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
-        (is_read && start == format::MAGIC).then(|| Image::open(path)).transpose()
+        let is_image = start == format::MAGIC || start.starts_with(elf::MAGIC);
+        (is_read && is_image).then(|| Image::open(path)).transpose()
     }
 
-    /// Reads the header and verifies the checksum of the whole file.
+    /// Reads the header and verifies the checksum of the whole image.
     pub fn open(path: &Path) -> Result<Image> {
         if !path.is_file() && path.exists() {
             return Err(file_error(format!("`{}` is not a file", path.display())).into());
         }
         let file = File::open(path).map_err(|cause| io_error("read", path, &cause))?;
-        let contents = format::read(&file).map_err(|flaw| invalid_image(path, &flaw))?;
-        Ok(Image { path: path.to_owned(), file, contents })
+        let offset = elf::image_offset(&file).map_err(|flaw| invalid_image(path, flaw))?;
+        let contents = format::read(&file, offset).map_err(|flaw| invalid_image(path, &flaw))?;
+        Ok(Image { path: path.to_owned(), file, offset, contents })
     }
 
     /// The program, with the parameters that it was built with.
@@ -91,6 +97,43 @@ impl Image {
         replace_file(path, |file| format::write(&contents, file))
     }
 
+    /// Writes it inside an ELF file. A side of the fabric that is not given ends where the layout does.
+    pub(crate) fn save_elf(&self, path: &Path, [columns, rows]: [Option<u32>; 2]) -> Result<()> {
+        // Loading takes as much memory as a run, and tells nothing new about an image without values.
+        let has_values = self.is_core() || !self.contents.variables.is_empty();
+        let filled = has_values.then(|| self.load(Options::default())).transpose()?;
+        let compiled;
+        let program = if let Some(sim) = &filled {
+            sim.program()
+        } else {
+            compiled = self.inputs().compile()?.1;
+            &compiled
+        };
+        let Bounds { origin, width, height } = program.bounds;
+        let columns = columns.unwrap_or(u32::from(origin.x) + u32::from(width));
+        let rows = rows.unwrap_or(u32::from(origin.y) + u32::from(height));
+        if columns < width.into() || rows < height.into() {
+            let message = format!(
+                "`{}` has {width} x {height} PEs, which do not fit a fabric of {columns} x {rows}",
+                self.path.display()
+            );
+            return Err(file_error(message).help("raise `w=` and `h=`, or leave them out").into());
+        }
+        replace_file(path, |out| {
+            let image = self.offset..self.file.metadata()?.len();
+            elf::write(program, filled.as_ref(), [columns, rows], image.end - image.start, out)?;
+            io::copy(&mut format::part(&self.file, &image)?, out).map(drop)
+        })
+    }
+
+    /// What the ELF file around it says.
+    pub(crate) fn elf_summary(&self) -> Result<elf::Summary> {
+        elf::summary(&self.file).ok_or_else(|| {
+            let message = format!("`{}` is not an ELF file, or is damaged", self.path.display());
+            file_error(message).help("`mielf` makes one from an image").into()
+        })
+    }
+
     /// Loads the program, with the hardware's flat addressing, and fills its memory.
     pub fn load(&self, options: Options) -> Result<Sim> {
         let mut sim = self.design()?.load_with(options.arch(self.arch()).allow(Code::OutOfBounds))?;
@@ -100,7 +143,7 @@ impl Image {
 
     /// Writes the stored values into `sim`, which was loaded from [`design`](Self::design).
     pub fn restore(&self, sim: &mut Sim) -> Result<()> {
-        let Image { path, file, contents } = self;
+        let Image { path, file, contents, .. } = self;
         let unreadable = |cause| io_error("read", path, &cause);
         if let Some(Memory { kernels, values }) = &contents.memory {
             let values = format::part(file, values).map_err(unreadable)?;

@@ -28,6 +28,9 @@ const IGNORED: &[(&str, usize)] = &[
     ("w", 0),
 ];
 
+/// How a usage shows a file that is given without a key. It is also the key that finds the file.
+pub const OPERAND: &str = "FILE";
+
 /// The keys and values that a tool was given, in order. A flag has an empty value.
 pub struct Arguments {
     usage: &'static str,
@@ -40,7 +43,9 @@ impl Arguments {
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
             let (key, value) = word.split_once('=').unwrap_or((&word, ""));
-            if word == "set" {
+            if !word.starts_with('-') && tool.keys().any(|known| known == OPERAND) {
+                pairs.push((OPERAND.to_owned(), word));
+            } else if word == "set" {
                 pairs.push((word, words.next().unwrap_or_default()));
             } else if tool.keys().any(|known| known == key) {
                 pairs.push((key.to_owned(), value.to_owned()));

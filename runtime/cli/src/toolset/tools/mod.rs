@@ -2,6 +2,7 @@
 
 mod arguments;
 mod compare;
+mod elf;
 mod hex;
 mod make;
 mod map;
@@ -69,7 +70,8 @@ const TOOLS: &[Tool] = &[
         strict: false,
         run: |args| copy(args, "image", "out"),
     },
-    Tool { usage: "mielf image=FILE elf=FILE", strict: false, run: |args| copy(args, "image", "elf") },
+    Tool { usage: "mielf image=FILE elf=FILE [w=COLUMNS] [h=ROWS]", strict: false, run: elf::mielf },
+    Tool { usage: "cs-readelf [--fs] [--rect] [--arch] FILE", strict: true, run: elf::readelf },
     Tool { usage: "elfmi elf=FILE image=FILE", strict: false, run: |args| copy(args, "elf", "image") },
     Tool { usage: "weight [image=FILE] [out=FILE] [map=FILE]", strict: false, run: reports::weight },
     Tool {
@@ -129,7 +131,7 @@ fn carbide(args: &Arguments) -> Result<Status> {
     Err(args.usage_error("kernels are compiled with their layout, by `paint`".into()))
 }
 
-/// Linking and converting have nothing to do, since every step reads the one format.
+/// Every step reads the one format, so linking has nothing to do and converting only drops the ELF wrapper.
 fn copy(args: &Arguments, from: &str, to: &str) -> Result<Status> {
     Image::open(args.only_path(from)?)?.save(args.path(to)?, None)?;
     Ok(Status::Success)

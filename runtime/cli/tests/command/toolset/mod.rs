@@ -1,6 +1,7 @@
 //! The toolset, used from a shell as a Makefile would.
 #![cfg(unix)]
 
+mod elf;
 mod export;
 mod make;
 mod stored;

@@ -23,7 +23,7 @@ pub(super) fn load(path: &str, by: &Span) -> Option<Text> {
 }
 
 /// The modules that the book tells users to import. One that another brings in comes before it.
-const MODULES: [&str; 5] = ["group", "collectives", "math", "mailbox", "messages"];
+const MODULES: [&str; 6] = ["group", "collectives", "math", "mailbox", "messages", "bsp"];
 
 /// The module that gives a kernel a function, a constant or a parameter called `name`.
 pub(crate) fn module_declaring(name: &str) -> Option<&'static str> {

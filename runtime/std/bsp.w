@@ -23,8 +23,8 @@ u32 bsp_outbox[BSP_WAVELETS], bsp_relay[BSP_WAVELETS], bsp_inbox[BSP_WAVELETS];
 
 struct {
     xp sent, relayed, arrived; // the wavelets in each buffer
-    xp taken; // those of the inbox that have been handed out
-    xp words; // the size of the messages in the outbox
+    xp taken;                  // those of the inbox that have been handed out
+    xp words;                  // the size of the messages in the outbox
 } bsp;
 
 // Sends a scalar or a struct to the PE at `(x, y)` of the group, which may be this one.

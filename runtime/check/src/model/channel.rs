@@ -96,6 +96,8 @@ pub(super) struct Channel {
     pub remaining: u8,
     /// The buffer whose message is entering, which locks the others out.
     pub owner: Option<Color>,
+    /// Whether a feeder has found it full since it last lost a wavelet.
+    pub is_awaited: bool,
     pub is_scheduled: bool,
 }
 
@@ -117,6 +119,7 @@ impl Channel {
             heading: Port::Core,
             remaining: 0,
             owner: None,
+            is_awaited: false,
             is_scheduled: false,
         }
     }

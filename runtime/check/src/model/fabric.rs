@@ -308,6 +308,10 @@ impl Model<'_> {
             Ok(_) if is_popped && token.data().is_none() => {
                 return self.suspend(actor, id, "a control wavelet", token);
             }
+            Err(Refusal::Full) if let Target::Buffer(.., next, _) = target => {
+                self.state.channels[next].is_awaited = true;
+                return None;
+            }
             result => result.ok()?,
         };
         if self.grant == Some(actor) {
@@ -449,7 +453,16 @@ impl Model<'_> {
             }
             Buffer::Router(_) | Buffer::Output(_) | Buffer::Input(_) => {}
         }
-        self.wake_feeders(pe, buffer, id);
+        self.make_room(pe, buffer, id);
+    }
+
+    /// Wakes whoever waits for the room that a buffer has just gained.
+    pub(super) fn make_room(&mut self, pe: Pe, buffer: Buffer, id: ChannelId) {
+        if let Buffer::Output(queue) = buffer {
+            self.wake(pe, Need::Output(queue));
+        } else if std::mem::take(&mut self.state.channels[id].is_awaited) {
+            self.wake_feeders(pe, buffer, id);
+        }
     }
 
     /// Shows `each` the buffers that could pass a wavelet to this one as its switch stands, with their ports.
@@ -504,11 +517,8 @@ impl Model<'_> {
         }
     }
 
-    /// Wakes whoever may have waited for this buffer to take a wavelet.
-    pub(super) fn wake_feeders(&mut self, pe: Pe, buffer: Buffer, id: ChannelId) {
-        if let Buffer::Output(queue) = buffer {
-            return self.wake(pe, Need::Output(queue));
-        }
+    /// Wakes the buffers that may have waited for this one to take a wavelet.
+    fn wake_feeders(&mut self, pe: Pe, buffer: Buffer, id: ChannelId) {
         let (mut feeders, mut len) = ([(pe, buffer); 8], 0);
         self.for_each_feeder(pe, buffer, id, |pe, buffer, _| (feeders[len], len) = ((pe, buffer), len + 1));
         while len > 0 {

@@ -92,7 +92,7 @@ impl Model<'_> {
             channel.wavelets = channel.wavelets.saturating_add(count);
             self.state.runs.pop(channel, count);
             self.channel_stamps[id] = self.time;
-            self.wake_feeders(cx.pe, Buffer::Input(queue), id);
+            self.make_room(cx.pe, Buffer::Input(queue), id);
         }
     }
 

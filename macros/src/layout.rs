@@ -58,7 +58,7 @@ pub fn resume(delivery: Delivery) -> TokenStream {
         return delivery.fetch(&composition.pending, &texts, "resume_layout");
     }
     diagnostics.extend(found.into_iter().filter(|_| is_readable));
-    Program { item, texts, layout, composition, kernels: Vec::new() }.finish(diagnostics, runtime)
+    Program { item, runtime, texts, layout, composition, kernels: Vec::new() }.finish(diagnostics)
 }
 
 /// Reports `diagnostics`, and publishes the item for other macro calls.
@@ -115,6 +115,7 @@ fn out_of_reach(kernel: &Name) -> Diagnostic {
 /// A layout, with all that it names.
 pub struct Program<'a> {
     pub item: &'a Item,
+    pub runtime: &'a TokenTree,
     pub texts: Texts,
     pub layout: Layout,
     pub composition: Composition,
@@ -123,17 +124,17 @@ pub struct Program<'a> {
 }
 
 impl Program<'_> {
-    fn finish(mut self, mut diagnostics: Vec<Diagnostic>, runtime: &TokenTree) -> TokenStream {
-        let mut from_files = FileKernels::new(self.item);
+    fn finish(mut self, mut diagnostics: Vec<Diagnostic>) -> TokenStream {
+        let mut from_files = FileKernels::new(self.item, self.runtime);
         let first_types = self.item.signature.instances().swap_remove(0);
         for placed in self.composition.kernels.clone() {
             let kernel = match placed.reference {
                 Some(reference) => {
                     let kernel = self.instance(&placed, &first_types).map(|instance| instance.kernel);
-                    Some(Placed::from_rust(placed, reference, kernel, &self, runtime))
+                    Some(Placed::from_rust(placed, reference, kernel, &self))
                 }
                 None => read(&placed.name, &placed.written, &mut self.texts, &mut diagnostics)
-                    .map(|(instance, is_sound)| from_files.add(placed, instance, is_sound, runtime)),
+                    .map(|(instance, is_sound)| from_files.add(placed, instance, is_sound)),
             };
             self.kernels.extend(kernel);
         }
@@ -143,17 +144,17 @@ impl Program<'_> {
         let is_whole =
             self.layout.root.is_some() && self.texts.references_are_sound() && !has_errors(&diagnostics);
         let mistakes = is_whole.then(|| checks::run(&mut self, &mut diagnostics));
-        let members = emit::layout_members(&self, is_whole && !has_errors(&diagnostics), runtime);
-        let stand_ins = self.stand_ins(&diagnostics, runtime);
+        let members = emit::layout_members(&self, is_whole && !has_errors(&diagnostics));
+        let stand_ins = self.stand_ins(&diagnostics);
         let items = quote!(#mistakes #members #stand_ins #from_files);
         conclude(self.item, ItemKind::Layout, &self.texts, diagnostics, &items)
     }
 
     /// What takes the place of the regions' constants when a mistake has left the layout without regions.
-    fn stand_ins(&self, diagnostics: &[Diagnostic], runtime: &TokenTree) -> Option<TokenStream> {
+    fn stand_ins(&self, diagnostics: &[Diagnostic]) -> Option<TokenStream> {
         let first = diagnostics.iter().find(|found| found.is_error() && self.texts.is_in_body(found))?;
         let error = || report(std::slice::from_ref(first), &self.texts, self.item);
-        self.layout.root.is_none().then(|| emit::unknown_regions(self.item, &error(), runtime))
+        self.layout.root.is_none().then(|| emit::unknown_regions(self.item, &error(), self.runtime))
     }
 
     /// A kernel of `tungsten!` where the layout's type parameters are `types`, unless the builder makes it.

@@ -46,7 +46,8 @@ impl Program<'_> {
     }
 
     /// The call that hands [`levels`](Self::levels) to a `Design`.
-    pub fn levels_call(&self, runtime: &TokenTree) -> Option<TokenStream> {
+    pub fn levels_call(&self) -> Option<TokenStream> {
+        let runtime = self.runtime;
         let kernels = self.kernel_levels().map(|(text, inner)| {
             let (Source { name, first_line, text, .. }, inner) = (&*text.source, inner.expression(runtime));
             quote!(.within(&#runtime::generated::source(&(#name, #first_line, #text)), &#inner))

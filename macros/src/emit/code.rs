@@ -9,13 +9,13 @@ use tungsten_ir::kernel::{
 };
 
 use super::declarations::{Emitter, field, scalar};
-use super::{float, variant};
+use super::{array, call, float, member, variant};
 use crate::names;
 
 /// Rust's own operator for `op`, or else the builder's method, which is named after it.
-fn spelling(op: BinaryOp) -> Result<TokenStream, Ident> {
+fn spelling(op: BinaryOp) -> Result<TokenStream, String> {
     if op.is_comparison() || op.is_logical() || matches!(op, BinaryOp::Min | BinaryOp::Max) {
-        return Err(names::ident(&names::snake_case(&format!("{op:?}"))));
+        return Err(names::snake_case(&format!("{op:?}")));
     }
     let spacing = |at| if at + 1 < op.symbol().len() { Spacing::Joint } else { Spacing::Alone };
     Ok(op
@@ -29,11 +29,6 @@ fn spelling(op: BinaryOp) -> Result<TokenStream, Ident> {
 fn method<const N: usize>(receiver: impl ToTokens, method: &str, arguments: [TokenStream; N]) -> TokenStream {
     let method = format_ident!("{method}");
     quote!(#receiver.#method(#(#arguments),*))
-}
-
-fn array(items: impl IntoIterator<Item = TokenStream>) -> TokenStream {
-    let items = items.into_iter();
-    quote!([#(#items),*])
 }
 
 impl Emitter<'_> {
@@ -50,20 +45,14 @@ impl Emitter<'_> {
                 method(self.endpoint(*from), "receive", [ty])
             }
             ExprKind::Receive(from) => method(self.endpoint(*from), "receive", []),
-            ExprKind::Unary(op, value) => {
-                let value = self.operand(value);
-                match op {
-                    UnaryOp::Negate => quote!(-#value),
-                    UnaryOp::Complement => quote!(!#value),
-                    UnaryOp::Not => quote!(#value.logical_not()),
-                }
-            }
+            ExprKind::Unary(op, value) => match (op, self.operand(value)) {
+                (UnaryOp::Negate, value) => quote!(-#value),
+                (UnaryOp::Complement, value) => quote!(!#value),
+                (UnaryOp::Not, value) => quote!(#value.logical_not()),
+            },
             ExprKind::Binary(op, left, right) => match spelling(*op) {
                 Ok(operator) => TokenStream::from_iter([self.operand(left), operator, self.operand(right)]),
-                Err(method) => {
-                    let (left, right) = (self.operand(left), self.expr(right));
-                    quote!(#left.#method(#right))
-                }
+                Err(name) => method(self.operand(left), &name, [self.expr(right)]),
             },
             ExprKind::Select(condition, then, otherwise) => {
                 method(self.operand(condition), "select", [self.expr(then), self.expr(otherwise)])
@@ -88,8 +77,7 @@ impl Emitter<'_> {
     }
 
     pub fn item(&self, expr: &Expr) -> TokenStream {
-        let expr = self.expr(expr);
-        quote!(Item::of(#expr))
+        call!(Item::of(self.expr(expr)))
     }
 
     fn endpoint(&self, endpoint: Endpoint) -> Ident {
@@ -132,14 +120,9 @@ impl Emitter<'_> {
 
     pub fn init(&self, init: &Init) -> TokenStream {
         match init {
-            Init::Value(value) => {
-                let value = self.expr(value);
-                quote!(Init::value(#value))
-            }
-            Init::List(items, _) => literal_table(items).unwrap_or_else(|| {
-                let items = array(items.iter().map(|item| self.init(item)));
-                quote!(Init::list(#items))
-            }),
+            Init::Value(value) => call!(Init::value(self.expr(value))),
+            Init::List(items, _) => literal_table(items)
+                .unwrap_or_else(|| call!(Init::list(array(items.iter().map(|item| self.init(item)))))),
         }
     }
 
@@ -158,10 +141,7 @@ impl Emitter<'_> {
     fn pieces(&self, pieces: &[Piece]) -> TokenStream {
         array(pieces.iter().map(|piece| match piece {
             Piece::Text(text) => quote!(Piece::text(#text)),
-            Piece::Value(value) => {
-                let value = self.expr(value);
-                quote!(Piece::value(#value))
-            }
+            Piece::Value(value) => call!(Piece::value(self.expr(value))),
         }))
     }
 
@@ -179,17 +159,12 @@ impl Emitter<'_> {
     }
 
     pub fn statement(&mut self, statement: &Stmt) -> TokenStream {
-        let function = |name: &str, arguments: &[TokenStream]| {
-            let name = format_ident!("{name}");
-            quote!(Stmt::#name(#(#arguments),*))
-        };
         match &statement.kind {
             StmtKind::Declare(var, None) => method(self.handle(*var), "declare", []),
             StmtKind::Declare(var, Some(init)) => method(self.handle(*var), "declare_as", [self.init(init)]),
             StmtKind::Assign(place, value) => method(self.place(place), "set", [self.expr(value)]),
             StmtKind::Update(place, op, value) => {
-                let op = variant(op);
-                method(self.place(place), "update", [quote!(BinaryOp::#op), self.expr(value)])
+                method(self.place(place), "update", [member(quote!(BinaryOp), op), self.expr(value)])
             }
             StmtKind::Copy(to, from) => method(self.place(to), "copy_from", [self.place(from)]),
             StmtKind::SetBase(var, address) => method(self.handle(*var), "set_base", [self.expr(address)]),
@@ -201,27 +176,27 @@ impl Emitter<'_> {
             }
             StmtKind::Flip(socket) => method(self.handle(*socket), "flip", []),
             StmtKind::Call(call) => self.call("call", call),
-            StmtKind::Discard(value) => function("discard", &[self.expr(value)]),
-            StmtKind::Block(block) => function("block", &[self.block(block)]),
+            StmtKind::Discard(value) => call!(Stmt::discard(self.expr(value))),
+            StmtKind::Block(block) => call!(Stmt::block(self.block(block))),
             StmtKind::If(condition, then, None) => {
-                function("when", &[self.expr(condition), self.nested(then)])
+                call!(Stmt::when(self.expr(condition), self.nested(then)))
             }
             StmtKind::If(condition, then, Some(otherwise)) => {
-                function("either", &[self.expr(condition), self.nested(then), self.nested(otherwise)])
+                call!(Stmt::either(self.expr(condition), self.nested(then), self.nested(otherwise)))
             }
             StmtKind::While(Some(condition), body) => {
-                function("repeat_while", &[self.expr(condition), self.nested(body)])
+                call!(Stmt::repeat_while(self.expr(condition), self.nested(body)))
             }
-            StmtKind::While(None, body) => function("forever", &[self.nested(body)]),
+            StmtKind::While(None, body) => call!(Stmt::forever(self.nested(body))),
             StmtKind::For(repeat) => self.repeat(repeat),
             StmtKind::Sum(sum) => self.sum(sum),
-            StmtKind::Break => function("break_loop", &[]),
-            StmtKind::Continue => function("continue_loop", &[]),
-            StmtKind::Return(None) => function("leave", &[]),
+            StmtKind::Break => call!(Stmt::break_loop()),
+            StmtKind::Continue => call!(Stmt::continue_loop()),
+            StmtKind::Return(None) => call!(Stmt::leave()),
             StmtKind::Return(Some(value)) => {
                 method(self.function.map(|function| self.handle(function)), "give", [self.expr(value)])
             }
-            StmtKind::Parallel(arms) => function("parallel", &[self.block(arms)]),
+            StmtKind::Parallel(arms) => call!(Stmt::parallel(self.block(arms))),
             StmtKind::Dispatch(dispatch) => self.dispatch(dispatch),
             StmtKind::Signal(lock) => method(self.handle(*lock), "signal", []),
             StmtKind::Wait(lock) => method(self.handle(*lock), "wait", []),
@@ -233,9 +208,9 @@ impl Emitter<'_> {
             StmtKind::Microthread(enabled, body) => {
                 method(self.nested(body), "microthread", [quote!(#enabled)])
             }
-            StmtKind::Print(pieces) => function("print", &[self.pieces(pieces)]),
+            StmtKind::Print(pieces) => call!(Stmt::print(self.pieces(pieces))),
             StmtKind::Assert(condition, pieces) => {
-                function("assert", &[self.expr(condition), self.pieces(pieces)])
+                call!(Stmt::assert(self.expr(condition), self.pieces(pieces)))
             }
         }
     }

@@ -4,11 +4,11 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use tungsten_ir::Id;
 use tungsten_ir::kernel::{
-    ConstId, Direction, FifoId, FilterId, FilterKind, Formal, FunctionId, IndexId, Kernel, LockId, ParamId,
-    Placement, RecordId, Scalar, SocketId, Storage, StreamId, Type, VarId, WalkId,
+    Const, ConstId, Direction, Field, FifoId, FilterId, FilterKind, Formal, FunctionId, IndexId, Kernel,
+    LockId, ParamId, Placement, RecordId, Scalar, SocketId, Storage, StreamId, Type, VarId, WalkId,
 };
 
-use super::{option, variant};
+use super::{call, member, option, variant};
 
 /// Writes the calls on a `KernelBuilder` named `k`.
 pub struct Emitter<'a> {
@@ -121,13 +121,10 @@ impl Emitter<'_> {
 
     fn constants(&mut self) {
         for (id, param) in self.kernel.params.iter() {
-            let (name, ty) = (&param.name.text, scalar(param.ty));
-            self.declare(id, quote!(param(#name, #ty)));
+            self.declare(id, call!(param(param.name.text, scalar(param.ty))));
         }
-        for (id, constant) in self.kernel.consts.iter() {
-            let (name, ty, value) =
-                (&constant.name.text, scalar(constant.value.ty), self.expr(&constant.value));
-            self.declare(id, quote!(constant(#name, #ty, #value)));
+        for (id, Const { name, value }) in self.kernel.consts.iter() {
+            self.declare(id, call!(constant(name.text, scalar(value.ty), self.expr(value))));
         }
         for (id, param) in self.kernel.params.iter() {
             if let Some(default) = &param.default {
@@ -142,9 +139,9 @@ impl Emitter<'_> {
             self.declare(id, if record.is_union { quote!(union(#name)) } else { quote!(structure(#name)) });
         }
         for (id, record) in self.kernel.records.iter() {
-            for (index, member) in record.fields.iter().enumerate() {
-                let (field, record, ty) = (field(id, index), self.handle(id), self.ty(&member.ty));
-                let name = option(member.name.as_ref().map(|name| &name.text));
+            for (index, Field { name, ty }) in record.fields.iter().enumerate() {
+                let (field, record, ty) = (field(id, index), self.handle(id), self.ty(ty));
+                let name = option(name.as_ref().map(|name| &name.text));
                 self.out.extend(quote!(let #field = k.field(#record, #name, #ty);));
             }
         }
@@ -161,8 +158,7 @@ impl Emitter<'_> {
             self.declare(id, quote!(#method(#name, #ty)));
         }
         for (id, index) in self.kernel.indices.iter() {
-            let name = &index.name.text;
-            self.declare(id, quote!(index(#name)));
+            self.declare(id, call!(index(index.name.text)));
         }
     }
 
@@ -191,8 +187,8 @@ impl Emitter<'_> {
             if let Some(ty) = socket.ty {
                 self.amend("carries", id, scalar(ty));
             }
-            if let Some(direction) = socket.direction.map(variant) {
-                self.amend("direction", id, quote!(Direction::#direction));
+            if let Some(direction) = socket.direction {
+                self.amend("direction", id, member(quote!(Direction), direction));
             }
             for direction in [Direction::In, Direction::Out] {
                 if let Some(queue) = socket.queue(direction) {
@@ -207,15 +203,10 @@ impl Emitter<'_> {
         for (id, filter) in self.kernel.filters.iter() {
             let name = &filter.name.text;
             let call = match &filter.kind {
-                FilterKind::Range { min, max } => {
-                    let (min, max) = (self.expr(min), self.expr(max));
-                    quote!(range_filter(#name, #min, #max))
-                }
+                FilterKind::Range { min, max } => call!(range_filter(name, self.expr(min), self.expr(max))),
                 FilterKind::Counter { limit, max_pass, state } => {
-                    let limit = self.expr(limit);
-                    let [max_pass, state] =
-                        [max_pass, state].map(|value| option(value.as_ref().map(|value| self.item(value))));
-                    quote!(counter_filter(#name, #limit, #max_pass, #state))
+                    let item = |value: &Option<_>| option(value.as_ref().map(|value| self.item(value)));
+                    call!(counter_filter(name, self.expr(limit), item(max_pass), item(state)))
                 }
             };
             self.declare(id, call);
@@ -245,21 +236,19 @@ impl Emitter<'_> {
 
     fn endpoints(&mut self) {
         for (id, fifo) in self.kernel.fifos.iter() {
-            let (name, ty, memory) = (&fifo.name.text, scalar(fifo.ty), self.handle(fifo.memory));
-            self.declare(id, quote!(fifo(#name, #ty, #memory)));
+            self.declare(id, call!(fifo(fifo.name.text, scalar(fifo.ty), self.handle(fifo.memory))));
         }
         for (id, lock) in self.kernel.locks.iter() {
-            let name = &lock.name.text;
-            self.declare(id, quote!(lock(#name)));
+            self.declare(id, call!(lock(lock.name.text)));
         }
         for (id, stream) in self.kernel.streams.iter() {
-            let name = &stream.name.text;
-            self.declare(id, quote!(stream(#name)));
+            self.declare(id, call!(stream(stream.name.text)));
         }
         for (id, walk) in self.kernel.walks.iter() {
-            let (name, ranges, element) =
-                (&walk.name.text, self.ranges(&walk.ranges), self.place(&walk.element));
-            self.declare(id, quote!(walk(#name, #ranges, #element)));
+            self.declare(
+                id,
+                call!(walk(walk.name.text, self.ranges(&walk.ranges), self.place(&walk.element))),
+            );
         }
     }
 

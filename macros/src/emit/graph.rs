@@ -1,6 +1,6 @@
 //! The builder calls for a layout: one for each node of its graph.
 
-use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use tungsten_ir::Id;
 use tungsten_ir::fabric::{Pop, Ports};
@@ -11,7 +11,7 @@ use tungsten_ir::layout::{
 };
 
 use super::kernel::slots;
-use super::{Placed, constants, float, option, positions, scope, variant};
+use super::{Placed, array, call, constants, float, member, option, positions, scope};
 use crate::layout::Program;
 
 /// The variable that holds a node.
@@ -33,27 +33,19 @@ macro_rules! nodes {
 
 nodes!(ParamId: "parameter", NumberId: "number", BankId: "bank", ColorId: "color", RegionId: "region");
 
-/// `method(arguments)`, where each argument is a node or anything that `quote!` takes.
-macro_rules! call {
-    ($method:ident($($argument:expr),*)) => {{
-        let arguments: &[TokenStream] = &[$($argument.to_token_stream()),*];
-        quote!($method(#(#arguments),*))
-    }};
-}
-
 /// The statements that build `layout` in `builder`, and then the arguments of `generated::design`.
-pub fn layout(program: &Program<'_>, runtime: &TokenTree) -> (TokenStream, TokenStream) {
-    let (mut layout, kernels) = (program.layout.clone(), program.kernels.as_slice());
+pub fn layout(program: &Program<'_>) -> (TokenStream, TokenStream) {
+    let (mut layout, Program { kernels, runtime, .. }) = (program.layout.clone(), program);
     let instances = kernels.iter().enumerate().filter(|(_, it)| it.module.is_none()).map(|(position, it)| {
         let (name, instance) = (format_ident!("kernel_{position}"), &it.instance);
         quote!(let #name = <#instance as #runtime::generated::Instance>::kernel();)
     });
     order_bindings(&mut layout, kernels);
     let params = layout.params.iter().map(|(id, param)| {
-        let ty = option(param.ty.map(variant).map(|ty| quote!(typed_ir::NumberType::#ty)));
+        let ty = option(param.ty.map(|ty| member(quote!(typed_ir::NumberType), ty)));
         (id.var(), call!(parameter(param.name.text, ty)))
     });
-    let number = |id, op| rust_number(program, id, runtime).unwrap_or_else(|| number(op));
+    let number = |id, op| rust_number(program, id).unwrap_or_else(|| number(op));
     let numbers = layout.numbers.iter().map(|(id, node)| (id.var(), number(id, &node.op)));
     let banks = layout.banks.iter().map(|(id, node)| (id.var(), call!(bank(node.op.var()))));
     let colors = layout.colors.iter().map(|(id, node)| (id.var(), color(&node.op)));
@@ -71,11 +63,11 @@ pub fn layout(program: &Program<'_>, runtime: &TokenTree) -> (TokenStream, Token
 }
 
 /// The call for a number that comes from Rust.
-fn rust_number(program: &Program<'_>, id: NumberId, runtime: &TokenTree) -> Option<TokenStream> {
+fn rust_number(program: &Program<'_>, id: NumberId) -> Option<TokenStream> {
     let number = program.composition.numbers.iter().find(|number| number.number == id)?;
-    let (name, arguments) = (&program.item.name, program.item.signature.arguments());
-    let owner =
-        number.owner.map_or(quote!(#name<#arguments>), |owner| scope::referenced(program, owner, runtime));
+    let (name, arguments, runtime) =
+        (&program.item.name, program.item.signature.arguments(), program.runtime);
+    let owner = number.owner.map_or(quote!(#name<#arguments>), |owner| scope::referenced(program, owner));
     let key = constants::key(&number.span);
     Some(call!(number(quote!(<#owner as #runtime::generated::Constants>::constant(&[#key]).number()))))
 }
@@ -104,8 +96,7 @@ fn number(op: &NumberOp) -> TokenStream {
         NumberOp::Param(param) => call!(number(param.var())),
         NumberOp::Negate(value) => call!(negate(value.var())),
         NumberOp::Binary(operator, left, right) => {
-            let operator = variant(operator);
-            call!(binary(left.var(), quote!(typed_ir::Operator::#operator), right.var()))
+            call!(binary(left.var(), member(quote!(typed_ir::Operator), operator), right.var()))
         }
         NumberOp::Select(select) => setif(select),
         NumberOp::Range(lo, hi) => call!(range(lo.var(), hi.var())),
@@ -125,10 +116,7 @@ fn color(op: &ColorOp) -> TokenStream {
 }
 
 fn region(op: &RegionOp, kernels: &[Placed]) -> TokenStream {
-    let axis = |axis| {
-        let axis = variant(axis);
-        quote!(typed_ir::Axis::#axis)
-    };
+    let axis = |axis| member(quote!(typed_ir::Axis), axis);
     match op {
         RegionOp::Rect { x, y, width, height, dimensions } if dimensions.is_empty() => {
             call!(rect(x.var(), y.var(), width.var(), height.var()))
@@ -175,8 +163,7 @@ fn region(op: &RegionOp, kernels: &[Placed]) -> TokenStream {
 }
 
 fn list(nodes: &[impl Node]) -> TokenStream {
-    let nodes = nodes.iter().map(|node| node.var());
-    quote!([#(#nodes),*])
+    array(nodes.iter().map(|node| node.var()))
 }
 
 /// The kernel's struct of bindings, if it has one. Code that the layout never places may not fit that, and
@@ -223,13 +210,11 @@ fn value(binding: &Binding) -> Ident {
 }
 
 fn rule(Rule { route, trims }: &Rule) -> TokenStream {
-    let ports = |ports: Ports| {
-        let ports = ports.iter().map(variant);
-        quote!([#(typed_ir::Port::#ports),*])
-    };
+    let port = |port| member(quote!(typed_ir::Port), port);
+    let ports = |ports: Ports| array(ports.iter().map(port));
     let mut calls = Vec::new();
     for (index, (position, trim)) in route.positions.iter().zip(trims).enumerate() {
-        let input = position.input.map(variant).map_or(quote!(None), |port| quote!(typed_ir::Port::#port));
+        let input = position.input.map_or(quote!(None), port);
         let outputs = ports(position.outputs);
         calls.push(if index == 0 { call!(new(input, outputs)) } else { call!(then(input, outputs)) });
         calls.extend(position.swaps.then(|| quote!(swapped())));
@@ -237,8 +222,7 @@ fn rule(Rule { route, trims }: &Rule) -> TokenStream {
         calls.extend((!trim.outputs.is_empty()).then(|| call!(trim_outputs(ports(trim.outputs)))));
         calls.extend((index > 0 && index == usize::from(route.start)).then(|| quote!(starting())));
     }
-    let pop = variant(route.pop);
-    calls.extend((route.pop != Pop::Never).then(|| quote!(pop(typed_ir::Pop::#pop))));
+    calls.extend((route.pop != Pop::Never).then(|| call!(pop(member(quote!(typed_ir::Pop), route.pop)))));
     calls.extend(route.ring.then(|| quote!(ring())));
     quote!(typed_ir::Rule::#(#calls).*)
 }

@@ -1,6 +1,6 @@
 //! The Rust module that a kernel becomes.
 
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use tungsten_ir::Id;
 use tungsten_ir::holes::Hole;
@@ -72,7 +72,7 @@ pub fn tungsten_item(
         (ItemKind::Kernel, _) => {
             let records =
                 Records::new(instances, signature, Some(texts), item.start(), &attributes.derives, runtime);
-            let contents = kernel_module(instances, signature, &records, is_sound, Some(texts), runtime);
+            let contents = kernel_module(instances, &records, is_sound, Some(texts));
             let used = records.imports_used();
             let references = texts.own_references().filter(|it| used.contains(&it.name.as_str()));
             let names = scope::names(&quote!(), &quote!(#name::__Imports), references, texts, runtime);
@@ -122,12 +122,11 @@ fn instance_impl(
 /// The contents of a kernel's module. `texts` are those of its macro call, unless it is read from a file.
 pub fn kernel_module(
     instances: &[(Types, Instance)],
-    signature: &Signature,
     records: &Records<'_>,
     is_sound: bool,
     texts: Option<&Texts>,
-    runtime: &TokenTree,
 ) -> TokenStream {
+    let Records { signature, runtime, .. } = records;
     let (first, arguments) = (&instances[0].1, signature.arguments());
     let build = |instance| if is_sound { build(instance, texts, runtime) } else { never_runs() };
     let constant = instances.iter().any(|(_, it)| !it.constants.is_empty());
@@ -135,7 +134,7 @@ pub fn kernel_module(
         constant.then(|| quote!(<__Definition<#arguments> as #runtime::generated::Constants>::constant));
     let (items, kernel) = if signature.generics.is_empty() {
         let (build, constant, bindings) =
-            (build(first), constant.into_iter(), bindings(&first.kernel, records.span, runtime));
+            (build(first), constant.into_iter(), bindings(&first.kernel, records));
         let items = quote! {
             /// The kernel's IR.
             pub static KERNEL: #runtime::generated::Lazy<#runtime::build::Kernel> = #runtime::generated::Lazy::new(|| {
@@ -206,11 +205,8 @@ fn generic_kernel<'a>(
 }
 
 /// The statements that build one instance. They call `constant` for each value that comes from Rust.
-fn build(
-    Instance { kernel, constants }: &Instance,
-    texts: Option<&Texts>,
-    runtime: &TokenTree,
-) -> TokenStream {
+fn build(instance: &Instance, texts: Option<&Texts>, runtime: &TokenTree) -> TokenStream {
+    let Instance { kernel, constants } = instance;
     let (statements, positions) = (declarations::kernel(kernel), positions(kernel.clone()));
     let fills = constants.iter().filter_map(|constant| {
         let (hole, index) = match constant.hole {
@@ -231,7 +227,7 @@ fn build(
     }
 }
 
-fn bindings(kernel: &Kernel, span: Span, runtime: &TokenTree) -> TokenStream {
+fn bindings(kernel: &Kernel, &Records { span, runtime, .. }: &Records<'_>) -> TokenStream {
     let slots = slots(kernel);
     let (names, fields): (Vec<_>, Vec<_>) = slots.iter().map(|slot| (slot.name, &slot.field)).unzip();
     let declared = slots.iter().map(|Slot { name, field, is_socket, is_required }| {

@@ -39,12 +39,11 @@ impl Placed {
         id: ReferenceId,
         kernel: Option<Kernel>,
         program: &Program<'_>,
-        runtime: &TokenTree,
     ) -> Self {
         let reference = &program.composition.references[id];
         let is_plain = reference.owner.is_none() && reference.arguments.is_empty() && kernel.is_some();
         let module = is_plain.then(|| program.texts.path(&reference.name.text));
-        Self { placed, kernel, instance: scope::referenced(program, id, runtime), module }
+        Self { placed, kernel, instance: scope::referenced(program, id), module }
     }
 
     /// The constant called `name` that holds its symbols on `region`.
@@ -67,29 +66,24 @@ impl Placed {
 /// The module that holds the kernels which a layout reads from files: `bench_kernels` for `Bench`.
 pub struct FileKernels<'a> {
     layout: &'a Item,
+    runtime: &'a TokenTree,
     name: Ident,
     scope: Scope,
     modules: TokenStream,
 }
 
 impl<'a> FileKernels<'a> {
-    pub fn new(layout: &'a Item) -> Self {
+    pub fn new(layout: &'a Item, runtime: &'a TokenTree) -> Self {
         let name = names::ident(&format!("{}_kernels", names::snake_case(&layout.name())));
-        Self { layout, name, scope: Scope::without(&[]), modules: TokenStream::new() }
+        Self { layout, runtime, name, scope: Scope::without(&[]), modules: TokenStream::new() }
     }
 
-    pub fn add(
-        &mut self,
-        placed: PlacedKernel,
-        instance: Instance,
-        is_sound: bool,
-        runtime: &TokenTree,
-    ) -> Placed {
+    pub fn add(&mut self, placed: PlacedKernel, instance: Instance, is_sound: bool) -> Placed {
         let (outer, name) = (&self.name, self.scope.claim(file_stem(&placed.name.text)));
         let doc = format!("The Tungsten kernel `{}`.", placed.name);
         let (instances, signature) = ([(Types::new(), instance)], Signature::default());
-        let records = Records::new(&instances, &signature, None, self.layout.start(), &[], runtime);
-        let contents = kernel_module(&instances, &signature, &records, is_sound, None, runtime);
+        let records = Records::new(&instances, &signature, None, self.layout.start(), &[], self.runtime);
+        let contents = kernel_module(&instances, &records, is_sound, None);
         self.modules.extend(quote!(#[doc = #doc] pub mod #name { #contents }));
         let (module, [(_, Instance { kernel, .. })]) = (quote!(#outer::#name), instances);
         let instance = scope::type_of(&module, ItemKind::Kernel, &quote!());
@@ -214,7 +208,7 @@ pub fn layout_struct(item: &Item, runtime: &TokenTree) -> TokenStream {
 }
 
 /// A constant of symbols for each region that runs one kernel, and for each kernel.
-fn regions(Program { layout, kernels, .. }: &Program<'_>, runtime: &TokenTree) -> TokenStream {
+fn regions(Program { layout, kernels, runtime, .. }: &Program<'_>) -> TokenStream {
     let regions = layout.region_names().into_iter().filter_map(|region| match region.kernels[..] {
         [kernel] => Some((region.name.text.as_str(), kernel, "The variables of this region.")),
         _ => None,
@@ -265,9 +259,9 @@ fn add_symbols(tokens: TokenStream, symbols: &mut BTreeSet<String>) {
 }
 
 /// The body of `__design`. Without generic parameters there is one design, which is built once.
-fn design(program: &Program<'_>, runtime: &TokenTree) -> TokenStream {
-    let (statements, arguments) = graph::layout(program, runtime);
-    let levels = program.levels_call(runtime);
+fn design(program: &Program<'_>) -> TokenStream {
+    let (statements, arguments) = graph::layout(program);
+    let (runtime, levels) = (program.runtime, program.levels_call());
     let build = quote!({
         use #runtime::build as typed_ir;
         #statements
@@ -283,13 +277,12 @@ fn design(program: &Program<'_>, runtime: &TokenTree) -> TokenStream {
 }
 
 /// What a layout's struct gains once all that it names has been fetched.
-pub fn layout_members(program: &Program<'_>, is_sound: bool, runtime: &TokenTree) -> TokenStream {
-    let Program { item, texts, .. } = program;
+pub fn layout_members(program: &Program<'_>, is_sound: bool) -> TokenStream {
+    let Program { item, texts, runtime, .. } = program;
     let (generics, arguments) = (item.signature.declared(runtime), item.signature.arguments());
     let owner = scope::type_of(&item.name.to_token_stream(), ItemKind::Layout, &arguments);
     let never = never_runs();
-    let (regions, design) =
-        (regions(program, runtime), if is_sound { design(program, runtime) } else { quote!({ #never }) });
+    let (regions, design) = (regions(program), if is_sound { design(program) } else { quote!({ #never }) });
     let names = scope::names(&generics, &owner, texts.own_references(), texts, runtime);
     let arms = constants::of_layout(item, texts, runtime);
     let constants = (!arms.is_empty()).then(|| constants::provide(&generics, &owner, &arms, runtime));

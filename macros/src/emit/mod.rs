@@ -13,7 +13,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use tungsten_ir::Source;
 use tungsten_ir::kernel::Scalar;
 use tungsten_ir::spans::Spans;
@@ -21,6 +21,15 @@ use tungsten_ir::spans::Spans;
 pub use self::kernel::tungsten_item;
 pub use self::layout::{FileKernels, Placed, defines_module, layout_members, layout_struct, unknown_regions};
 pub use self::records::{Member, element_impl};
+
+/// `path(arguments)`, where each argument is anything that `quote!` takes.
+macro_rules! call {
+    ($($path:ident)::+($($argument:expr),*)) => {{
+        let arguments: &[TokenStream] = &[$($argument.to_token_stream()),*];
+        quote!($($path)::+(#(#arguments),*))
+    }};
+}
+use call;
 
 /// The Rust type that stands for `ty`.
 pub fn rust_scalar(ty: Scalar, runtime: &TokenTree) -> TokenStream {
@@ -54,17 +63,25 @@ pub fn variant(value: impl Debug) -> Ident {
     format_ident!("{}", format!("{value:?}"))
 }
 
-fn option(value: Option<impl quote::ToTokens>) -> TokenStream {
+/// The same after the path of its enum.
+fn member(path: TokenStream, value: impl Debug) -> TokenStream {
+    let value = variant(value);
+    quote!(#path::#value)
+}
+
+fn array(items: impl IntoIterator<Item = impl ToTokens>) -> TokenStream {
+    let items = items.into_iter();
+    quote!([#(#items),*])
+}
+
+fn option(value: Option<impl ToTokens>) -> TokenStream {
     value.map_or(quote!(None), |value| quote!(Some(#value)))
 }
 
 fn float(value: f64) -> TokenStream {
-    if value.is_finite() {
-        let literal = Literal::f64_unsuffixed(value);
-        quote!(#literal)
-    } else {
-        let bits = value.to_bits();
-        quote!(f64::from_bits(#bits))
+    match value.is_finite() {
+        true => Literal::f64_unsuffixed(value).into_token_stream(),
+        false => call!(f64::from_bits(value.to_bits())),
     }
 }
 

@@ -35,8 +35,8 @@ enum Parameter {
 pub struct Records<'a> {
     /// The first instance. The others differ only in `generic_of`.
     kernel: &'a Kernel,
-    signature: &'a Signature,
-    runtime: &'a TokenTree,
+    pub signature: &'a Signature,
+    pub runtime: &'a TokenTree,
     /// A record that only lends its members to another, or that is imported, has no name.
     names: Table<RecordId, Option<Ident>>,
     /// The Rust structs, each with the imports that lead to it.

@@ -49,8 +49,8 @@ fn argument_type(argument: &TokenStream, is_type: bool, runtime: &TokenTree) -> 
 }
 
 /// The type that stands for an item that `program` uses, in the scope of its layout.
-pub fn referenced(program: &Program<'_>, id: ReferenceId, runtime: &TokenTree) -> TokenStream {
-    let reference = &program.composition.references[id];
+pub fn referenced(program: &Program<'_>, id: ReferenceId) -> TokenStream {
+    let (reference, runtime) = (&program.composition.references[id], program.runtime);
     let arguments = reference.arguments.iter().map(|argument| match *argument {
         GenericArgument::Type(ty) => rust_scalar(ty, runtime),
         GenericArgument::Const(value) => TokenTree::from(Literal::u64_unsuffixed(value)).into(),
@@ -65,7 +65,7 @@ pub fn referenced(program: &Program<'_>, id: ReferenceId, runtime: &TokenTree) -
     let arguments = arguments.zip(&reference.item.generics);
     let arguments =
         arguments.map(|(argument, generic)| argument_type(&argument, generic.bound.is_some(), runtime));
-    named_by(&referenced(program, owner, runtime), &reference.name.text, &Vec::from_iter(arguments), runtime)
+    named_by(&referenced(program, owner), &reference.name.text, &Vec::from_iter(arguments), runtime)
 }
 
 /// The impls of `Names` on `owner`, whose own generic parameters are `generics`.

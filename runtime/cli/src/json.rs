@@ -3,7 +3,7 @@
 
 use std::io;
 
-use serde::ser::{Error, SerializeSeq, SerializeStruct};
+use serde::ser::{Error, SerializeSeq};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 use tungsten::data::{Data, Value};

@@ -48,7 +48,8 @@ pub fn export(
         let callee = layout::Callee { kernel, stem: stem.clone(), bindings: written.bindings };
         callees.insert(&kernel.name.text, callee);
     }
-    folder.add(LAYOUT_FILE.to_owned(), layout::write(layout, parameters, program, &callees)?);
+    let original = layout::Original { layout, parameters, program, callees };
+    folder.add(LAYOUT_FILE.to_owned(), layout::write(&original)?);
 
     let rebuilt = read_back(&folder, Options { arch: program.machine.arch })?;
     folder.add("Makefile".to_owned(), make::makefile(&rebuilt));

@@ -2,12 +2,11 @@
 
 use tungsten_ir::fabric::Coord;
 
-use super::MachineState;
 use super::blocking::ChainCache;
-use super::deadlock;
 use super::endless::Rounds;
 use super::state_view::StateView;
 use super::waits::Waiters;
+use super::{MachineState, deadlock};
 
 /// The waits that a `deadlock` diagnostic blames.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,10 +10,9 @@ use tungsten_ir::{Code, Diagnostic};
 use tungsten_sim::state::Stop;
 use tungsten_sim::{EPOCH, Options, Progress, Simulator};
 
-use super::Profile;
-use super::area;
 use super::perfetto::Timeline;
 use super::record::Recording;
+use super::{Profile, area};
 use tungsten_findings::Result;
 
 /// A layout of up to this many PEs is followed whole.

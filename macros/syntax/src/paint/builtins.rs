@@ -10,7 +10,7 @@ use tungsten_ir::{Code, Diagnostic, Span, error_at};
 use super::arguments::Arguments;
 use super::inline::Inliner;
 use super::value::{Choice, Operand, Value};
-use super::{Checked, MAX_NESTING, derived};
+use super::{Checked, MAX_NESTING};
 
 pub(super) struct Builtin {
     /// How it is called, starting with its name.
@@ -177,12 +177,12 @@ fn bank(call: &mut Arguments<'_, '_>) -> Checked<Value> {
 
 fn bind(call: &mut Arguments<'_, '_>) -> Checked<Value> {
     let (region, bindings) = (call.next()?, call.next::<Rc<[Binding]>>()?);
-    derived::bind(call.inliner, region, &bindings, call.span).map(Value::Region)
+    call.inliner.rebound(region, &bindings, call.span).map(Value::Region)
 }
 
 fn measure(call: &mut Arguments<'_, '_>, axis: Axis) -> Checked<[NumberId; 2]> {
     let region = call.next()?;
-    derived::measure(call.inliner, region, axis as usize, call.span)
+    call.inliner.measure(region, axis as usize, call.span)
 }
 
 fn stackrep(call: &mut Arguments<'_, '_>, axis: Axis) -> Checked<RegionOp> {

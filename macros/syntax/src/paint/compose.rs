@@ -15,7 +15,7 @@ use tungsten_ir::{Code, Diagnostic, Id, Source, Span, Table, error_at, id};
 use super::inline::{FreeNames, Inliner};
 use super::scope::Scope;
 use super::value::{Operand, Value};
-use super::{Checked, Reported, derived};
+use super::{Checked, Reported};
 use crate::rust::{DefaultValue, Generic, GenericArgument, Item, ItemKind, Lookup, Parameter};
 
 id! {
@@ -286,7 +286,7 @@ impl Inliner<'_> {
             return Ok(());
         }
         let mut qualified = HashSet::new();
-        let copy = derived::rewritten(self, *root, span, |op| {
+        let copy = self.rewritten(*root, span, |op| {
             let is_use = !matches!(op, RegionOp::Name { .. });
             for name in region_names(op) {
                 // The layout around it may have used the name already, as in `'row.tx`.

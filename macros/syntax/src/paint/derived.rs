@@ -8,74 +8,66 @@ use tungsten_ir::{Code, Span, error_at};
 use super::Checked;
 use super::inline::Inliner;
 
-/// The regions that `root` is made from, itself included, in order.
-pub(super) fn parts(inliner: &mut Inliner<'_>, root: RegionId, span: &Span) -> Checked<BTreeSet<RegionId>> {
-    let (mut found, mut pending) = (BTreeSet::new(), vec![root]);
-    while let Some(region) = pending.pop() {
-        inliner.step(span, |_| Ok(()))?;
-        if found.insert(region) {
-            pending.extend(inliner.layout.regions[region].op.operands());
+impl Inliner<'_> {
+    /// The regions that `root` is made from, itself included, in order.
+    pub(super) fn parts(&mut self, root: RegionId, span: &Span) -> Checked<BTreeSet<RegionId>> {
+        let (mut found, mut pending) = (BTreeSet::new(), vec![root]);
+        while let Some(region) = pending.pop() {
+            self.step(span, |_| Ok(()))?;
+            if found.insert(region) {
+                pending.extend(self.layout.regions[region].op.operands());
+            }
         }
+        Ok(found)
     }
-    Ok(found)
-}
 
-/// A copy of `root` after `change` has seen each of its parts, unless that changes nothing. `change` may also ask
-/// for a copy of a part that it leaves as it is.
-pub(super) fn rewritten(
-    inliner: &mut Inliner<'_>,
-    root: RegionId,
-    span: &Span,
-    mut change: impl FnMut(&mut RegionOp) -> bool,
-) -> Checked<Option<RegionId>> {
-    let mut copies = BTreeMap::new();
-    for region in parts(inliner, root, span)? {
-        let mut copy = inliner.layout.regions[region].clone();
-        copy.op.replace_operands(|operand| copies.get(&operand).copied().unwrap_or(operand));
-        if change(&mut copy.op) || copy.op != inliner.layout.regions[region].op {
-            copies.insert(region, inliner.layout.regions.push(copy));
+    /// A copy of `root` after `change` has seen each of its parts, unless that changes nothing. `change` may also ask
+    /// for a copy of a part that it leaves as it is.
+    pub(super) fn rewritten(
+        &mut self,
+        root: RegionId,
+        span: &Span,
+        mut change: impl FnMut(&mut RegionOp) -> bool,
+    ) -> Checked<Option<RegionId>> {
+        let mut copies = BTreeMap::new();
+        for region in self.parts(root, span)? {
+            let mut copy = self.layout.regions[region].clone();
+            copy.op.replace_operands(|operand| copies.get(&operand).copied().unwrap_or(operand));
+            if change(&mut copy.op) || copy.op != self.layout.regions[region].op {
+                copies.insert(region, self.layout.regions.push(copy));
+            }
         }
+        Ok(copies.get(&root).copied())
     }
-    Ok(copies.get(&root).copied())
-}
 
-/// A copy of `root` in which every `code` has `extra`, in place of any bindings of the same names.
-pub(super) fn bind(
-    inliner: &mut Inliner<'_>,
-    root: RegionId,
-    extra: &[Binding],
-    span: &Span,
-) -> Checked<RegionId> {
-    let bound = rewritten(inliner, root, span, |op| {
-        let RegionOp::Code { bindings, .. } = op else { return false };
-        bindings.retain(|old| extra.iter().all(|new| new.name.text != old.name.text));
-        bindings.extend_from_slice(extra);
-        true
-    })?;
-    bound.ok_or_else(|| {
-        let error = error_at(Code::Type, span, "this region has no kernel to bind anything to");
-        inliner.report(error.help("put a kernel on it with `code` first"))
-    })
-}
-
-/// Where the box around `root` starts along `axis`, and its size there. Both are 0 if it is empty.
-pub(super) fn measure(
-    inliner: &mut Inliner<'_>,
-    root: RegionId,
-    axis: usize,
-    span: &Span,
-) -> Checked<[NumberId; 2]> {
-    let regions = parts(inliner, root, span)?;
-    let [zero, one] = [0, 1].map(|value| inliner.literal(value, span));
-    let mut ruler = Ruler { inliner, span, axis, zero, one, extents: BTreeMap::new() };
-    for region in regions {
-        let op = ruler.inliner.layout.regions[region].op.clone();
-        let extent = ruler.extent(&op);
-        ruler.extents.insert(region, extent);
+    /// A copy of `root` in which every `code` has `extra`, in place of any bindings of the same names.
+    pub(super) fn rebound(&mut self, root: RegionId, extra: &[Binding], span: &Span) -> Checked<RegionId> {
+        let bound = self.rewritten(root, span, |op| {
+            let RegionOp::Code { bindings, .. } = op else { return false };
+            bindings.retain(|old| extra.iter().all(|new| new.name.text != old.name.text));
+            bindings.extend_from_slice(extra);
+            true
+        })?;
+        bound.ok_or_else(|| {
+            let error = error_at(Code::Type, span, "this region has no kernel to bind anything to");
+            self.report(error.help("put a kernel on it with `code` first"))
+        })
     }
-    let Extent { filled, start, end } = ruler.extents[&root];
-    let size = ruler.apply(end, Operator::Subtract, start);
-    Ok([start, size].map(|then| ruler.select(filled, then, zero)))
+
+    /// Where the box around `root` starts along `axis`, and its size there. Both are 0 if it is empty.
+    pub(super) fn measure(&mut self, root: RegionId, axis: usize, span: &Span) -> Checked<[NumberId; 2]> {
+        let regions = self.parts(root, span)?;
+        let [zero, one] = [0, 1].map(|value| self.literal(value, span));
+        let mut ruler = Ruler { inliner: self, span, axis, zero, one, extents: BTreeMap::new() };
+        for region in regions {
+            let op = ruler.inliner.layout.regions[region].op.clone();
+            let extent = ruler.extent(&op);
+            ruler.extents.insert(region, extent);
+        }
+        let Extent { filled, start, end } = ruler.extents[&root];
+        let size = ruler.apply(end, Operator::Subtract, start);
+        Ok([start, size].map(|then| ruler.select(filled, then, zero)))
+    }
 }
 
 /// A region along one axis. Its edges mean something only if `filled` is not zero.

@@ -6,7 +6,7 @@ use tungsten_ir::{Code, Span, error_at};
 use super::compose::{PlacedKernel, Reference};
 use super::inline::Inliner;
 use super::value::Value;
-use super::{Checked, Reported, derived};
+use super::{Checked, Reported};
 use crate::rust::{Generic, GenericArgument, ItemKind, Lookup, TypeBound};
 
 /// Starts the name of a kernel that has been resolved. Its position among the placed kernels follows.
@@ -133,7 +133,7 @@ impl Inliner<'_> {
     /// add a type to it later.
     pub(super) fn resolve_kernels(&mut self, root: RegionId, span: &Span) -> Checked<()> {
         let mut checked = Ok(());
-        for region in derived::parts(self, root, span)? {
+        for region in self.parts(root, span)? {
             let mut op = self.layout.regions[region].op.clone();
             let RegionOp::Code { kernel, bindings, .. } = &mut op else { continue };
             if !kernel.text.starts_with(RESOLVED) {

@@ -27,7 +27,7 @@ pub enum ExprKind {
     /// `array[start..end]`
     Slice(Box<Expr>, Option<Box<Expr>>, Option<Box<Expr>>),
     Member(Box<Expr>, Name),
-    Call(Name, Vec<Expr>),
+    Call(Box<Call>),
     Unary(UnaryOp, Box<Expr>),
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
     Select(Box<Expr>, Box<Expr>, Box<Expr>),
@@ -77,8 +77,7 @@ pub enum StmtKind {
     /// `let i in [a, b), j in [c, d);`
     Ranges(Vec<(Name, Bounds)>),
     Walk(Box<Walk>),
-    /// The operator is that of `+=` and its like.
-    Assign(Box<Expr>, Option<BinaryOp>, Box<Expr>),
+    Assign(Assignment),
     Expr(Box<Expr>),
     Block(Vec<Stmt>),
     Parallel(Vec<Stmt>),
@@ -232,4 +231,17 @@ pub struct Item {
     pub height: usize,
     /// A function of the standard library is left out unless it is called.
     pub on_demand: bool,
+}
+
+pub struct Assignment {
+    pub target: Box<Expr>,
+    /// That of `+=` and its like.
+    pub op: Option<BinaryOp>,
+    pub value: Box<Expr>,
+}
+
+pub struct Call {
+    pub name: Name,
+    pub arguments: Vec<Expr>,
+    pub span: Span,
 }

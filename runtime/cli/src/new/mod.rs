@@ -1,8 +1,7 @@
 //! `tungsten new`
 
-use std::fs;
-use std::io;
 use std::path::{self, Path, PathBuf};
+use std::{fs, io};
 
 use tungsten::{Code, Diagnostic};
 

@@ -6,7 +6,7 @@ use tungsten_ir::kernel::Kernel;
 use tungsten_ir::layout::{Binding, Bound, ColorOp, Layout, Name, Node, NumberOp, RegionOp};
 use tungsten_ir::{Code, Diagnostic, error_at};
 
-use super::Errors;
+use super::{Errors, Fallible};
 
 /// Checks what holds for any parameters: that each `code` fits its kernel, and each rule a switch.
 pub fn check_bindings(layout: &Layout, kernels: &[&Kernel]) -> Vec<Diagnostic> {
@@ -21,7 +21,7 @@ pub fn check_bindings(layout: &Layout, kernels: &[&Kernel]) -> Vec<Diagnostic> {
     errors.0
 }
 
-pub(super) fn find_kernel<'a>(name: &Name, kernels: &[&'a Kernel]) -> Result<&'a Kernel, Diagnostic> {
+pub(super) fn find_kernel<'a>(name: &Name, kernels: &[&'a Kernel]) -> Fallible<&'a Kernel> {
     kernels.iter().copied().find(|kernel| kernel.name.text == name.text).ok_or_else(|| {
         error_at(Code::UnknownName, &name.span, format!("no kernel is called `{name}`"))
             .suggest(&name.text, kernels.iter().map(|kernel| kernel.name.text.as_str()))

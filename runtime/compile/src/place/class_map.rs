@@ -7,7 +7,7 @@ use tungsten_ir::{Code, Diagnostic, Id, Table};
 
 use super::annotations::ListId;
 use super::lattices::{Lattice, Lattices};
-use super::{MAX_CLASSES, MAX_COVERED};
+use super::{Fallible, MAX_CLASSES, MAX_COVERED};
 use crate::program::{Bounds, ClassId};
 
 pub(super) struct ClassMap {
@@ -19,7 +19,7 @@ pub(super) struct ClassMap {
 }
 
 impl ClassMap {
-    pub fn cover(lattices: &Lattices, bounds: Bounds) -> Result<Self, Diagnostic> {
+    pub fn cover(lattices: &Lattices, bounds: Bounds) -> Fallible<Self> {
         if lattices.all.iter().map(Lattice::count).sum::<u64>() > MAX_COVERED {
             let message = format!("the layout's regions cover PEs more than {MAX_COVERED} times in all");
             return Err(Diagnostic::error(Code::Limit, message));
@@ -72,7 +72,7 @@ impl ClassMap {
     }
 
     /// Splits the classes by a further list for each PE, which comes first in its class. `extra` may be empty.
-    pub fn refine(&mut self, extra: &[Option<ListId>]) -> Result<(), Diagnostic> {
+    pub fn refine(&mut self, extra: &[Option<ListId>]) -> Fallible {
         if extra.is_empty() {
             return Ok(());
         }

@@ -15,7 +15,7 @@ use super::colors::ColorAllocation;
 use super::geometry::Geometry;
 use super::numbers::{CopyScope, Numbers};
 use super::routes::{self, Painted};
-use super::{Errors, MAX_STEPS, Placed};
+use super::{Errors, Fallible, MAX_STEPS, Placed};
 use crate::program::{ClassId, ImageId, PaintedRoute, PlacedCode, Program, Region, RegionId, TileClass};
 
 /// What is known before any class is built.
@@ -109,7 +109,7 @@ fn record(conflicts: &mut Vec<(Diagnostic, Vec<ClassId>)>, class: ClassId, found
 }
 
 impl<'a> Builder<'a> {
-    fn gather(&mut self, annotations: &Annotations, layers: &[ListId]) -> Result<Contents<'a>, Diagnostic> {
+    fn gather(&mut self, annotations: &Annotations, layers: &[ListId]) -> Fallible<Contents<'a>> {
         let mut contents = Contents::default();
         for &layer in layers {
             let mut scope = CopyScope::default();
@@ -142,7 +142,7 @@ impl<'a> Builder<'a> {
         flips: Flips,
         indices: &mut CopyScope<'a>,
         contents: &mut Contents<'a>,
-    ) -> Result<(), Diagnostic> {
+    ) -> Fallible {
         let Context { layout, numbers, allocation, .. } = *self.context;
         let node = match annotation {
             Annotation::Op(op)
@@ -176,7 +176,7 @@ impl<'a> Builder<'a> {
             (Annotation::Copy { indices: [i, j], .. }, RegionOp::ArrayPlace { x, y, values, .. }) => {
                 indices.ranges.extend(x.map(|x| (x, i)).into_iter().chain([(*y, j)]));
                 let given = values.iter().map(|(name, value)| Ok((name, numbers.in_copy(*value, indices)?)));
-                let given: Vec<_> = given.collect::<Result<_, Diagnostic>>()?;
+                let given: Vec<_> = given.collect::<Fallible<_>>()?;
                 indices.names.extend(given);
             }
             (Annotation::Op(op), RegionOp::Code { kernel, bindings, .. }) => {

@@ -10,7 +10,7 @@ use tungsten_ir::{Code, Diagnostic, Table};
 use super::bindings::find_kernel;
 use super::classes::Context;
 use super::numbers::CopyScope;
-use super::{Errors, MAX_IMAGES, Placed};
+use super::{Errors, Fallible, MAX_IMAGES, Placed};
 use crate::image::Image;
 use crate::lower::{Bindings, SocketBinding, Tasks, lower};
 use crate::program::ImageId;
@@ -33,7 +33,7 @@ impl<'a> Images<'a> {
         (kernel, given): (&Name, &[Binding]),
         connected: &[(Name, Color)],
         indices: &CopyScope<'_>,
-    ) -> Result<ImageId, Diagnostic> {
+    ) -> Fallible<ImageId> {
         let kernel = find_kernel(kernel, context.kernels)?;
         let bound = |name: &Name| given.iter().find(|binding| binding.name.text == name.text);
         let params = kernel.params.values().map(|param| match bound(&param.name) {
@@ -58,7 +58,7 @@ impl<'a> Images<'a> {
             };
             Some(SocketBinding { color, message_passing, span: name.span.clone() })
         });
-        let params = params.collect::<Result<_, Diagnostic>>()?;
+        let params = params.collect::<Fallible<_>>()?;
         let bindings = Bindings { span: node.span.clone(), params, sockets: sockets.collect() };
 
         let bits = |value: Number| match value {

@@ -11,7 +11,7 @@ use super::annotations::Annotation;
 use super::lattices::Lattices;
 use super::numbers::Numbers;
 use super::transport::Partners;
-use super::{Errors, Placed};
+use super::{Errors, Fallible, Placed};
 
 /// What the placed regions ask of one color.
 #[derive(Clone, Copy, Default)]
@@ -48,7 +48,7 @@ impl<'a> ColorAllocation<'a> {
         let mut this =
             Self { layout, numbers, machine, constraints, colors, banks, holders: Default::default() };
         let mut errors = Errors::default();
-        let mut report = |result: Result<(), Diagnostic>| result.unwrap_or_else(|error| errors.report(error));
+        let mut report = |result: Fallible| result.unwrap_or_else(|error| errors.report(error));
         for annotation in lattices.annotations.all(lattices.all.iter().map(|lattice| lattice.annotations)) {
             report(this.note(annotation));
         }
@@ -126,7 +126,7 @@ impl<'a> ColorAllocation<'a> {
         self.constraints.entry(self.numbers.color(color)).or_default()
     }
 
-    fn note(&mut self, annotation: Annotation) -> Result<(), Diagnostic> {
+    fn note(&mut self, annotation: Annotation) -> Fallible {
         let op = match annotation {
             Annotation::Op(op) | Annotation::Paint { op, .. } => op,
             Annotation::Hop { color, .. } | Annotation::Completes { color, .. } => {
@@ -159,7 +159,7 @@ impl<'a> ColorAllocation<'a> {
         Ok(())
     }
 
-    fn pair(&mut self, &Partners { colors: [a, b], op }: &Partners) -> Result<(), Diagnostic> {
+    fn pair(&mut self, &Partners { colors: [a, b], op }: &Partners) -> Fallible {
         if !self.constraints.contains_key(&a) && !self.constraints.contains_key(&b) {
             return Ok(());
         }
@@ -184,7 +184,7 @@ impl<'a> ColorAllocation<'a> {
         Ok(())
     }
 
-    fn reserve(&mut self, id: BankId) -> Result<Bank, Diagnostic> {
+    fn reserve(&mut self, id: BankId) -> Fallible<Bank> {
         let (node, Machine { arch, banks, .. }) = (&self.layout.banks[id], self.machine);
         let number = self.numbers.integer(node.op)?;
         if *banks == 0 {
@@ -221,7 +221,7 @@ impl<'a> ColorAllocation<'a> {
 
     /// Reserves a fixed number. It does so even if no PE uses the color, since a kernel may write its route
     /// register.
-    fn fix(&mut self, id: ColorId) -> Result<(), Diagnostic> {
+    fn fix(&mut self, id: ColorId) -> Fallible {
         let node = &self.layout.colors[id];
         let color = match node.op {
             ColorOp::New { number: Numbering::Bank(bank), .. } if self.constraints.contains_key(&id) => {
@@ -241,7 +241,7 @@ impl<'a> ColorAllocation<'a> {
     }
 
     /// Settles what follows from the number of `id` being fixed, or from its having no partner.
-    fn fix_partner(&mut self, id: ColorId, constraints: Constraints) -> Result<(), Diagnostic> {
+    fn fix_partner(&mut self, id: ColorId, constraints: Constraints) -> Fallible {
         let name = self.describe(id);
         match (self.colors.get(&id).map(|color| color.partner()), constraints.partner, constraints.swaps) {
             (Some(wanted), Some((partner, op)), _) => {
@@ -280,7 +280,7 @@ impl<'a> ColorAllocation<'a> {
 
     /// Colors that must switch go first, and pairs before single colors. A single color that switches prefers a
     /// number whose partner is taken, which keeps whole pairs free. So this fails only if no numbering exists.
-    fn number_free_colors(&mut self) -> Result<(), Diagnostic> {
+    fn number_free_colors(&mut self) -> Fallible {
         let switches = |color| self.constraints[&color].switches.is_some();
         let free = self.constraints.iter().filter(|(color, _)| !self.colors.contains_key(color));
         let mut groups: Vec<_> = free

@@ -6,7 +6,7 @@ use tungsten_ir::layout::{Axis, Layout, Node, NumberId, NumberOp, RegionId, Regi
 use tungsten_ir::{Code, Diagnostic, Table};
 
 use super::numbers::Numbers;
-use super::{Errors, MAX_COORDINATE, Placed};
+use super::{Errors, Fallible, MAX_COORDINATE, Placed};
 
 /// An x and a y, indexed by [`Axis`].
 pub(super) type Vector = [i64; 2];
@@ -132,7 +132,7 @@ struct Evaluation<'a> {
 }
 
 impl Evaluation<'_> {
-    fn region(&self, node: &Node<RegionOp>) -> Result<(Arrangement, Option<BoundingBox>), Diagnostic> {
+    fn region(&self, node: &Node<RegionOp>) -> Fallible<(Arrangement, Option<BoundingBox>)> {
         let arrangement = self.arrangement(&node.op)?;
         let area = match node.op {
             RegionOp::Rect { x, y, width, height, .. } => {
@@ -153,7 +153,7 @@ impl Evaluation<'_> {
         }
     }
 
-    fn arrangement(&self, op: &RegionOp) -> Result<Arrangement, Diagnostic> {
+    fn arrangement(&self, op: &RegionOp) -> Fallible<Arrangement> {
         Ok(match *op {
             RegionOp::Rect { .. } | RegionOp::Transport { .. } => Arrangement::Solid,
             RegionOp::Select(select) => Arrangement::Parts(vec![(self.numbers.choose(select)?, [0, 0])]),
@@ -203,7 +203,7 @@ impl Evaluation<'_> {
         Arrangement::Parts(moved.collect())
     }
 
-    fn offset(&self, id: NumberId) -> Result<i64, Diagnostic> {
+    fn offset(&self, id: NumberId) -> Fallible<i64> {
         match self.numbers.integer(id)? {
             value if (-MAX_COORDINATE..=MAX_COORDINATE).contains(&value) => Ok(value),
             value => {
@@ -215,7 +215,7 @@ impl Evaluation<'_> {
         }
     }
 
-    fn count(&self, id: NumberId, what: &str) -> Result<i64, Diagnostic> {
+    fn count(&self, id: NumberId, what: &str) -> Fallible<i64> {
         match self.offset(id)? {
             value @ 0.. => Ok(value),
             value => Err(Diagnostic::error(Code::Geometry, format!("a {what} cannot be negative"))
@@ -224,7 +224,7 @@ impl Evaluation<'_> {
         }
     }
 
-    fn range(&self, id: NumberId) -> Result<Range<i64>, Diagnostic> {
+    fn range(&self, id: NumberId) -> Fallible<Range<i64>> {
         match self.layout.numbers[id].op {
             NumberOp::Range(low, high) => Ok(self.offset(low)?..self.offset(high)?),
             _ => Err(self.layout.numbers[id]

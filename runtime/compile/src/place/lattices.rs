@@ -10,7 +10,7 @@ use super::annotations::{Annotation, Annotations, ListId};
 use super::geometry::{Arrangement, BoundingBox, Geometry, Vector};
 use super::numbers::Numbers;
 use super::strided::StridedRange;
-use super::{MAX_STEPS, Placed};
+use super::{Fallible, MAX_STEPS, Placed};
 
 /// The PEs at every crossing of some columns and some rows, all annotated alike.
 #[derive(Clone, Copy)]
@@ -91,7 +91,7 @@ impl Lattices {
     }
 
     /// Counts work against [`MAX_STEPS`].
-    pub fn count_steps(&mut self, steps: usize) -> Result<(), Diagnostic> {
+    pub fn count_steps(&mut self, steps: usize) -> Fallible {
         self.steps = self.steps.saturating_add(steps);
         if self.steps <= MAX_STEPS {
             return Ok(());
@@ -105,7 +105,7 @@ impl Lattices {
         id: RegionId,
         geometry: &Geometry,
         operands: Vec<Vec<Lattice>>,
-    ) -> Result<Vec<Lattice>, Diagnostic> {
+    ) -> Fallible<Vec<Lattice>> {
         let Some(area) = geometry.area(id) else { return Ok(Vec::new()) };
         let mut all = Vec::new();
         match *geometry.arrangement(id) {
@@ -176,7 +176,7 @@ impl Lattices {
         op: &RegionOp,
         geometry: &Geometry,
         mut lattices: Vec<Lattice>,
-    ) -> Result<Vec<Lattice>, Diagnostic> {
+    ) -> Fallible<Vec<Lattice>> {
         match (op, geometry.area(id)) {
             (RegionOp::Paint { rule, .. }, Some(area)) => {
                 self.count_steps(lattices.len())?;

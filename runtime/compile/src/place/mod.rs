@@ -56,6 +56,8 @@ pub const MAX_IMAGES: usize = 1 << 13;
 
 /// A value, or the errors that prevented it.
 type Placed<T> = Result<T, Vec<Diagnostic>>;
+/// The same for a step that stops at its first error.
+type Fallible<T = ()> = Result<T, Diagnostic>;
 
 /// The rectangle that `layout` fills, found in a time that does not depend on its size.
 pub fn extent(layout: &Layout, parameters: &Parameters) -> Result<Bounds, Vec<Diagnostic>> {

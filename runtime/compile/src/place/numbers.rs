@@ -9,7 +9,7 @@ use tungsten_ir::layout::{
 };
 use tungsten_ir::{Code, Diagnostic, Table, error_at};
 
-use super::{Errors, Placed};
+use super::{Errors, Fallible, Placed};
 
 #[derive(Clone, Copy)]
 enum Evaluated {
@@ -107,11 +107,11 @@ impl<'a> Numbers<'a> {
         }
     }
 
-    pub fn choose<T>(&self, select: Select<T>) -> Result<T, Diagnostic> {
+    pub fn choose<T>(&self, select: Select<T>) -> Fallible<T> {
         Ok(if self.known(select.condition)?.is_true() { select.then } else { select.otherwise })
     }
 
-    pub fn known(&self, id: NumberId) -> Result<Number, Diagnostic> {
+    pub fn known(&self, id: NumberId) -> Fallible<Number> {
         if let Evaluated::Known(value) = self.values[id] {
             return Ok(value);
         }
@@ -120,7 +120,7 @@ impl<'a> Numbers<'a> {
         Err(self.layout.numbers[id].error(Code::Type, message).help(help))
     }
 
-    pub fn integer(&self, id: NumberId) -> Result<i64, Diagnostic> {
+    pub fn integer(&self, id: NumberId) -> Fallible<i64> {
         match self.known(id)? {
             Number::Int(value) => Ok(value),
             float => Err(self.layout.numbers[id]
@@ -130,7 +130,7 @@ impl<'a> Numbers<'a> {
     }
 
     /// The value of `id` on a PE that has these `indices`.
-    pub fn in_copy(&self, id: NumberId, indices: &CopyScope<'_>) -> Result<Number, Diagnostic> {
+    pub fn in_copy(&self, id: NumberId, indices: &CopyScope<'_>) -> Fallible<Number> {
         let mut needed = BTreeMap::new();
         let mut pending = vec![id];
         while let Some(id) = pending.pop() {
@@ -159,7 +159,7 @@ impl<'a> Numbers<'a> {
     }
 }
 
-fn parameter(param: &Param, layout: &Layout, parameters: &Parameters) -> Result<Number, Diagnostic> {
+fn parameter(param: &Param, layout: &Layout, parameters: &Parameters) -> Fallible<Number> {
     let name = &param.name.text;
     match (parameters.get(name), param.ty) {
         (Some(value @ Number::Float(_)), Some(NumberType::Int)) => {
@@ -182,10 +182,7 @@ fn parameter(param: &Param, layout: &Layout, parameters: &Parameters) -> Result<
 }
 
 /// The value of `node`, or `None` if something that it needs is not `known`.
-fn compute(
-    node: &Node<NumberOp>,
-    known: impl Fn(NumberId) -> Option<Number>,
-) -> Result<Option<Number>, Diagnostic> {
+fn compute(node: &Node<NumberOp>, known: impl Fn(NumberId) -> Option<Number>) -> Fallible<Option<Number>> {
     let (operator, left, right) = match node.op {
         NumberOp::Literal(value) => return Ok(Some(value)),
         NumberOp::Param(_) | NumberOp::Range(..) | NumberOp::Placed(_) => return Ok(None),

@@ -8,7 +8,7 @@ use super::annotations::Annotation;
 use super::geometry::{BoundingBox, Vector};
 use super::lattices::{Lattice, Lattices};
 use super::numbers::Numbers;
-use super::{Errors, Placed};
+use super::{Errors, Fallible, Placed};
 
 /// Two colors that must be partners, and the operation that needs them to be.
 pub(super) struct Partners {
@@ -51,7 +51,7 @@ struct Router<'a> {
 }
 
 impl Router<'_> {
-    fn transport(&mut self, op: RegionId, from: &Name, to: &Name, name: &Name) -> Result<(), Diagnostic> {
+    fn transport(&mut self, op: RegionId, from: &Name, to: &Name, name: &Name) -> Fallible {
         let (sources, targets) = (self.terminal(from)?, self.terminal(to)?);
         if sources.len() != targets.len() {
             let message = format!("the two ends of the transport `{name}` differ in size");
@@ -77,7 +77,7 @@ impl Router<'_> {
     }
 
     /// The PEs of the terminal `'region.terminal`, row by row as they were before any mirroring.
-    fn terminal(&mut self, wanted: &Name) -> Result<Vec<End>, Diagnostic> {
+    fn terminal(&mut self, wanted: &Name) -> Fallible<Vec<End>> {
         let (mut ends, mut known) = (Vec::new(), Vec::new());
         for index in 0..self.placed {
             let lattice = self.lattices.all[index];

@@ -35,18 +35,20 @@ pub struct Callee<'k> {
 /// The kernels by their names in the original layout.
 pub type Callees<'k> = HashMap<&'k str, Callee<'k>>;
 
+/// A layout, and what it was compiled with and to.
+pub struct Original<'a> {
+    pub layout: &'a Layout,
+    pub parameters: &'a Parameters,
+    pub program: &'a Program,
+    pub callees: Callees<'a>,
+}
+
 /// The text, which defines its own parameters.
-pub fn write(
-    layout: &Layout,
-    parameters: &Parameters,
-    program: &Program,
-    callees: &Callees<'_>,
-) -> Exported<String> {
-    let lines = match positions::pin(layout, parameters, program, callees)? {
-        Some(pinned) => graph::write(&pinned, parameters, callees)?,
-        None => placed::write(program, callees),
-    };
-    Ok(joined(lines))
+pub fn write(original: &Original<'_>) -> Exported<String> {
+    Ok(joined(match positions::pin(original)? {
+        Some(pinned) => graph::write(&pinned, original.parameters, &original.callees)?,
+        None => placed::write(original.program, &original.callees),
+    }))
 }
 
 /// The comments of the author's text. Each belongs to the first of `spans` on its line.

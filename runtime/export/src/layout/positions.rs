@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use tungsten_compile::{Program, place};
+use tungsten_compile::place;
 use tungsten_ir::layout::{
-    Argument, Bound, Layout, Node, Number, NumberId, NumberOp, ParamId, Parameters, RegionId, RegionOp,
+    Argument, Bound, Layout, Node, Number, NumberId, NumberOp, ParamId, RegionId, RegionOp,
 };
 use tungsten_ir::{Span, Table};
 
-use super::{Callees, numbers};
+use super::{Original, numbers};
 use crate::Exported;
 
 /// The builtins whose routes have to be taken from the placed program. `connect` is ours. How the vendor routes a
@@ -24,12 +24,7 @@ pub struct Pinned {
 
 /// `None` if the vendor's Paint cannot say what the layout does: it has an operation that is not theirs, or
 /// one `code` whose copies end up with different positions.
-pub fn pin(
-    original: &Layout,
-    parameters: &Parameters,
-    program: &Program,
-    callees: &Callees<'_>,
-) -> Exported<Option<Pinned>> {
+pub fn pin(whole @ &Original { layout: original, .. }: &Original<'_>) -> Exported<Option<Pinned>> {
     let mut layout = original.clone();
     let calls = Vec::from_iter(original.used_regions().map(|id| original.regions[id].op.call()));
     if calls.iter().any(|(builtin, _)| ROUTED.contains(builtin)) {
@@ -50,8 +45,8 @@ pub fn pin(
     if !has_positions {
         return Ok(Some(Pinned { layout, fixed: BTreeSet::new() }));
     }
-    settle_regions(&mut layout, &place::numbers(original, parameters)?, &is_position);
-    Ok(bind_values(&mut layout, program, callees, &is_position).map(|()| Pinned { layout, fixed }))
+    settle_regions(&mut layout, &place::numbers(original, whole.parameters)?, &is_position);
+    Ok(bind_values(&mut layout, whole, &is_position).map(|()| Pinned { layout, fixed }))
 }
 
 /// Takes the chosen side of each `setif`, and removes what each `arrayplace` passes on of a position.
@@ -82,12 +77,8 @@ fn settle_regions(
 }
 
 /// Gives each binding of a position the value that it has in `program`, if that is one value.
-fn bind_values(
-    layout: &mut Layout,
-    program: &Program,
-    callees: &Callees<'_>,
-    is_position: &Table<NumberId, bool>,
-) -> Option<()> {
+fn bind_values(layout: &mut Layout, original: &Original, is_position: &Table<NumberId, bool>) -> Option<()> {
+    let Original { program, callees, .. } = original;
     let mut images: HashMap<RegionId, HashSet<_>> = HashMap::new();
     for code in program.classes.values().flat_map(|class| &class.code) {
         images.entry(code.node).or_default().insert(code.image);

@@ -6,7 +6,7 @@ use half::f16;
 use tungsten_ir::Diagnostic;
 use tungsten_ir::kernel::Scalar;
 
-use super::{Data, Value, Wanted, mistake, size};
+use super::{Converted, Data, Value, Wanted, mistake, size};
 use crate::element::bits_of;
 
 /// Which dimension varies fastest: the last in C, and the first in Fortran.
@@ -111,7 +111,7 @@ impl<'a> RawArray<'a> {
         source: &str,
         order: Order,
         wanted: Wanted<'_>,
-    ) -> Result<Cow<'a, [u8]>, Diagnostic> {
+    ) -> Converted<Cow<'a, [u8]>> {
         let RawArray { dtype, shape, bytes: body } = *self;
         let item = Item::of(dtype).ok_or_else(|| {
             mistake(format!("{source} holds {dtype} values, which are not plain numbers"))

@@ -28,6 +28,9 @@ use crate::{Axis, Result};
 /// The size of the largest file that is read without knowing how many numbers it should hold.
 const MAX_BYTES: u64 = 1 << 30;
 
+/// Numbers as a PE stores them, or what is wrong with their source.
+type Converted<T = Vec<u8>> = Result<T, Diagnostic>;
+
 /// How a file holds its numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -209,7 +212,7 @@ fn too_large(path: &Path, most: u64) -> Diagnostic {
     Diagnostic::error(Code::Limit, message)
 }
 
-fn contents(path: &Path, most: u64) -> Result<Vec<u8>, Diagnostic> {
+fn contents(path: &Path, most: u64) -> Converted {
     let unreadable = |cause| mistake(format!("cannot read `{}`: {cause}", path.display()));
     let file = File::open(path).map_err(unreadable)?;
     let len = file.metadata().map_err(unreadable)?.len();
@@ -222,7 +225,7 @@ fn contents(path: &Path, most: u64) -> Result<Vec<u8>, Diagnostic> {
     if bytes.len() as u64 > most { Err(too_large(path, most)) } else { Ok(bytes) }
 }
 
-fn raw(path: &Path, bytes: Vec<u8>, wanted: Wanted<'_>) -> Result<Vec<u8>, Diagnostic> {
+fn raw(path: &Path, bytes: Vec<u8>, wanted: Wanted<'_>) -> Converted {
     let (each, has) = (size(wanted.ty), tungsten_findings::count(bytes.len() as u64, "byte"));
     match wanted.len() {
         Some(len) if len * each != bytes.len() => {

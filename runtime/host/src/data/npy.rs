@@ -10,7 +10,7 @@ use tungsten_findings::it_has;
 use tungsten_ir::Diagnostic;
 
 use super::array::{Order, RawArray, dtype};
-use super::{Data, Wanted, mistake, too_large};
+use super::{Converted, Data, Wanted, mistake, too_large};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -60,7 +60,7 @@ impl<'a> Header<'a> {
 }
 
 /// Converts the contents of a `.npy` file, which messages call `source`.
-pub(super) fn read(source: &str, mut file: Vec<u8>, wanted: Wanted<'_>) -> Result<Vec<u8>, Diagnostic> {
+pub(super) fn read(source: &str, mut file: Vec<u8>, wanted: Wanted<'_>) -> Converted {
     let (header, body) =
         Header::split(&file).map_err(|cause| mistake(format!("{source} is not a NumPy array: {cause}")))?;
     let array = RawArray { dtype: header.descr, shape: &header.shape, bytes: body };
@@ -74,12 +74,7 @@ pub(super) fn read(source: &str, mut file: Vec<u8>, wanted: Wanted<'_>) -> Resul
 
 /// Converts the only array of a `.npz` file, or else the one that is named after the destination. It may take
 /// `most` bytes once it is inflated.
-pub(super) fn read_archive(
-    path: &Path,
-    file: &[u8],
-    most: u64,
-    wanted: Wanted<'_>,
-) -> Result<Vec<u8>, Diagnostic> {
+pub(super) fn read_archive(path: &Path, file: &[u8], most: u64, wanted: Wanted<'_>) -> Converted {
     let shown = path.display();
     let damaged = |cause: &dyn Display| mistake(format!("`{shown}` is not a NumPy archive: {cause}"));
     let archive = ZipArchive::from_slice(file).map_err(|cause| damaged(&cause))?;

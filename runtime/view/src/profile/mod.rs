@@ -15,9 +15,8 @@ use tungsten_sim::Simulator;
 use tungsten_sim::state::Buffer;
 
 use super::lines::{LineId, Lines, image_of, sockets};
-use super::record::Recording;
 use super::record::counters::{Cause, CycleCounters, LineCounters};
-use super::record::path;
+use super::record::{Recording, path};
 use super::routes::label;
 
 /// The most links that a profile lists.

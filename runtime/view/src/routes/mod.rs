@@ -10,12 +10,11 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use tungsten_compile::program::{Bounds, PaintedRoute, Program, TileClass};
-use tungsten_findings::it_has;
+use tungsten_findings::{Result, it_has};
 use tungsten_ir::fabric::{Bank, Color, Colors};
 use tungsten_ir::{Code, Diagnostic};
 
 use super::area;
-use tungsten_findings::Result;
 
 /// A picture of a layout's routes, with y growing upward. It prints as text, one grid for each color.
 ///

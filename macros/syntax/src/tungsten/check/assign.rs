@@ -1,6 +1,5 @@
 //! Assignments, to whatever can stand on their left.
 
-use tungsten_ir::Span;
 use tungsten_ir::kernel::*;
 
 use super::expr::{Context, Operand};
@@ -10,18 +9,14 @@ use super::scope::Symbol;
 use super::stmt::after;
 use super::sums::widen;
 use super::{TypeChecker, type_error, unsupported};
-use crate::tungsten::ast::{self, ExprKind as Ast};
+use crate::tungsten::ast::{self, Assignment, ExprKind as Ast};
 
 impl<'a> TypeChecker<'a> {
-    pub(super) fn assignment(
-        &mut self,
-        target: &'a ast::Expr,
-        op: Option<BinaryOp>,
-        value: &'a ast::Expr,
-    ) -> Option<StmtKind> {
+    pub(super) fn assignment(&mut self, assignment: &'a Assignment) -> Option<StmtKind> {
+        let Assignment { target, op, value } = assignment;
         let summing = std::mem::take(&mut self.frame.summing);
         if let (true, Ast::Sum(term)) = (summing, &value.kind) {
-            return self.sum(target, op, term);
+            return self.sum(assignment, term);
         }
         let special = match &target.kind {
             Ast::Transfer(name) => self.send(name, None, value),
@@ -38,7 +33,7 @@ impl<'a> TypeChecker<'a> {
             _ if let Some(Endpoint::Stream(stream)) = self.endpoint_named(target) => {
                 self.bind_stream(stream, value)
             }
-            _ => return self.store(target, op, value),
+            _ => return self.store(assignment),
         }?;
         if op.is_some() {
             let error =
@@ -62,12 +57,7 @@ impl<'a> TypeChecker<'a> {
         }
     }
 
-    fn store(
-        &mut self,
-        target: &'a ast::Expr,
-        op: Option<BinaryOp>,
-        value: &'a ast::Expr,
-    ) -> Option<StmtKind> {
+    fn store(&mut self, assignment @ Assignment { target, op, value }: &'a Assignment) -> Option<StmtKind> {
         let Some(located) = self.locate(target) else {
             // The right side may have mistakes of its own, unless it is a whole aggregate.
             if matches!(value.kind, Ast::Binary(..)) {
@@ -76,10 +66,10 @@ impl<'a> TypeChecker<'a> {
             return None;
         };
         let (place, ty) = match located {
-            Located::Base(array) => return self.set_base(array, &target.span, op, value),
+            Located::Base(array) => return self.set_base(array, assignment),
             Located::Place(place, ty) => (place, ty),
         };
-        match (&ty, op) {
+        match (&ty, *op) {
             (&Type::Scalar(ty), None) => Some(StmtKind::Assign(place, self.expr_as(value, ty)?)),
             (&Type::Scalar(ty), Some(op)) => self.update(place, ty, op, value),
             (_, None) if matches!(value.kind, Ast::List(_)) => self.assign_list(place, ty, value),
@@ -131,16 +121,14 @@ impl<'a> TypeChecker<'a> {
     fn set_base(
         &mut self,
         array: Place,
-        span: &Span,
-        op: Option<BinaryOp>,
-        value: &'a ast::Expr,
+        Assignment { target, op, value }: &'a Assignment,
     ) -> Option<StmtKind> {
+        let (var, span) = (array.var, &target.span);
         if !array.path.is_empty() {
             return self.fail(unsupported(span, "moving a part of a variable"));
         }
-        let var = array.var;
         let mut address = Operand::from(self.integer(value, "an address")?);
-        if let Some(op) = op {
+        if let Some(op) = *op {
             let base = Operand::new(ExprKind::Base(array), Scalar::Xp, span);
             address = self.apply_binary(op, base, address, span, Context::Free)?;
         }

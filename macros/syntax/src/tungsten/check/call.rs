@@ -29,32 +29,24 @@ impl<'a> TypeChecker<'a> {
         (is_built_in && !is_hidden).then_some(text)
     }
 
-    pub(super) fn exactly<const N: usize>(
-        &mut self,
-        name: &Name,
-        arguments: &'a [ast::Expr],
-    ) -> Option<&'a [ast::Expr; N]> {
+    pub(super) fn exactly<const N: usize>(&mut self, call: &'a ast::Call) -> Option<&'a [ast::Expr; N]> {
+        let (name, arguments) = (&call.name, call.arguments.as_slice());
         arguments.try_into().ok().or_else(|| self.fail(wrong_argument_count(name, N, arguments.len())))
     }
 
-    pub(super) fn call_value(
-        &mut self,
-        name: &'a Name,
-        arguments: &'a [ast::Expr],
-        span: &Span,
-        context: Context,
-    ) -> Option<Operand> {
-        match self.built_in(name) {
+    pub(super) fn call_value(&mut self, call: &'a ast::Call, context: Context) -> Option<Operand> {
+        let span = &call.span;
+        match self.built_in(&call.name) {
             Some(which @ ("min" | "max")) => {
-                let [left, right] = self.exactly(name, arguments)?;
+                let [left, right] = self.exactly(call)?;
                 let op = if which == "min" { BinaryOp::Min } else { BinaryOp::Max };
                 self.binary(op, left, right, span, context)
             }
-            Some("bitcast") => self.bitcast(name, arguments, span),
-            Some("sizeof") => self.size_of(name, arguments, span),
-            Some("lengthof") => self.length_of(arguments, span),
+            Some("bitcast") => self.bitcast(call),
+            Some("sizeof") => self.size_of(call),
+            Some("lengthof") => self.length_of(call),
             Some(which) => self.misplaced_built_in(which, span),
-            None => self.call(name, arguments).and_then(|call| self.result(call, span)),
+            None => self.call(call).and_then(|call| self.result(call, span)),
         }
     }
 
@@ -78,22 +70,17 @@ impl<'a> TypeChecker<'a> {
     }
 
     /// A call as a statement.
-    pub(super) fn call_statement(
-        &mut self,
-        name: &'a Name,
-        arguments: &'a [ast::Expr],
-        whole: &'a ast::Expr,
-    ) -> Option<StmtKind> {
-        match self.built_in(name) {
-            Some("print") => self.print(arguments, &whole.span),
-            Some("assert") => self.assertion(name, arguments, &whole.span),
+    pub(super) fn call_statement(&mut self, call: &'a ast::Call, whole: &'a ast::Expr) -> Option<StmtKind> {
+        match self.built_in(&call.name) {
+            Some("print") => self.print(call),
+            Some("assert") => self.assertion(call),
             Some(_) => self.discard(whole),
-            None => self.deeper(|this| this.call(name, arguments)).map(StmtKind::Call),
+            None => self.deeper(|this| this.call(call)).map(StmtKind::Call),
         }
     }
 
-    fn bitcast(&mut self, name: &Name, arguments: &'a [ast::Expr], span: &Span) -> Option<Operand> {
-        let [ty, operand] = self.exactly(name, arguments)?;
+    fn bitcast(&mut self, call @ ast::Call { span, .. }: &'a ast::Call) -> Option<Operand> {
+        let [ty, operand] = self.exactly(call)?;
         let ty = ty.name().or_else(|| self.refuse(&ty.span, "`bitcast` takes a type, then a value"))?;
         let ty = self.scalar_type(ty)?;
         let receives = matches!(operand.unparenthesized().kind, ast::ExprKind::Transfer(_));
@@ -119,18 +106,18 @@ impl<'a> TypeChecker<'a> {
         Some(Operand::new(ExprKind::Bitcast(Box::new(operand)), ty, span))
     }
 
-    fn call(&mut self, name: &'a Name, arguments: &'a [ast::Expr]) -> Option<Call> {
+    fn call(&mut self, call @ ast::Call { name, arguments, .. }: &'a ast::Call) -> Option<Call> {
         let definition = self.lookup(name, "a function")?;
         let function = match definition.symbol {
             Symbol::Function(function) => function,
-            Symbol::GenericFunction(item) => return self.generic_call(item, name, arguments),
+            Symbol::GenericFunction(item) => return self.generic_call(item, call),
             _ => return self.fail(misused(name, &definition, "a function")),
         };
         self.may_call(function, name)?;
         let Function { formals, name: declared, .. } = &self.kernel.functions[function];
         let (written, declared) =
             (formals.len() - self.functions.signatures[function].lengths.len(), declared.clone());
-        self.argument_count(name, &declared, written, arguments)?;
+        self.argument_count(call, &declared, written)?;
         self.pass_arguments(function, arguments, None)
     }
 
@@ -160,17 +147,12 @@ impl<'a> TypeChecker<'a> {
         Some(Call { function, arguments: given.chain(lengths).collect() })
     }
 
-    pub(super) fn argument_count(
-        &mut self,
-        name: &Name,
-        declared: &Name,
-        wanted: usize,
-        given: &[ast::Expr],
-    ) -> Option<()> {
-        if wanted == given.len() {
+    pub(super) fn argument_count(&mut self, call: &ast::Call, declared: &Name, wanted: usize) -> Option<()> {
+        let given = call.arguments.len();
+        if wanted == given {
             return Some(());
         }
-        self.fail(wrong_argument_count(name, wanted, given.len()).label(&declared.span, "declared here"))
+        self.fail(wrong_argument_count(&call.name, wanted, given).label(&declared.span, "declared here"))
     }
 
     fn argument(&mut self, formal: Formal, argument: &'a ast::Expr) -> Option<Given> {

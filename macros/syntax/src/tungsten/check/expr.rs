@@ -83,7 +83,7 @@ impl<'a> TypeChecker<'a> {
             Ast::Rust => Some(this.rust_value(span, context)),
             Ast::Transfer(name) => this.receive(name, span, context),
             Ast::Index(..) | Ast::Member(..) => this.load(expr),
-            Ast::Call(name, arguments) => this.call_value(name, arguments, span, context),
+            Ast::Call(call) => this.call_value(call, context),
             Ast::Unary(op, operand) => this.unary(*op, operand, span, context),
             Ast::Binary(op, left, right) => this.binary(*op, left, right, span, context),
             Ast::Select(condition, then, otherwise) => this.select(condition, then, otherwise, span, context),

@@ -47,14 +47,9 @@ impl<'a> TypeChecker<'a> {
     }
 
     /// A call of the template that is the program's item at position `item`.
-    pub(super) fn generic_call(
-        &mut self,
-        item: usize,
-        name: &'a Name,
-        arguments: &'a [ast::Expr],
-    ) -> Option<Call> {
-        let template = self.functions.generic[&item];
-        self.argument_count(name, &template.function.name, template.function.formals.len(), arguments)?;
+    pub(super) fn generic_call(&mut self, item: usize, call: &'a ast::Call) -> Option<Call> {
+        let (template, ast::Call { name, arguments, .. }) = (self.functions.generic[&item], call);
+        self.argument_count(call, &template.function.name, template.function.formals.len())?;
         let (element, deciding) = self.deciding_argument(template, &arguments[template.deciding])?;
         let function = self.instance(item, element, name)?;
         self.may_call(function, name)?;

@@ -251,7 +251,7 @@ impl<'a> TypeChecker<'a> {
 fn is_sum(stmt: &ast::Stmt) -> bool {
     let assigns = |stmt: &ast::Stmt| {
         stmt.hints.is_empty()
-            && matches!(&stmt.kind, Ast::Assign(_, _, value) if matches!(value.kind, ast::ExprKind::Sum(_)))
+            && matches!(&stmt.kind, Ast::Assign(it) if matches!(it.value.kind, ast::ExprKind::Sum(_)))
     };
     assigns(stmt)
         || stmt.hints.is_empty()

@@ -64,9 +64,7 @@ impl<'a> TypeChecker<'a> {
             Ast::Binary(op, left, _) if op.is_shift() => return self.deeper(|this| this.dependence(left)),
             Ast::Binary(op, left, right) if !op.is_comparison() && !op.is_logical() => (&**left, &**right),
             Ast::Select(_, then, otherwise) => (&**then, &**otherwise),
-            Ast::Call(name, both) if both.len() == 2 && matches!(name.text.as_str(), "min" | "max") => {
-                (&both[0], &both[1])
-            }
+            Ast::Call(call) if let ("min" | "max", [a, b]) = (&*call.name.text, &*call.arguments) => (a, b),
             _ => return Dependence::Nothing,
         };
         self.deeper(|this| match this.dependence(right) {

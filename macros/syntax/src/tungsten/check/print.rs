@@ -8,7 +8,7 @@ use super::{TypeChecker, all, count, type_error};
 use crate::tungsten::ast;
 
 impl<'a> TypeChecker<'a> {
-    pub(super) fn print(&mut self, arguments: &'a [ast::Expr], span: &Span) -> Option<StmtKind> {
+    pub(super) fn print(&mut self, ast::Call { arguments, span, .. }: &'a ast::Call) -> Option<StmtKind> {
         let (mut pieces, mut before) = (self.pieces(arguments)?, Block::new());
         for piece in &mut pieces {
             if let Piece::Value(value) = piece {
@@ -20,16 +20,15 @@ impl<'a> TypeChecker<'a> {
 
     pub(super) fn assertion(
         &mut self,
-        name: &Name,
-        arguments: &'a [ast::Expr],
-        span: &Span,
+        ast::Call { name, arguments, span }: &'a ast::Call,
     ) -> Option<StmtKind> {
         let Some((condition, message)) = arguments.split_first() else {
             return self.refuse(&name.span, "`assert` needs a condition");
         };
         let (mut condition, message) = self.expr(condition).zip(self.pieces(message))?;
-        let effect = |piece| if let &Piece::Value(ref value) = piece { value.side_effect() } else { None };
-        if let Some(part) = message.iter().find_map(effect) {
+        let mut values =
+            message.iter().filter_map(|it| if let Piece::Value(it) = it { Some(it) } else { None });
+        if let Some(part) = values.find_map(Expr::side_effect) {
             let error =
                 type_error(&part.span, "the message of an `assert` cannot receive or call a function");
             return self.fail(error.help("store the value in a variable first"));

@@ -31,13 +31,8 @@ pub struct Length {
 
 impl<'a> TypeChecker<'a> {
     /// The words of a type.
-    pub(super) fn size_of(
-        &mut self,
-        name: &Name,
-        arguments: &'a [ast::Expr],
-        span: &Span,
-    ) -> Option<Operand> {
-        let [operand] = self.exactly(name, arguments)?;
+    pub(super) fn size_of(&mut self, call @ ast::Call { span, .. }: &'a ast::Call) -> Option<Operand> {
+        let [operand] = self.exactly(call)?;
         let is_type = |ty: &&'a Name| {
             Scalar::from_name(&ty.text).is_some()
                 || matches!(self.symbol(ty), None | Some(Symbol::Type(_) | Symbol::Broken))
@@ -102,8 +97,8 @@ impl<'a> TypeChecker<'a> {
         }
     }
 
-    pub(super) fn length_of(&mut self, arguments: &'a [ast::Expr], span: &Span) -> Option<Operand> {
-        let (array, measure) = match arguments {
+    pub(super) fn length_of(&mut self, ast::Call { arguments, span, .. }: &'a ast::Call) -> Option<Operand> {
+        let (array, measure) = match arguments.as_slice() {
             [array] => (array, Measure::Elements),
             [array, dimension] => {
                 let dimension = self.constant_integer(dimension, "the number of a dimension")?;
@@ -115,9 +110,7 @@ impl<'a> TypeChecker<'a> {
                 })?;
                 (array, Measure::Dimension(number))
             }
-            _ => {
-                return self.refuse(span, "`lengthof` takes an array, and perhaps a dimension's number");
-            }
+            _ => return self.refuse(span, "`lengthof` takes an array, and perhaps a dimension's number"),
         };
         let array = self.reference(array)?;
         Some(Expr { span: span.clone(), ..self.measure(&array, measure, span) }.into())

@@ -27,9 +27,9 @@ impl<'a> TypeChecker<'a> {
 
     fn action(&mut self, stmt: &'a ast::Stmt) -> Option<StmtKind> {
         match &stmt.kind {
-            Ast::Assign(target, op, value) => self.assignment(target, *op, value),
+            Ast::Assign(assignment) => self.assignment(assignment),
             Ast::Expr(expr) => match &expr.kind {
-                ast::ExprKind::Call(name, arguments) => self.call_statement(name, arguments, expr),
+                ast::ExprKind::Call(call) => self.call_statement(call, expr),
                 _ => self.discard(expr),
             },
             Ast::Block(block) => Some(StmtKind::Block(self.scoped(|this| this.sequence(block)))),

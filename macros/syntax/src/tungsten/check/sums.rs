@@ -9,12 +9,8 @@ use crate::tungsten::ast::{self, ExprKind as Ast, Number};
 
 impl<'a> TypeChecker<'a> {
     /// The loops around the statement fill in its ranges, through [`sum_parts`].
-    pub(super) fn sum(
-        &mut self,
-        target: &'a ast::Expr,
-        op: Option<BinaryOp>,
-        term: &'a ast::Expr,
-    ) -> Option<StmtKind> {
+    pub(super) fn sum(&mut self, assignment: &'a ast::Assignment, term: &'a ast::Expr) -> Option<StmtKind> {
+        let (target, op) = (&assignment.target, assignment.op);
         if matches!(target.kind, Ast::Transfer(_) | Ast::Cast(..)) {
             return self.fail(
                 unsupported(&target.span, "sending a sum").help("sum into a variable, then send that"),

@@ -60,10 +60,10 @@ impl<'a> TypeChecker<'a> {
                 return Some(StmtKind::Send(target, self.expr_as(value, self.endpoints.declared(target)?)?));
             }
         };
-        if let ast::ExprKind::Call(callee, arguments) = &value.kind
-            && !matches!(callee.text.as_str(), "min" | "max" | "bitcast" | "sizeof")
+        if let ast::ExprKind::Call(call) = &value.kind
+            && !matches!(call.name.text.as_str(), "min" | "max" | "bitcast" | "sizeof")
         {
-            return self.message(socket, callee, arguments);
+            return self.message(socket, call);
         }
         let value = match ty {
             Some(Scalar::Wv) => self.raw_wavelet(value),
@@ -108,10 +108,11 @@ impl<'a> TypeChecker<'a> {
     }
 
     /// A call on the right of a send: a control wavelet, packed fields, or a message for a handler.
-    fn message(&mut self, socket: SocketId, name: &Name, arguments: &'a [ast::Expr]) -> Option<StmtKind> {
+    fn message(&mut self, socket: SocketId, call: &'a ast::Call) -> Option<StmtKind> {
+        let ast::Call { name, arguments, .. } = call;
         match name.text.as_str() {
             "control" => {
-                let [word] = self.exactly(name, arguments)?;
+                let [word] = self.exactly(call)?;
                 self.control_word(word).map(|word| StmtKind::Control(socket, word))
             }
             Handler::WAVELET => {

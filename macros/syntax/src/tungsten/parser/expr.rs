@@ -3,7 +3,7 @@
 use tungsten_ir::kernel::{BinaryOp, Name, UnaryOp};
 
 use super::{Failed, Parsed, Parser, literal, syntax};
-use crate::tungsten::ast::{Expr, ExprKind};
+use crate::tungsten::ast::{Call, Expr, ExprKind};
 use crate::tungsten::lexer::Kind;
 use crate::tungsten::outline::Role;
 
@@ -28,7 +28,8 @@ impl Parser {
             Index(a, b) | Binary(_, a, b) => a.height.max(b.height),
             Slice(a, b, c) => b.iter().chain(c).fold(a.height, |height, bound| height.max(bound.height)),
             Select(a, b, c) => a.height.max(b.height).max(c.height),
-            Call(_, items) | List(items) => items.iter().map(|item| item.height).max().unwrap_or(0),
+            Call(call) => call.arguments.iter().map(|item| item.height).max().unwrap_or(0),
+            List(items) => items.iter().map(|item| item.height).max().unwrap_or(0),
         };
         self.reach(below + 1)?;
         Ok(Expr { kind, span: self.since(first), height: below + 1 })
@@ -155,7 +156,7 @@ impl Parser {
                 let message = "only text between a macro's braces can hold a Rust constant";
                 Err(self.refuse(message, "declare a `param`, and bind it in the layout"))
             }
-            Kind::Name => self.qualified_name().and_then(|name| self.named(name)),
+            Kind::Name => self.qualified_name().and_then(|name| self.named(name, first)),
             Kind::Symbol("(") => self.parenthesized(),
             Kind::Symbol("{") => self.braces(),
             _ => Err(self.no_expression()),
@@ -188,9 +189,10 @@ impl Parser {
         Ok(ExprKind::Parenthesized(inner))
     }
 
-    fn named(&mut self, name: Name) -> Parsed<ExprKind> {
+    fn named(&mut self, name: Name, first: usize) -> Parsed<ExprKind> {
         if self.eat("(") {
-            Ok(ExprKind::Call(name, self.nested(|parser| parser.list(")", Self::expr))?))
+            let arguments = self.nested(|parser| parser.list(")", Self::expr))?;
+            Ok(ExprKind::Call(Box::new(Call { name, arguments, span: self.since(first) })))
         } else if self.is("[") && self.word(1) == "]" {
             self.at += 2;
             Ok(ExprKind::Transfer(name))

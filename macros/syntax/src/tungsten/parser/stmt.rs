@@ -205,11 +205,11 @@ impl Parser {
         let target = Box::new(self.expr()?);
         let kind = match (assignment(self.word(0)), &target.kind) {
             (Some(op), _) if matches!(self.word(0), "++" | "--") => {
-                StmtKind::Assign(target, op, self.step(Role::Postfix)?)
+                StmtKind::Assign(Assignment { target, op, value: self.step(Role::Postfix)? })
             }
             (Some(op), _) => {
                 self.at += 1;
-                StmtKind::Assign(target, op, Box::new(self.expr()?))
+                StmtKind::Assign(Assignment { target, op, value: Box::new(self.expr()?) })
             }
             (None, ExprKind::Member(socket, member)) if member.text == "flip" => {
                 socket.name().cloned().map_or(StmtKind::Expr(target), StmtKind::Flip)
@@ -228,7 +228,7 @@ impl Parser {
     fn prefix_step(&mut self) -> Parsed<StmtKind> {
         let (op, one) = (assignment(self.word(0)).flatten(), self.step(Role::Prefix)?);
         let target = Box::new(self.expr()?);
-        self.keyword_only(StmtKind::Assign(target, op, one))
+        self.keyword_only(StmtKind::Assign(Assignment { target, op, value: one }))
     }
 
     fn at_quantifier(&self) -> bool {

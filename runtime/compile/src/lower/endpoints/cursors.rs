@@ -4,8 +4,7 @@ use tungsten_ir::kernel::{
     self, BinaryOp, Direction, Endpoint, Expr, ExprKind, Function, IndexId, Scalar, Storage, StreamId,
 };
 use tungsten_ir::visit::{self, Node};
-use tungsten_ir::{Code, Span};
-use tungsten_ir::{affine, error_at};
+use tungsten_ir::{Code, Span, affine, error_at};
 
 use crate::bytecode::{Descriptor, Fifo, FifoId, Op, Operand, Slot, Vector, VectorOp, Walk, WalkId};
 use crate::lower::environment::{Counter, Value};

@@ -1,11 +1,9 @@
 //! Loops and sums, as vector instructions where they can be and as scalar code otherwise.
 
-use tungsten_ir::eval;
-use tungsten_ir::flow;
 use tungsten_ir::kernel::{BinaryOp, Expr, ExprKind, For, Range, Scalar, Stmt, StmtKind, Sum, Until};
 use tungsten_ir::layout::Number;
 use tungsten_ir::visit::Node;
-use tungsten_ir::{Code, Span};
+use tungsten_ir::{Code, Span, eval, flow};
 
 use crate::bytecode::{Message, Op, Piece, Slot, Trap};
 use crate::lower::assembler::Label;

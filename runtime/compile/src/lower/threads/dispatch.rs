@@ -4,10 +4,9 @@
 //! the main thread goes on. Then a *listener* thread serves the color for the rest of the run; the main
 //! thread ends, and a `break` starts it again after the dispatch.
 
-use tungsten_ir::Span;
 use tungsten_ir::fabric::Color;
-use tungsten_ir::flow;
 use tungsten_ir::kernel::{BinaryOp, Direction, Dispatch, Handler, Scalar};
+use tungsten_ir::{Span, flow};
 
 use crate::bytecode::{Op, Queue, Slot, ThreadId, Threads, Trap};
 use crate::lower::assembler::Label;

@@ -2,11 +2,10 @@
 
 use std::mem;
 
-use tungsten_ir::Span;
 use tungsten_ir::effects::Effect;
-use tungsten_ir::flow;
 use tungsten_ir::kernel::{For, LockId, Scalar, Stmt, StmtKind};
 use tungsten_ir::visit::{self, Node};
+use tungsten_ir::{Span, flow};
 
 use crate::bytecode::{ForkId, Op, Slot, ThreadId, Threads};
 use crate::lower::Lowered;

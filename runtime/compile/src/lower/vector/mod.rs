@@ -8,11 +8,10 @@ mod unrolled;
 
 use std::fmt;
 
-use tungsten_ir::Span;
 use tungsten_ir::eval::Constants;
-use tungsten_ir::flow;
 use tungsten_ir::kernel::{BinaryOp, Endpoint, Expr, ExprKind, For, Place, Range, Stmt, StmtKind, Until};
 use tungsten_ir::visit::Node;
+use tungsten_ir::{Span, flow};
 
 use crate::bytecode::{Slot, Vector};
 use crate::lower::Lowered;

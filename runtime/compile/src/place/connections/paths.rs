@@ -8,10 +8,10 @@ use tungsten_ir::{Code, Diagnostic};
 
 use super::Side;
 use super::terminals::Connection;
-use crate::place::MAX_COORDINATE;
 use crate::place::classes::Context;
 use crate::place::geometry::Vector;
 use crate::place::transport::heading;
+use crate::place::{Fallible, MAX_COORDINATE};
 
 /// One router of a path.
 #[derive(Clone, Copy)]
@@ -34,10 +34,7 @@ pub(super) struct Bundle {
 /// The bundles are made on demand, since the colors run out long before a hopeless connection ends.
 pub(super) type Bundles<'a> = Box<dyn Iterator<Item = Bundle> + 'a>;
 
-pub(super) fn bundles<'a>(
-    context: &Context<'_>,
-    connection: &'a Connection,
-) -> Result<Bundles<'a>, Diagnostic> {
+pub(super) fn bundles<'a>(context: &Context<'_>, connection: &'a Connection) -> Fallible<Bundles<'a>> {
     match offset(context, connection)? {
         Some(offset) => Ok(translated(connection, offset)),
         None => paired(context, connection),
@@ -45,7 +42,7 @@ pub(super) fn bundles<'a>(
 }
 
 /// The offset of a connection that has one, as it lies in the finished layout.
-pub(super) fn offset(context: &Context<'_>, connection: &Connection) -> Result<Option<Vector>, Diagnostic> {
+pub(super) fn offset(context: &Context<'_>, connection: &Connection) -> Fallible<Option<Vector>> {
     let RegionOp::Connect { offset: Some([dx, dy]), .. } = context.layout.regions[connection.op].op else {
         return Ok(None);
     };
@@ -77,7 +74,7 @@ fn translated(connection: &Connection, offset: Vector) -> Bundles<'_> {
 }
 
 /// One to one in order, one to all, or each of a column or a row of senders to one row or column.
-fn paired<'a>(context: &Context<'_>, connection: &'a Connection) -> Result<Bundles<'a>, Diagnostic> {
+fn paired<'a>(context: &Context<'_>, connection: &'a Connection) -> Fallible<Bundles<'a>> {
     // PEs count row by row, as they lay before any flip.
     let turn = |at| connection.transform.turn(at);
     let [senders, receivers] = connection.ends.clone().map(|mut ends| {

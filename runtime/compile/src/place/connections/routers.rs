@@ -10,6 +10,7 @@ use tungsten_ir::{Code, Diagnostic, error_at};
 use super::Side;
 use super::paths::{self, Bundle, Bundles, Hop};
 use super::terminals::{Connection, Terminals};
+use crate::place::Fallible;
 use crate::place::annotations::{Annotation, Annotations, ListId};
 use crate::place::class_map::ClassMap;
 use crate::place::classes::Context;
@@ -47,11 +48,7 @@ impl<'a> Routers<'a> {
 
     /// Gives all paths of a bundle one color if it can. That keeps the kinds of PE few, and with them the
     /// number of times that a kernel is lowered.
-    pub fn allocate(
-        &mut self,
-        connection: &Connection,
-        bundles: Bundles<'_>,
-    ) -> Result<Preference, Diagnostic> {
+    pub fn allocate(&mut self, connection: &Connection, bundles: Bundles<'_>) -> Fallible<Preference> {
         let (op, offset) = (connection.op, paths::offset(self.context, connection)?);
         let mut preference = Preference::new();
         for bundle in bundles {
@@ -84,13 +81,7 @@ impl<'a> Routers<'a> {
         choices.into_iter().find(|&[first, second]| !used[0].contains(first) && !used[1].contains(second))
     }
 
-    fn lay(
-        &mut self,
-        op: RegionId,
-        bundle: &Bundle,
-        sender: Vector,
-        colors: [Color; 2],
-    ) -> Result<(), Diagnostic> {
+    fn lay(&mut self, op: RegionId, bundle: &Bundle, sender: Vector, colors: [Color; 2]) -> Fallible {
         let corner = bundle.corner.unwrap_or(0);
         for (number, &Hop { offset, input, outputs }) in bundle.hops.iter().enumerate() {
             let (router, color) = (self.index(sender, offset), colors[usize::from(number >= corner)]);
@@ -111,11 +102,7 @@ impl<'a> Routers<'a> {
 
     /// Gives a color without a route to each socket whose partner would lie outside the region. The PE then
     /// runs the same kernel as the others, and a transfer on that socket is reported like any that leads nowhere.
-    pub fn bind_unmatched(
-        &mut self,
-        connection: &Connection,
-        preference: &Preference,
-    ) -> Result<(), Diagnostic> {
+    pub fn bind_unmatched(&mut self, connection: &Connection, preference: &Preference) -> Fallible {
         let Some(offset) = paths::offset(self.context, connection)? else { return Ok(()) };
         for (side, back) in Side::BOTH.into_iter().zip([[0, 0], offset]) {
             let op = connection.op;
@@ -158,7 +145,7 @@ impl<'a> Routers<'a> {
         connected.or_else(|| written.iter().find(|it| it.name.text == socket).map(|it| (&it.name.span, None)))
     }
 
-    fn check_unbound(&self, router: usize, op: RegionId, side: Side, color: Color) -> Result<(), Diagnostic> {
+    fn check_unbound(&self, router: usize, op: RegionId, side: Side, color: Color) -> Fallible {
         let terminal = side.terminal(self.context.layout, op);
         match self.binding(router, terminal.socket_name()) {
             Some((earlier, known)) if known != Some(color) => {

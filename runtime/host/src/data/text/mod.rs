@@ -18,18 +18,13 @@ use tungsten_compile::image::Shape;
 use tungsten_findings::count;
 use tungsten_ir::{Diagnostic, Source, Span};
 
-use super::{Data, Value, Wanted, mistake, size};
+use super::{Converted, Data, Value, Wanted, mistake, size};
 use crate::element;
 
 const PLAIN_NUMBERS: &str = "save the file with decimal points and without thousands separators";
 
 /// Converts a text file. If what is wanted is the words of structs or unions, `record` is their type.
-pub(super) fn read(
-    path: &Path,
-    contents: &[u8],
-    wanted: Wanted<'_>,
-    record: Option<&Shape>,
-) -> Result<Vec<u8>, Diagnostic> {
+pub(super) fn read(path: &Path, contents: &[u8], wanted: Wanted<'_>, record: Option<&Shape>) -> Converted {
     let (text, ..) = encoding_rs::UTF_8.decode(contents);
     let file = TextFile { path: &path.to_string_lossy(), text: &text };
     let mut rows = file.lines().filter(|line| words(line).next().is_some()).peekable();
@@ -77,10 +72,7 @@ pub(super) fn read(
 }
 
 /// Where no count is expected, nothing else would show that a flawed row was passed over. `headings` are the last two.
-fn check_no_row_is_skipped(
-    file: TextFile<'_>,
-    headings: Option<(&Header, &Header)>,
-) -> Result<(), Diagnostic> {
+fn check_no_row_is_skipped(file: TextFile<'_>, headings: Option<(&Header, &Header)>) -> Converted<()> {
     // Spreadsheets and pandas write this for an empty cell that is alone in its row.
     if let Some(line) = file.lines().find(|line| line.trim() == "\"\"") {
         return Err(file.at(line, "a value is missing"));
@@ -112,7 +104,7 @@ fn by_name<'a>(
     targets: &[Option<Target>],
     size: usize,
     wanted: Wanted<'_>,
-) -> Result<Vec<u8>, Diagnostic> {
+) -> Converted {
     let (mut numbers, mut bytes, mut value) = (Numbers::new(file), Vec::new(), Vec::new());
     numbers.has_decimal_points = header.line.contains(',');
     let mut count_of_rows = 0;

@@ -1,9 +1,8 @@
 //! Converts the words of a text file, and watches for marks that differ between locales.
 
-use tungsten_ir::Diagnostic;
 use tungsten_ir::kernel::Scalar;
 
-use super::super::Value;
+use super::super::{Converted, Value};
 use super::fields::plain;
 use super::grouping::is_grouped;
 use super::{PLAIN_NUMBERS, TextFile, shortened};
@@ -29,13 +28,7 @@ impl<'a> Numbers<'a> {
 
     /// Appends `word` to `bytes` as a `ty`. Messages call its destination `name`.
     #[inline]
-    pub fn push(
-        &mut self,
-        word: &'a str,
-        name: &str,
-        ty: Scalar,
-        bytes: &mut Vec<u8>,
-    ) -> Result<(), Diagnostic> {
+    pub fn push(&mut self, word: &'a str, name: &str, ty: Scalar, bytes: &mut Vec<u8>) -> Converted<()> {
         if !(self.has_decimal_points && self.pointed.is_some()) && word.contains('.') {
             self.note_point(word, ty);
         }
@@ -60,7 +53,7 @@ impl<'a> Numbers<'a> {
 
     /// A number with a typographic minus or a decimal comma.
     #[cold]
-    fn unusual(&mut self, word: &'a str, ty: Scalar) -> Result<Value, Diagnostic> {
+    fn unusual(&mut self, word: &'a str, ty: Scalar) -> Converted<Value> {
         if is_grouped(word, &[',']) {
             self.doubtful_comma = self.doubtful_comma.or(Some(word));
         } else if word.contains(',') {
@@ -76,7 +69,7 @@ impl<'a> Numbers<'a> {
     }
 
     /// Fails if the file has not settled what its commas and points are.
-    pub fn finish(&self) -> Result<(), Diagnostic> {
+    pub fn finish(&self) -> Converted<()> {
         let ambiguous = |word: &str, mark: &str| {
             let word_shown = shortened(word);
             let message =

@@ -3,7 +3,7 @@
 use tungsten_findings::count;
 use tungsten_ir::Diagnostic;
 
-use super::super::{Wanted, size};
+use super::super::{Converted, Wanted, size};
 use super::TextFile;
 use super::fields::{Field, Fields, words};
 use super::numbers::Numbers;
@@ -50,7 +50,7 @@ impl<'a> Table<'a> {
     }
 
     /// Reads `values`, which are all of `line` but any label.
-    pub fn row(&mut self, line: &'a str, values: &'a str) -> Result<(), Diagnostic> {
+    pub fn row(&mut self, line: &'a str, values: &'a str) -> Converted<()> {
         let has_commas = line.contains(',');
         let keeps_commas = has_commas && (line.contains(';') || line.trim().contains('\t'));
         // Where commas separate the numbers, points are their decimal marks.
@@ -98,7 +98,7 @@ impl<'a> Table<'a> {
     }
 
     /// `heading` is the last line that was passed over as one.
-    pub fn finish(self, heading: Option<&str>) -> Result<Vec<u8>, Diagnostic> {
+    pub fn finish(self, heading: Option<&str>) -> Converted {
         self.numbers.finish()?;
         let Some(len) = self.wanted.len() else {
             return match self.first_empty {

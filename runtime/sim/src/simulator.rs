@@ -26,6 +26,9 @@ use crate::workers::Workers;
 
 /// Time advances in epochs of this many cycles. Faults, rest and interruptions are noticed at their ends.
 pub const EPOCH: u64 = 2048;
+/// The most epochs that run as one, and roughly the nanoseconds that they may take.
+const MOST_EPOCHS: u64 = 32;
+const LONGEST_STRETCH: u64 = 200_000_000;
 /// When ticks reach twice this, their origin moves on by it.
 const ERA: Tick = Stamp::TICKS / 4;
 /// Partitions run an epoch in windows of this many cycles. Few promises cross a boundary, so PEs near one lag
@@ -204,8 +207,10 @@ impl Simulator {
     /// call goes on from there.
     pub fn run(&mut self, until: Option<u64>, progress: &mut dyn FnMut(Progress) -> ControlFlow<()>) -> Stop {
         let until = until.unwrap_or(u64::MAX).max(self.now);
+        let mut epochs = 1;
         let stop = loop {
-            let end = ((self.now / EPOCH + 1) * EPOCH).min(until);
+            epochs = self.epochs_at_once(epochs);
+            let end = ((self.now / EPOCH + epochs) * EPOCH).min(until);
             self.ranks.iter().for_each(|ranks| ranks.tell_all(&Request::Epoch(end)));
             match self.run_epoch(end, end == until) {
                 ControlFlow::Break(stop) => break stop,
@@ -217,6 +222,17 @@ impl Simulator {
         self.couple(self.tick(self.now));
         self.close_lanes();
         stop
+    }
+
+    /// How many epochs to run as one, after running `last` as one. Lanes fall out of step at the end of each, which
+    /// only a fault needs.
+    fn epochs_at_once(&self, last: u64) -> u64 {
+        let efforts = self.partitions.iter().map(|partition| partition.faultless_effort());
+        match efforts.sum::<Option<u64>>().filter(|_| self.ranks.is_none() && self.schedule == Schedule::Fast)
+        {
+            Some(spent) => (last * LONGEST_STRETCH / spent.max(1)).clamp(1, MOST_EPOCHS),
+            None => 1,
+        }
     }
 
     /// Hands a decoupled simulation that has reached `now` to the general engine, and returns when anything is next due.
@@ -270,7 +286,7 @@ impl Simulator {
         // Lanes fall out of step at the end of every window.
         let is_in_lanes = self.partitions.iter().all(|partition| partition.lanes.groups.is_some());
         let is_divided = self.partitions.len() > 1 && !is_in_lanes || self.ranks.is_some();
-        let longest = if is_divided { WINDOW } else { EPOCH as Tick };
+        let longest = if is_divided { WINDOW } else { limit - start };
         let mut due = start;
         loop {
             start = match self.decoupling.run(&mut self.partitions, start, limit) {

@@ -138,16 +138,13 @@ impl Header {
     }
 
     /// Where the router at `at` sends it: along the row first, then where its direction bits say.
+    #[inline(always)]
     pub fn heading(self, at: Coord) -> Port {
-        let to = self.destination();
-        match () {
-            () if to.x > at.x => Port::Right,
-            () if to.x < at.x => Port::Left,
-            () if to.y == at.y => Port::Core,
-            () if self.0 & 0x80 != 0 => Port::Down,
-            () if self.0 & 0x40 != 0 => Port::Up,
-            () => Port::Core,
-        }
+        let (to, choose) = (self.destination(), std::hint::select_unpredictable);
+        let vertical =
+            choose(self.0 & 0x80 != 0, Port::Down, choose(self.0 & 0x40 != 0, Port::Up, Port::Core));
+        let horizontal = choose(to.x > at.x, Port::Right, Port::Left);
+        choose(to.x != at.x, horizontal, choose(to.y != at.y, vertical, Port::Core))
     }
 }
 

@@ -91,6 +91,9 @@ impl<T: Copy + Ord, const BUCKETS: usize> Calendar<T, BUCKETS> {
 
     /// Goes back to `now`, and counts ticks from an origin that is `by` later.
     pub fn shift(&mut self, now: Tick, by: Tick) {
+        if self.due() == NEVER {
+            return self.now = now - by;
+        }
         let mut events: Vec<_> = self.far.drain().map(|Reverse(event)| event).collect();
         for tick in self.now..self.now + BUCKETS as Tick {
             events.extend(self.near[tick as usize % BUCKETS].drain(..).map(|event| (tick, event)));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use tungsten_compile::bytecode::Queue;
+use tungsten_compile::bytecode::{Pc, Queue};
 use tungsten_compile::program::ImageId;
 use tungsten_ir::Table;
 use tungsten_ir::fabric::{Color, Coord};
@@ -17,11 +17,14 @@ use super::lanes::{LanePlan, LaneState};
 use super::log::Log;
 use super::mask::Mask;
 use super::net::Net;
-use super::prefetch::prefetch;
+use super::prefetch::prefetch_all;
 use super::scheduler::{ActorId, ActorSet, Scheduler};
 use super::time::{NEVER, Tick, rebase};
 use super::wiring::{Stage, Topology};
 use crate::state::{Buffer, EventKind};
+
+/// With more cores than this, the general engine gains nothing from windows longer than an epoch.
+const FEW_CORES: usize = 16;
 
 /// The parts of one PE.
 #[derive(Clone, Copy, Debug, Default)]
@@ -97,10 +100,24 @@ impl Partition {
 
     /// Whether none of a core's threads can ever come to a transfer.
     pub fn is_silent(&self, id: CoreId) -> bool {
+        self.places(id).all(|pc| self.codes[self.cores[id].image].is_silent[pc])
+    }
+
+    /// The instructions that a core's threads are at.
+    fn places(&self, id: CoreId) -> impl Iterator<Item = Pc> {
         let core = &self.cores[id];
-        let is_silent =
-            |number: usize| self.codes[core.image].is_silent[self.threads[core.threads as usize + number].pc];
-        Mask(core.live.into()).iter().all(is_silent)
+        Mask(core.live.into()).iter().map(|number| self.threads[core.threads as usize + number].pc)
+    }
+
+    /// Roughly the nanoseconds that the last window took, if nothing can ever fault and longer windows would be faster.
+    /// That is so in lanes, and for so few cores that starting a window costs as much as running it.
+    pub fn faultless_effort(&self) -> Option<u64> {
+        let is_faultless = |id| self.places(id).all(|pc| self.codes[self.cores[id].image].is_faultless[pc]);
+        let effort = match self.lanes.groups {
+            Some(_) => self.faultless_effort_in_lanes()?,
+            None => (self.cores.len() <= FEW_CORES && self.cores.ids().all(is_faultless)).then_some(0)?,
+        };
+        (!self.log.is_traced() && !self.fabric.has_banks()).then_some(effort)
     }
 
     #[inline]
@@ -178,13 +195,12 @@ impl Partition {
                 let inputs = &self.topology.program.images[core.image].inputs;
                 let rebound = &mut core.registers.get_or_insert_default().input_colors;
                 rebound[usize::from(queue)] = Some(fabric::queue_color(register, value));
-                let rebound = *rebound;
-                self.fabric.rebind_inputs(router, |color: Color| {
-                    let mut bound = inputs
-                        .iter()
-                        .filter(|input| rebound[usize::from(input.queue.0)].unwrap_or(input.color) == color);
-                    bound.next().map_or(ChannelId::unbound(), |input| core.input(input.queue))
-                });
+                let mut queues = [ChannelId::unbound(); 32];
+                for input in inputs.iter().rev() {
+                    let color = rebound[usize::from(input.queue.0)].unwrap_or(input.color);
+                    queues[usize::from(color.0)] = core.inputs[usize::from(input.queue.0)];
+                }
+                self.fabric.rebind_inputs(router, |color: Color| queues[usize::from(color.0)]);
             }
             _ => {}
         }
@@ -263,9 +279,7 @@ impl ActorSet for Partition {
 
     #[inline(always)]
     fn prepare(&self, actors: impl Iterator<Item = ActorId> + Clone) {
-        actors.for_each(|actor| {
-            prefetch(self.cores.as_slice().as_ptr(), tungsten_ir::Id::index(CoreId::of(actor)))
-        });
+        actors.for_each(|actor| prefetch_all(std::slice::from_ref(&self.cores[CoreId::of(actor)])));
     }
 
     #[inline(never)]

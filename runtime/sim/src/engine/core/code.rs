@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use tungsten_compile::bytecode::{Op, Pc, Queue, VectorId};
+use tungsten_compile::bytecode::{Op, Pc, Queue, VectorId, WalkId};
 use tungsten_compile::image::{Image, WholeIndex};
 use tungsten_ir::Table;
 use tungsten_ir::machine::Machine;
@@ -13,7 +13,7 @@ use super::flow::{self, Place};
 use super::footprint::Constants;
 use super::scalar::{self, Pure};
 use super::untimed;
-use super::vector::Plan;
+use super::vector::{Plan, Short, WalkPlan};
 use crate::engine::lanes::{self, LaneCode};
 use crate::engine::time::Tick;
 
@@ -36,6 +36,8 @@ pub(crate) use specialize;
 pub struct Step {
     /// What runs it, if it usually touches nothing but memory.
     pub pure: Option<Pure>,
+    /// Its short form, if it is a vector instruction that has one.
+    pub short: Option<Box<Short>>,
     pub op: Op,
     pub cost: Tick,
 }
@@ -44,9 +46,12 @@ pub struct Step {
 pub struct Code {
     pub steps: Table<Pc, Step>,
     pub vectors: Table<VectorId, Plan>,
+    pub walks: Table<WalkId, WalkPlan>,
     pub places: Table<Pc, Place>,
     /// For each instruction, whether no transfer can follow it.
     pub is_silent: Table<Pc, bool>,
+    /// For each, whether no fault can.
+    pub is_faultless: Table<Pc, bool>,
     /// The words that instructions write by name.
     pub variables: Vec<Range<u32>>,
     /// The same code for lanes, if it can run in them.
@@ -65,21 +70,22 @@ pub struct Code {
 
 impl Code {
     pub fn new(image: &Image, machine: &Machine, flat_addressing: bool, wants_lanes: bool) -> Code {
-        let step = |op, cost: u8| Step { pure: scalar::select(op), op, cost: cost.into() };
         let constants = Constants::new(image);
+        let vectors: Table<VectorId, Plan> =
+            image.vectors.values().map(|vector| Plan::new(vector, &constants, image.addressable)).collect();
+        let short = |op| if let Op::Vector(id) = op { Short::new(&vectors[id]).map(Box::new) } else { None };
+        let step = |op, cost: u8| Step { pure: scalar::select(op), short: short(op), op, cost: cost.into() };
         let duplex = |pc| Some((pc, Duplex::of(image, &constants, pc, flat_addressing)?));
         let mut code = Code {
             places: flow::places(image),
             is_silent: flow::silence(image),
+            is_faultless: flow::faultlessness(image, &constants, &vectors),
             variables: untimed::variables(image),
             lanes: None,
             duplex: image.code.ids().filter(|_| machine.is_duplex).filter_map(duplex).collect(),
             steps: image.code.values().map(|instr| step(instr.op, instr.cost)).collect(),
-            vectors: image
-                .vectors
-                .values()
-                .map(|vector| Plan::new(vector, &constants, image.addressable))
-                .collect(),
+            vectors,
+            walks: image.walks.values().map(WalkPlan::new).collect(),
             whole_indices: image.sites.iter().filter_map(|(pc, site)| Some((pc, site.index?))).collect(),
             inputs: image.inputs.iter().map(|input| input.queue).collect(),
             outputs: image.outputs.iter().map(|output| output.queue).collect(),

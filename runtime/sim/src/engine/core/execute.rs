@@ -268,7 +268,7 @@ impl Cpu<'_> {
 
 /// Keeps a jump a branch. As a conditional move it would make every fetch wait for the comparison.
 #[inline(always)]
-fn jump(target: Pc) -> usize {
+pub(super) fn jump(target: Pc) -> usize {
     std::hint::black_box(());
     target.index()
 }

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use tungsten_compile::bytecode::{Op, Operand, Pc};
+use tungsten_compile::bytecode::{Op, Operand, Pc, VectorId, VectorOp};
 use tungsten_compile::image::Image;
+use tungsten_ir::machine::registers;
 use tungsten_ir::{Id, Table};
+
+use super::{Constants, Formula, Plan};
 
 /// How often a main thread has gone round the outermost loop that communicates, and those inside it. It has no
 /// effect on the result.
@@ -128,17 +131,46 @@ fn communicates(image: &Image, op: Op) -> bool {
 
 /// For each instruction, whether nothing that communicates can follow it.
 pub fn silence(image: &Image) -> Table<Pc, bool> {
+    never_reaches(image, |pc| communicates(image, image.code[pc].op))
+}
+
+/// For each instruction, whether no fault can follow it, in its thread or in one that it starts or waits for.
+pub fn faultlessness(
+    image: &Image,
+    constants: &Constants<'_>,
+    vectors: &Table<VectorId, Plan>,
+) -> Table<Pc, bool> {
+    let address = |element| constants.address(element);
+    let is_memory =
+        |address: u16, words: u8| u32::from(address) + u32::from(words) <= image.addressable.into();
+    let is_safe = |op| match op {
+        Op::Binary { op, ty, .. } => !Formula { op: VectorOp::Binary(op), ty }.divides_integers(),
+        Op::Locate { element, .. } => address(element).is_some(),
+        Op::Load { element, words, .. } => address(element)
+            .is_some_and(|at| is_memory(at, words) || words == 1 && (registers::FIRST..0x8000).contains(&at)),
+        Op::Store { element, words, .. } => address(element).is_some_and(|at| is_memory(at, words)),
+        Op::Vector(id) => vectors[id].is_faultless(),
+        Op::Trap(_) => false,
+        _ => true,
+    };
+    let mut arms =
+        image.forks.values().flat_map(|fork| &fork.arms).flat_map(|&(_, entry)| reachable(image, entry));
+    let are_arms_safe = arms.all(|pc| is_safe(image.code[pc].op));
+    never_reaches(image, |pc| !are_arms_safe || !is_safe(image.code[pc].op))
+}
+
+/// For each instruction, whether neither it nor any that can follow it passes `test`.
+fn never_reaches(image: &Image, test: impl Fn(Pc) -> bool) -> Table<Pc, bool> {
     let mut predecessors: Table<Pc, Vec<Pc>> = vec![Vec::new(); image.code.len() + 1].into();
     image.code.ids().for_each(|pc| successors(image, pc).for_each(|next| predecessors[next].push(pc)));
-    let mut is_silent: Table<Pc, bool> = vec![true; image.code.len()].into();
-    let mut unvisited: Vec<Pc> =
-        image.code.ids().filter(|&pc| communicates(image, image.code[pc].op)).collect();
+    let mut is_clear: Table<Pc, bool> = vec![true; image.code.len()].into();
+    let mut unvisited: Vec<Pc> = image.code.ids().filter(|&pc| test(pc)).collect();
     while let Some(pc) = unvisited.pop() {
-        if std::mem::replace(&mut is_silent[pc], false) {
+        if std::mem::replace(&mut is_clear[pc], false) {
             unvisited.append(&mut predecessors[pc]);
         }
     }
-    is_silent
+    is_clear
 }
 
 pub fn places(image: &Image) -> Table<Pc, Place> {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use tungsten_compile::bytecode::{Element, Op, Operand, Pc, Piece, Slot, Trap, Vector, VectorOp};
 use tungsten_compile::image::Image;
 use tungsten_ir::Id;
+use tungsten_ir::machine::registers;
 
 /// A set of a PE's words, with one more that stands for all the registers.
 #[derive(Clone)]
@@ -115,6 +116,17 @@ impl<'a> Constants<'a> {
         let word = usize::from(slot.0);
         self.image.memory.get(word).copied().filter(|_| !self.changing.0[word])
     }
+
+    /// The address of an element, if it never changes and is in bounds.
+    pub fn address(&self, Element { base, index, stride, len }: Element) -> Option<u16> {
+        let index = self.get(index).filter(|&index| index < len)?;
+        Some(self.get(base)?.wrapping_add(index.wrapping_mul(stride)))
+    }
+
+    /// Whether an element is the register of the PE's row or of its column.
+    fn is_coordinate(&self, element: Element) -> bool {
+        matches!(self.address(element), Some(registers::ROW | registers::COLUMN))
+    }
 }
 
 /// What some instructions may read and write.
@@ -134,6 +146,7 @@ impl Footprint {
             read_slots(image, op).into_iter().for_each(|(slot, words)| reads.insert_slot(slot, words));
             image.destination(op).into_iter().for_each(|(slot, words)| writes.insert_slot(slot, words));
             let is_known = match op {
+                Op::Load { element, words: 1, .. } if constants.is_coordinate(element) => true,
                 Op::Load { element, .. } => reach.array(element.base, &mut reads),
                 Op::Store { element, .. } => reach.array(element.base, &mut writes),
                 Op::Vector(id) => {

@@ -59,6 +59,11 @@ impl Memory<'_> {
     }
 
     #[inline(always)]
+    pub fn signed(&self, slot: Slot) -> i32 {
+        (self.word(slot) as i16).into()
+    }
+
+    #[inline(always)]
     pub fn set_word(&mut self, slot: Slot, value: u16) {
         self.set(slot, 1, value.into());
     }

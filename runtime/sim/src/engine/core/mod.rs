@@ -27,7 +27,7 @@ use tungsten_compile::image::Image;
 use tungsten_compile::program::{ImageId, Program};
 use tungsten_ir::fabric::{Color, Coord};
 use tungsten_ir::{Id, Table, id};
-pub use vector::{Formula, Plan, elements};
+pub use vector::{Formula, Plan, SHORT, elements};
 
 use super::channel::ChannelId;
 use super::fabric::Rewrites;

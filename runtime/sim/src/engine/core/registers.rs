@@ -40,13 +40,16 @@ impl Registers {
     fn set_timer(&mut self, value: u64, cycle: u64) {
         self.timer = value.wrapping_sub(self.counted(cycle));
     }
-
-    fn find(&self, address: u16) -> Option<(u16, u64)> {
-        self.written.iter().find(|entry| entry.0 == address).map(|&(_, value, since)| (value, since))
-    }
 }
 
 impl Core {
+    /// What was last written to a register other than the timer's, and the cycle from which that has held.
+    #[inline(always)]
+    pub(super) fn written(&self, address: u16) -> Option<(u16, u64)> {
+        let mut written = self.registers.as_deref()?.written.iter();
+        written.find(|entry| entry.0 == address).map(|&(_, value, since)| (value, since))
+    }
+
     /// A register's value in `cycle`. `stopped` gives the cycle from which a teardown has stopped a color.
     pub fn register(
         &self,
@@ -56,7 +59,6 @@ impl Core {
         stopped: impl Fn(Color) -> Option<u64>,
     ) -> u16 {
         let registers = self.registers.as_deref();
-        let written = || registers.and_then(|registers| registers.find(address));
         let Some(register) = Register::at(program.machine.arch, address) else { return 0 };
         match register {
             Register::Row => self.at.y,
@@ -67,7 +69,7 @@ impl Core {
             Register::TimerControl => registers.map_or(0, |registers| registers.timer_control),
             _ => {
                 let painted = || (fabric::at_load(program, self.at, register), 0);
-                let (value, since) = written().unwrap_or_else(painted);
+                let (value, since) = self.written(address).unwrap_or_else(painted);
                 let is_stopped = |color| stopped(color).is_some_and(|from| since < from && from <= cycle);
                 value
                     | register
@@ -102,8 +104,10 @@ impl Core {
             Register::FloatControl => self.rounding = Rounding::from_register(value),
             _ => {}
         }
-        registers.written.retain(|entry| entry.0 != address);
-        registers.written.push((address, value, cycle + 1));
+        match registers.written.iter_mut().find(|entry| entry.0 == address) {
+            Some(entry) => *entry = (address, value, cycle + 1),
+            None => registers.written.push((address, value, cycle + 1)),
+        }
     }
 }
 

@@ -6,11 +6,14 @@
 use std::ops::Range;
 
 use tungsten_compile::arithmetic;
-use tungsten_compile::bytecode::{Op, Queue, Slot};
+use tungsten_compile::bytecode::{Op, Pc, Queue, Slot};
 use tungsten_compile::image::Image;
+use tungsten_ir::Id;
 use tungsten_ir::kernel::Scalar;
 
+use super::execute::jump;
 use super::scalar::{self, Flow};
+use super::vector::Attempt;
 use super::{Cpu, QUEUES, Stall, Wait, after};
 use crate::engine::decoupled::{Checkpoint, Step, Untimed};
 use crate::engine::time::Tick;
@@ -83,53 +86,84 @@ impl Untimed<'_> {
     }
 }
 
+#[inline(never)]
+fn run(cpu: &mut Cpu<'_>, untimed: &mut Untimed<'_>, limit: Tick) -> Stall {
+    let (steps, mut pc, mut clock) = (cpu.code.steps.as_slice(), cpu.threads[0].pc, cpu.core.unit.clock);
+    // Only the first instruction can have been begun.
+    let (mut is_fresh, replay_end) = (cpu.threads[0].done == 0, untimed.replay_end);
+    let stall = loop {
+        let step = &steps[pc.index()];
+        if clock >= limit {
+            break Stall::Yield;
+        }
+        if let Some(pure) = step.pure {
+            cpu.save_destination(&step.op, untimed.checkpoint);
+            pc = match pure(&step.op, &mut cpu.memory) {
+                Flow::Next => after(pc),
+                Flow::Jump(target) => Pc::new(jump(target)),
+                Flow::Unusual => break Stall::Early,
+            };
+            clock += step.cost;
+            continue;
+        }
+        let short = step.short.as_deref().filter(|short| is_fresh && clock + short.duration <= replay_end);
+        match short.map(|short| (short.duration, (short.kernel)(cpu, untimed, short, clock))) {
+            Some((cycles, Attempt::Done)) => (pc, clock) = (after(pc), clock + cycles),
+            Some((_, Attempt::Starved(queue))) => {
+                break Stall::Wait(Wait::Input { queue, halves: 2, late: 0, batch: 1 });
+            }
+            Some((_, Attempt::Refused)) | None => {
+                cpu.core.unit.clock = clock;
+                let result = cpu.perform_untimed(untimed, pc, limit);
+                (clock, is_fresh) = (cpu.core.unit.clock, true);
+                match result {
+                    Ok(next) => pc = next,
+                    Err(stall) => break stall,
+                }
+            }
+        }
+        clock += step.cost;
+    };
+    (cpu.threads[0].pc, cpu.core.unit.clock) = (pc, clock);
+    stall
+}
+
 impl Cpu<'_> {
     pub fn save_variables(&self, checkpoint: &mut Checkpoint) {
         self.code.variables.iter().for_each(|words| checkpoint.save(self.memory.bytes, words.clone()));
     }
 
     /// Runs the main thread until it stalls, starting nothing at or after `limit`.
-    #[inline(never)]
+    #[inline(always)]
     pub fn run_untimed(&mut self, untimed: &mut Untimed<'_>, limit: Tick) -> Stall {
-        let mut pc = self.threads[0].pc;
-        let stall = loop {
-            let (step, clock) = (&self.code.steps[pc], self.core.unit.clock);
-            if clock >= limit {
-                break Stall::Yield;
+        run(self, untimed, limit)
+    }
+
+    /// Runs an instruction that is neither short nor pure, on the core's own clock.
+    #[inline(never)]
+    fn perform_untimed(&mut self, untimed: &mut Untimed<'_>, pc: Pc, limit: Tick) -> Result<Pc, Stall> {
+        let (step, clock) = (&self.code.steps[pc], self.core.unit.clock);
+        let transfer = Step { wavelets: 1, cycles: step.cost as u8, ..Step::default() };
+        match step.op {
+            Op::Vector(id) => {
+                self.threads[0].pc = pc;
+                self.vector(untimed, &self.code.vectors[id], limit)?;
             }
-            let transfer = Step { wavelets: 1, cycles: step.cost as u8, ..Step::default() };
-            let result = match step.op {
-                Op::Vector(id) => {
-                    self.threads[0].pc = pc;
-                    self.vector(untimed, &self.code.vectors[id], limit).map(|()| after(pc))
-                }
-                Op::Receive { queue, ty, to, late } => {
-                    untimed.receive(queue, ty, clock, Step { late, ..transfer }).map(|value| {
-                        self.memory.set(to, 2, value);
-                        after(pc)
-                    })
-                }
-                Op::Send { queue, ty, from } => {
-                    let wavelet = Wavelet { data: self.memory.get(from, 2) as u32, kind: Kind::of(ty) };
-                    untimed.send(queue, wavelet, clock, transfer).map(|()| after(pc))
-                }
-                ref op => {
-                    self.save_destination(op, untimed.checkpoint);
-                    match step.pure.unwrap_or(scalar::run_any)(op, &mut self.memory) {
-                        Flow::Next => Ok(after(pc)),
-                        Flow::Jump(target) => Ok(target),
-                        Flow::Unusual => Err(Stall::Early),
-                    }
-                }
-            };
-            match result {
-                Ok(next) => pc = next,
-                Err(stall) => break stall,
+            Op::Receive { queue, ty, to, late } => {
+                let value = untimed.receive(queue, ty, clock, Step { late, ..transfer })?;
+                self.memory.set(to, 2, value);
             }
-            self.core.unit.clock += step.cost;
-        };
-        self.threads[0].pc = pc;
-        stall
+            Op::Send { queue, ty, from } => {
+                let wavelet = Wavelet { data: self.memory.get(from, 2) as u32, kind: Kind::of(ty) };
+                untimed.send(queue, wavelet, clock, transfer)?;
+            }
+            ref op => match scalar::run_any(op, &mut self.memory) {
+                Flow::Next => {}
+                Flow::Jump(target) => return Ok(target),
+                Flow::Unusual => return Err(Stall::Early),
+            },
+        }
+        Ok(after(pc))
     }
 
     /// Saves what a scalar instruction writes, if that is not among the [`variables`].

@@ -1,18 +1,18 @@
 //! Moves the state between the general engine and the two models, at the start of a cycle.
 
 use tungsten_compile::bytecode::ThreadId;
-use tungsten_ir::fabric::{Coord, Port};
+use tungsten_ir::fabric::Port;
 use tungsten_ir::{Id, Table};
 
 use super::Models;
 use super::functional::{Cursors, Functional, Member};
 use super::plane::PeId;
 use super::rings::{Cursor, Rings};
-use super::timing::{Edge, FifoIndex, Occupancy, Timing};
+use super::timing::{Duty, Occupancy, Timing};
 use super::trees::{Node, Place, Trees, pe_at};
-use crate::engine::core::{CoreId, Wait};
+use crate::engine::core::{CoreId, SHORT, Wait};
 use crate::engine::mask::Mask;
-use crate::engine::partition::{Partition, holder};
+use crate::engine::partition::Partition;
 use crate::engine::time::{NEVER, Readiness, Tick};
 use crate::wavelet::Wavelet;
 
@@ -108,8 +108,8 @@ pub fn decouple(partitions: &mut [Partition], start: Tick, lead: Tick) -> Option
     }
     let trees = Trees::new(partitions, &roles)?;
     // A receiver may be rolled back by up to twice the lead, while its sender is ahead by once the lead.
-    let mut rings = Rings::new(trees.rings, 3 * (lead + 1) + trees.capacity)?;
-    let mut timing = Timing::new(topology, &trees.queues)?;
+    let mut rings = Rings::new(trees.rings, 3 * (lead + SHORT) + trees.capacity)?;
+    let mut timing = Timing::new(topology, &trees.shapes)?;
     let mut cursors: Table<PeId, Cursors> = vec![Cursors::default(); bounds.area()].into();
     take_wavelets(partitions, &trees, start, &mut rings, &mut timing, &mut cursors)?;
     connect(partitions, &trees, start, &mut timing);
@@ -179,10 +179,12 @@ fn take_wavelets(
             (Place::Router(_), _) => delays.hop.into(),
         };
         timing.fill(node.pe, node.fifo, occupancy, delay);
-        if let Some(shape) = node.fifo.queue_index().map(|index| trees.queues[index]) {
-            let Cursors { inputs, outputs } = &mut cursors[node.pe];
-            let (cursors, next) = if shape.is_input { (inputs, oldest) } else { (outputs, end) };
-            cursors[usize::from(shape.number.0)] = Cursor { ring: node.ring, next, fifo: node.fifo };
+        let (Cursors { inputs, outputs }, cursor) =
+            (&mut cursors[node.pe], |next| Cursor { ring: node.ring, next, fifo: node.fifo });
+        match node.fifo.shape(&trees.shapes).duty {
+            Duty::Input(queue) => inputs[usize::from(queue.0)] = cursor(oldest),
+            Duty::Output(queue) => outputs[usize::from(queue.0)] = cursor(end),
+            Duty::Router { .. } => {}
         }
     }
     Some(())
@@ -190,18 +192,15 @@ fn take_wavelets(
 
 /// Gives the timing model the trees' edges.
 fn connect(partitions: &[Partition], trees: &Trees, start: Tick, timing: &mut Timing) {
-    let edges = trees.nodes.iter().flat_map(|node| {
-        let fed = node.parent.map(|(parent, port)| (&trees.nodes[parent as usize], port, node.fifo));
-        fed.into_iter().chain(node.dead_ends.iter().map(move |port| (node, port, FifoIndex::default())))
-    });
-    timing.connect(edges.map(|(from, port, to)| {
+    timing.connect(trees.edges().map(|(from, edge)| {
+        let port = edge.port;
         let turn = match from.place {
             Place::Router(id) if port != Port::Core => {
                 Some(partitions[from.partition as usize].fabric.turn(id, port, start))
             }
             _ => None,
         };
-        (from.pe, Edge { port, from: from.fifo, to }, from.has_served(partitions, port), turn)
+        (from.pe, edge, from.has_served(partitions, port), turn)
     }));
 }
 
@@ -218,27 +217,15 @@ pub fn couple(
             partitions[node.partition as usize].fabric.clear(id);
         }
     }
-    let bounds = partitions[0].topology.program.bounds;
-    for (pe, Edge { port, from, .. }, has_served, turn) in timing.outlets() {
-        let (row, column) = (pe.index() / usize::from(bounds.width), pe.index() % usize::from(bounds.width));
-        let at = Coord::new(bounds.origin.x + column as u16, bounds.origin.y + row as u16);
-        let partition = &mut partitions[holder(partitions, at.y)];
-        if let Some(id) = partition
-            .router_at(at)
-            .zip(from.color())
-            .and_then(|(router, color)| partition.fabric.buffer(router, color))
-        {
-            partition.fabric.restore_outlet(id, port, has_served, turn, tick);
+    for (node, edge) in trees.edges() {
+        if let Place::Router(id) = node.place {
+            let (has_served, turn) = timing.outlet(node.pe, edge);
+            partitions[node.partition as usize].fabric.restore_outlet(id, edge.port, has_served, turn, tick);
         }
     }
     let len = |node: &Node| timing.occupancy(node.pe, node.fifo).len;
-    let end = |node: &Node| match (
-        node.fifo.queue_index().map(|index| trees.queues[index]),
-        &functional.members[node.pe],
-    ) {
-        (Some(shape), Some(member)) if !shape.is_input => {
-            member.cursors.outputs[usize::from(shape.number.0)].next
-        }
+    let end = |node: &Node| match (node.fifo.shape(&trees.shapes).duty, &functional.members[node.pe]) {
+        (Duty::Output(queue), Some(member)) => member.cursors.outputs[usize::from(queue.0)].next,
         _ => functional.rings.rings[node.ring].end,
     };
     let oldest = oldest_numbers(partitions, &trees.nodes, len, end);

@@ -54,7 +54,10 @@ pub struct Member {
     counted: Counts,
     /// The newer one and the older one, which is before its position. There are none once it has been left to the
     /// scheduler, because it can never transfer again.
-    checkpoints: Option<[Checkpoint; 2]>,
+    checkpoints: Option<Box<[Checkpoint; 2]>>,
+    /// The round in which it was last visited, and how far it may run in that.
+    round: u32,
+    limit: Tick,
     /// The part of the partition's memory that is worth fetching before a visit.
     variables: Range<usize>,
     /// The next core that waits for the same ring.
@@ -71,6 +74,8 @@ impl Member {
             cursors,
             counted: cursors.counts(),
             checkpoints: None,
+            round: 0,
+            limit: 0,
             variables: 0..0,
             next_waiter: None,
             note: None,
@@ -144,6 +149,8 @@ pub struct Functional {
     pub tapes: Table<PeId, Tape>,
     pub rings: Rings,
     pub lead: Tick,
+    /// Counts the rounds from 1.
+    round: u32,
     /// The cores that can go on, and those that can once the timing model has.
     runnable: PeSet,
     limited: PeSet,
@@ -153,7 +160,7 @@ impl Functional {
     pub fn new(members: Table<PeId, Option<Member>>, rings: Rings, lead: Tick) -> Functional {
         let none = PeSet { words: vec![Mask::NONE; members.len().div_ceil(64)], len: 0 };
         let tapes = vec![Tape::default(); members.len()].into();
-        Functional { members, tapes, rings, lead, runnable: none.clone(), limited: none }
+        Functional { members, tapes, rings, lead, round: 1, runnable: none.clone(), limited: none }
     }
 
     /// Lets a core run ahead from its present state, which holds at the start of `tick` and cannot be rolled back.
@@ -165,13 +172,14 @@ impl Functional {
         cpu.save_variables(&mut checkpoint);
         let bytes = 2 * cpu.image.memory.len();
         member.variables = cpu.core.memory + bytes.saturating_sub(PREFETCHED)..cpu.core.memory + bytes;
-        member.checkpoints = Some([checkpoint, older]);
+        (member.checkpoints, member.round) = (Some(Box::new([checkpoint, older])), 0);
         self.tapes[pe].reset(tick);
         self.runnable.insert(pe);
     }
 
     /// Starts a round, in which the cores that had used up their lead go on.
     pub fn extend(&mut self) {
+        self.round = self.round.checked_add(1).unwrap_or(1);
         for (word, limited) in self.limited.words.iter_mut().enumerate() {
             std::mem::take(limited).iter().for_each(|bit| self.runnable.insert(PeId::new(64 * word + bit)));
         }
@@ -188,17 +196,17 @@ impl Functional {
     /// A visit is short and finds little in the host's cache. So cores are taken a few visits early, and each step of
     /// their way fetches what the last one has made known.
     fn sweep(&mut self, partitions: &mut [Partition], timing: &mut Timing) {
-        let (mut from, mut line) = (0, [None; 4]);
+        let (mut from, mut line) = (0, [None; 3]);
         loop {
-            line = [line[1], line[2], line[3], self.runnable.take_next(from)];
-            if let Some(pe) = line[3] {
+            line = [line[1], line[2], self.runnable.take_next(from)];
+            if let Some(pe) = line[2] {
                 from = pe.index() + 1;
                 prefetch_all(std::slice::from_ref(&self.members[pe]));
                 prefetch_all(std::slice::from_ref(&self.tapes[pe]));
-            } else if line == [None; 4] {
+            } else if line == [None; 3] {
                 return;
             }
-            if let Some((pe, member)) = line[2].and_then(|pe| Some((pe, self.members[pe].as_ref()?))) {
+            if let Some((pe, member)) = line[1].and_then(|pe| Some((pe, self.members[pe].as_ref()?))) {
                 prefetch_all(std::slice::from_ref(&partitions[member.partition].cores[member.core]));
                 prefetch_all(&partitions[member.partition].memory[member.variables.clone()]);
                 self.tapes[pe].prefetch();
@@ -209,9 +217,6 @@ impl Functional {
                     .chain(&member.cursors.outputs[..2])
                     .for_each(|&cursor| self.rings.prefetch(cursor));
             }
-            if let Some(member) = line[1].and_then(|pe| self.members[pe].as_ref()) {
-                partitions[member.partition].cpu(member.core).prefetch_walks();
-            }
             if let Some(pe) = line[0] {
                 self.visit(partitions, timing, pe);
             }
@@ -221,20 +226,23 @@ impl Functional {
     #[inline(never)]
     fn visit(&mut self, partitions: &mut [Partition], timing: &mut Timing, pe: PeId) {
         let Some(member) = &mut self.members[pe] else { return };
-        let Some([newer, older]) = &mut member.checkpoints else { return };
+        let Some([newer, older]) = member.checkpoints.as_deref_mut() else { return };
         let (mut cpu, tape) = (partitions[member.partition].cpu(member.core), &mut self.tapes[pe]);
-        let position = tape.compact() - timing.remaining(pe);
-        if newer.clock < position {
-            std::mem::swap(newer, older);
-            newer.clear();
-            (newer.clock, newer.thread, newer.counts) =
-                (cpu.core.unit.clock, cpu.threads[0], member.cursors.counts());
-            cpu.save_variables(newer);
+        if std::mem::replace(&mut member.round, self.round) != self.round {
+            let position = tape.compact() - timing.remaining(pe);
+            member.limit = position + self.lead;
+            if newer.clock < position {
+                std::mem::swap(newer, older);
+                newer.clear();
+                (newer.clock, newer.thread, newer.counts) =
+                    (cpu.core.unit.clock, cpu.threads[0], member.cursors.counts());
+                cpu.save_variables(newer);
+            }
         }
         let (rings, cursors, note) = (&mut self.rings, &mut member.cursors, &mut member.note);
         let mut untimed =
             Untimed { rings, cursors, tape, checkpoint: newer, note, replay_end: NEVER, lacks_room: false };
-        let stall = cpu.run_untimed(&mut untimed, position + self.lead);
+        let stall = cpu.run_untimed(&mut untimed, member.limit);
         tape.flush(cpu.core.unit.clock);
         timing.announce(pe);
         match stall {
@@ -325,7 +333,7 @@ impl Functional {
         tick: Tick,
     ) -> Option<Tick> {
         let member = self.members[pe].as_mut()?;
-        let [mut newer, older] = member.checkpoints.take()?;
+        let [mut newer, older] = *member.checkpoints.take()?;
         let (partition, tape) = (&mut partitions[member.partition], &mut self.tapes[pe]);
         let (position, obstacle) = (tape.compact() - timing.remaining(pe), timing.obstacle(pe));
         let mut cpu = partition.cpu(member.core);

@@ -8,6 +8,7 @@ use tungsten_ir::{Id, Table, id};
 use super::plane::PeId;
 use super::timing::FifoIndex;
 use crate::engine::channel::Cell;
+use crate::engine::core::{REACH, SHORT};
 use crate::engine::prefetch::prefetch;
 use crate::wavelet::{Kind, Wavelet};
 
@@ -23,6 +24,14 @@ pub struct Cursor {
     /// The number of its next wavelet.
     pub next: u32,
     pub fifo: FifoIndex,
+}
+
+impl Cursor {
+    /// Whether the core has such a queue.
+    #[inline(always)]
+    pub fn is_bound(&self) -> bool {
+        self.fifo != FifoIndex::default()
+    }
 }
 
 impl Default for Cursor {
@@ -46,12 +55,13 @@ pub struct Rings {
     /// The places of each, a power of two.
     size: u32,
     cells: Vec<Cell>,
+    /// The kind in each cell. It is kept only for the rings that have held several kinds.
     kinds: Vec<u8>,
 }
 
 impl Rings {
     /// The cells before the first ring, which hold operands that are neither in memory nor in a queue.
-    pub const SPARE: usize = 16;
+    pub const SPARE: usize = SHORT as usize;
 
     /// `count` rings of at least `size` places, unless that is too many cells for a vector instruction to address.
     pub fn new(count: usize, size: u32) -> Option<Rings> {
@@ -62,7 +72,7 @@ impl Rings {
         Some(Rings {
             rings: (0..count).map(ring).collect(),
             size,
-            cells: vec![Cell::default(); cells],
+            cells: vec![Cell::default(); cells + REACH.div_ceil(size_of::<Cell>())],
             kinds: vec![0; cells],
         })
     }
@@ -86,8 +96,9 @@ impl Rings {
 
     #[inline(always)]
     pub fn get(&self, ring: RingId, n: u32) -> Wavelet {
-        let (cell, _) = self.place(ring, n);
-        Wavelet { data: u32::from_le_bytes(self.cells[cell]), kind: Kind::from_bits(self.kinds[cell]) }
+        let ((cell, _), kinds) = (self.place(ring, n), self.rings[ring].kinds);
+        let kind = if kinds.is_power_of_two() { kinds.trailing_zeros() as u8 } else { self.kinds[cell] };
+        Wavelet { data: u32::from_le_bytes(self.cells[cell]), kind: Kind::from_bits(kind) }
     }
 
     #[inline(always)]
@@ -100,15 +111,37 @@ impl Rings {
     /// Sets the kind of `count` wavelets in a row from `cell`.
     #[inline(always)]
     pub fn set_kinds(&mut self, ring: RingId, cell: usize, count: u32, kind: Kind) {
+        if self.rings[ring].kinds != 1 << kind as u8 {
+            self.mix_kinds(ring, cell, count, kind);
+        }
+    }
+
+    #[inline(never)]
+    fn mix_kinds(&mut self, ring: RingId, cell: usize, count: u32, kind: Kind) {
+        let before = self.rings[ring].kinds;
         self.rings[ring].kinds |= 1 << kind as u8;
-        self.kinds[cell..][..count as usize].fill(kind as u8);
+        if before.is_power_of_two() {
+            let (first, size) = self.place(ring, 0);
+            self.kinds[first..][..size as usize].fill(before.trailing_zeros() as u8);
+        }
+        if before != 0 {
+            self.kinds[cell..][..count as usize].fill(kind as u8);
+        }
+    }
+
+    /// Whether a ring has only ever held `kinds`.
+    #[inline(always)]
+    pub fn holds_only(&self, ring: RingId, kinds: u8) -> bool {
+        self.rings[ring].kinds & !kinds == 0
     }
 
     /// How many of `count` wavelets in a row from `cell` are of `kinds`, before the first that is not.
     #[inline(always)]
     pub fn accepted(&self, ring: RingId, cell: usize, count: u32, kinds: u8) -> u32 {
-        if self.rings[ring].kinds & !kinds == 0 {
+        if self.holds_only(ring, kinds) {
             return count;
+        } else if self.rings[ring].kinds.is_power_of_two() {
+            return 0;
         }
         self.kinds[cell..][..count as usize].iter().take_while(|&&kind| kinds >> kind & 1 != 0).count() as u32
     }

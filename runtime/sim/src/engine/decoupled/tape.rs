@@ -50,13 +50,21 @@ impl Tape {
     /// Adds a transfer that starts at `tick`, with the work before it.
     #[inline(always)]
     pub fn push(&mut self, tick: Tick, mut step: Step) {
-        while tick - self.end > u8::MAX.into() {
-            self.steps.push(Step { work: u8::MAX, ..Step::default() });
-            self.end += Tick::from(u8::MAX);
+        if tick - self.end > u8::MAX.into() {
+            self.push_work(tick);
         }
         step.work = (tick - self.end) as u8;
         self.end += step.duration();
         self.steps.push(step);
+    }
+
+    /// Adds steps of work alone until one more can reach `tick`.
+    #[cold]
+    fn push_work(&mut self, tick: Tick) {
+        while tick - self.end > u8::MAX.into() {
+            self.steps.push(Step { work: u8::MAX, ..Step::default() });
+            self.end += Tick::from(u8::MAX);
+        }
     }
 
     /// Adds the work up to `tick`.
@@ -71,12 +79,12 @@ impl Tape {
     pub fn load(&mut self) -> Option<Step> {
         let step = *self.steps.get(usize::from(self.loaded))?;
         self.loaded += 1;
+        prefetch(self.steps.as_ptr(), usize::from(self.loaded) + 6);
         Some(step)
     }
 
     #[inline(always)]
     pub fn prefetch(&self) {
-        prefetch(self.steps.as_ptr(), self.loaded.into());
         prefetch(self.steps.as_ptr(), self.steps.len() + 4);
     }
 

@@ -10,7 +10,7 @@ use tungsten_ir::{Id, Table};
 use super::convert::Role;
 use super::plane::PeId;
 use super::rings::RingId;
-use super::timing::{FifoIndex, QueueShape};
+use super::timing::{Duty, Edge, FifoIndex, Shape};
 use crate::engine::channel::ChannelId;
 use crate::engine::fabric::{BufferId, Outlet};
 use crate::engine::partition::{Partition, holder};
@@ -64,8 +64,8 @@ pub struct Trees {
     pub rings: usize,
     /// The most wavelets that fit on any way from a root.
     pub capacity: u32,
-    /// The different queues that cores have.
-    pub queues: Vec<QueueShape>,
+    /// The different buffers that PEs have.
+    pub shapes: Vec<Shape>,
 }
 
 struct Builder<'a> {
@@ -76,6 +76,8 @@ struct Builder<'a> {
     buffers: Vec<Vec<bool>>,
     channels: Vec<Vec<bool>>,
     contents: Vec<(Wavelet, Tick)>,
+    /// For each PE, a bit for every FIFO that it has been given.
+    taken: Table<PeId, [u64; 4]>,
 }
 
 impl Trees {
@@ -92,6 +94,7 @@ impl Trees {
                 .collect(),
             channels: partitions.iter().map(|partition| vec![false; partition.net.channels.len()]).collect(),
             contents: Vec::new(),
+            taken: vec![[0; 4]; roles.len()].into(),
         };
         for is_output in [true, false] {
             for (number, partition) in partitions.iter().enumerate() {
@@ -117,6 +120,15 @@ impl Trees {
             )
         };
         partitions.iter().enumerate().all(is_still).then_some(builder.trees)
+    }
+
+    /// Every edge, with the node that it leaves.
+    pub fn edges(&self) -> impl Iterator<Item = (&Node, Edge)> {
+        let edges = self.nodes.iter().flat_map(|node| {
+            let fed = node.parent.map(|(parent, port)| (&self.nodes[parent as usize], port, node.fifo));
+            fed.into_iter().chain(node.dead_ends.iter().map(move |port| (node, port, FifoIndex::default())))
+        });
+        edges.map(|(node, port, to)| (node, Edge { port, from: node.fifo, to }))
     }
 }
 
@@ -152,11 +164,16 @@ impl Builder<'_> {
         let ring = RingId::new(if is_in_use { self.trees.rings } else { 0 });
         self.trees.rings += usize::from(is_in_use);
         let mut unvisited = vec![(at, if is_output { Place::Output(id) } else { Place::Input(id) }, None, 0)];
+        let mut source = None;
         while let Some((at, place, parent, capacity)) = unvisited.pop() {
             let number = holder(self.partitions, at.y);
             let partition = &self.partitions[number];
             let (pe, index) = (pe_at(partition, at), self.trees.nodes.len() as u32);
-            let (fifo, own) = self.fifo(number, pe, place)?;
+            let shape = self.shape(number, at, place, source, parent.map_or(Port::Core, |(_, port)| port))?;
+            let (fifo, own) = (self.fifo(pe, shape)?, shape.capacity);
+            if let Duty::Output(queue) = shape.duty {
+                source = Some(queue);
+            }
             let mut dead_ends = Ports::NONE;
             let mut follow = |port: Port, outlet| {
                 let (at, place) = match outlet {
@@ -197,27 +214,47 @@ impl Builder<'_> {
         Some(())
     }
 
-    /// The FIFO and the capacity of a buffer, if the timing model can hold it.
-    fn fifo(&mut self, number: usize, pe: PeId, place: Place) -> Option<(FifoIndex, u32)> {
+    /// The shape of a buffer that wavelets from `source` enter by `port`, if the timing model can hold it.
+    fn shape(
+        &self,
+        number: usize,
+        at: Coord,
+        place: Place,
+        source: Option<Queue>,
+        port: Port,
+    ) -> Option<Shape> {
         let partition = &self.partitions[number];
-        let id = match place {
+        let core = partition.core_at(at).map(|core| &partition.cores[core]);
+        let queue =
+            |all: &[ChannelId], id| all.iter().position(|&other| other == id).map(|index| Queue(index as u8));
+        let (id, duty) = match place {
             Place::Router(id) => {
-                let (color, depth) = (partition.fabric.color(id), partition.topology.router_depth());
-                return Some((FifoIndex::router(color), depth.into()));
+                let target =
+                    core.zip(partition.fabric.target(id)).and_then(|(core, id)| queue(&core.inputs, id));
+                let duty = Duty::Router { source, port, target, rank: 0 };
+                return Some(Shape { duty, capacity: partition.topology.router_depth().into() });
             }
-            Place::Input(id) | Place::Output(id) => id,
+            Place::Input(id) => (id, Duty::Input(queue(&core?.inputs, id)?)),
+            Place::Output(id) => (id, Duty::Output(queue(&core?.outputs, id)?)),
         };
         let channel = &partition.net.channels[id];
-        (self.roles[pe] != Role::Asleep && channel.intake.is_none() && !channel.half_taken).then_some(())?;
-        let core = &partition.cores[channel.consumer.core().or(channel.producer.core())?];
-        let is_input = place == Place::Input(id);
-        let number =
-            if is_input { &core.inputs } else { &core.outputs }.iter().position(|&other| other == id)?;
-        let key = QueueShape { is_input, number: Queue(number as u8), capacity: channel.capacity };
-        let index = self.trees.queues.iter().position(|&other| other == key).unwrap_or_else(|| {
-            self.trees.queues.push(key);
-            self.trees.queues.len() - 1
-        });
-        Some((FifoIndex::queue(index, channel.capacity)?, channel.capacity))
+        let is_regular = channel.intake.is_none() && !channel.half_taken;
+        (self.roles[pe_at(partition, at)] != Role::Asleep && is_regular)
+            .then_some(Shape { duty, capacity: channel.capacity })
+    }
+
+    /// A FIFO of this shape. A router's buffer gets the first that its PE has not used yet.
+    fn fifo(&mut self, pe: PeId, mut shape: Shape) -> Option<FifoIndex> {
+        loop {
+            let shapes = &mut self.trees.shapes;
+            let index = shapes.iter().position(|&other| other == shape).unwrap_or(shapes.len());
+            let fifo = FifoIndex::new(index, shape.capacity)?;
+            shapes.extend((index == shapes.len()).then_some(shape));
+            let (word, bit) = (&mut self.taken[pe][index / 64], 1 << (index % 64));
+            match &mut shape.duty {
+                Duty::Router { rank, .. } if std::mem::replace(word, *word | bit) & bit != 0 => *rank += 1,
+                _ => return Some(fifo),
+            }
+        }
     }
 }

@@ -33,7 +33,11 @@ impl Checkpoint {
     #[inline(always)]
     pub fn save(&mut self, memory: &[u8], words: Range<u32>) {
         self.spans.push(2 * words.start..2 * words.end);
-        self.contents.extend_from_slice(&memory[2 * words.start as usize..2 * words.end as usize]);
+        match &memory[2 * words.start as usize..2 * words.end as usize] {
+            // A copy of a known length needs no call.
+            &[a, b, c, d] => self.contents.extend_from_slice(&[a, b, c, d]),
+            old => self.contents.extend_from_slice(old),
+        }
     }
 
     /// Puts back all that was saved, the earliest last.

@@ -1,5 +1,8 @@
 //! How the buffers of one router take turns on a link.
 
+use std::hint::select_unpredictable;
+
+use super::buffer::{Mode, RouterBuffer};
 use crate::engine::time::Tick;
 
 /// The round-robin arbiter of one output. Buffers are named by their place in the router, which follows the
@@ -17,7 +20,7 @@ pub struct Arbiter {
     /// How many more wavelets the holder may send, if it leaves no gap.
     turn: u8,
     /// For each bank, the buffer whose message is passing, which keeps the bank's other buffers out.
-    pub owners: [u8; 2],
+    owners: [u8; 2],
 }
 
 impl Default for Arbiter {
@@ -27,7 +30,7 @@ impl Default for Arbiter {
 }
 
 impl Arbiter {
-    pub const NO_OWNER: u8 = u8::MAX;
+    const NO_OWNER: u8 = u8::MAX;
 
     #[inline(always)]
     fn is_mid_turn(&self, tick: Tick) -> bool {
@@ -85,6 +88,22 @@ impl Arbiter {
         let renewed = self.blocked & among;
         self.blocked &= !among;
         self.request(renewed)
+    }
+
+    /// Whether another buffer's message holds the output for this buffer's bank.
+    #[inline(always)]
+    pub fn locks_out(&self, buffer: &RouterBuffer) -> bool {
+        buffer.is_at_header() & (self.owners[buffer.bank()] != Self::NO_OWNER)
+    }
+
+    /// Locks the output as a header takes it, and unlocks it with the message's last wavelet.
+    #[inline(always)]
+    pub fn pass_lock(&mut self, buffer: &RouterBuffer) {
+        if buffer.mode == Mode::Addressed {
+            let is_last = buffer.remaining_after() == 0;
+            self.owners[buffer.bank()] = select_unpredictable(is_last, Self::NO_OWNER, buffer.place);
+            self.unblock(select_unpredictable(is_last, u32::MAX, 0));
+        }
     }
 
     /// Forgets a request.

@@ -4,9 +4,11 @@
 //! every phase is a short loop without calls, which leaves what it cannot do in its list for the general rules of
 //! [`step`](super::step). The order within a phase has no effect on the result.
 
+use std::hint::select_unpredictable;
+
 use multiversion::multiversion;
 use tungsten_ir::Id;
-use tungsten_ir::fabric::Port;
+use tungsten_ir::fabric::{Port, Ports};
 
 use super::buffer::{Entrance, Location, Mode, RouterBuffer};
 use super::{BufferId, Fabric, Link};
@@ -14,6 +16,7 @@ use crate::engine::channel::Stamp;
 use crate::engine::net::Net;
 use crate::engine::prefetch::prefetch;
 use crate::engine::time::Tick;
+use crate::wavelet::{Header, Kind};
 
 /// The entry of a list that is `stages` of prefetching ahead of `index`. Where one cache miss leads to another, each
 /// is a stage of its own.
@@ -22,6 +25,9 @@ fn ahead<T: Copy>(list: &[T], index: usize, stages: usize) -> T {
     const ENTRIES_PER_STAGE: usize = 6;
     list[(index + stages * ENTRIES_PER_STAGE).min(list.len() - 1)]
 }
+
+/// How many links are looked up before they are dealt with.
+const CHUNK: usize = 64;
 
 /// Appends to a vector without a call or a branch.
 struct Appender<'a, T> {
@@ -95,14 +101,32 @@ pub fn route(
         prefetch(buffers.as_ptr(), ahead(list, index, 2).index());
         let coming = &buffers[ahead(list, index, 1).index()];
         prefetch(arbiters.as_ptr(), coming.router.index());
-        prefetch(buffers.as_ptr(), coming.next[coming.outputs.bits().trailing_zeros() as usize % 4].index());
+        if !coming.outputs.bits().is_power_of_two() {
+            prefetch(
+                buffers.as_ptr(),
+                coming.next[coming.outputs.bits().trailing_zeros() as usize % 4].index(),
+            );
+        }
         let buffer = &mut buffers[id.index()];
-        let (ports, to_core) = (buffer.outputs, buffer.outputs.contains(Port::Core));
-        if !buffer.is_ordinary()
-            | ports.is_empty()
-            | !buffer.served.is_empty()
-            | (to_core & (buffer.mode != Mode::Painted))
+        let (mut ports, mut is_usual) =
+            (buffer.outputs, (buffer.mode == Mode::Painted) & buffer.served.is_empty());
+        if buffer.mode == Mode::Addressed {
+            let (header, is_at_header) = (Header(buffer.peek(0).data), buffer.is_at_header());
+            let heading = Ports::NONE.with(header.heading(fabric.routers[buffer.router].at));
+            ports = select_unpredictable(is_at_header, heading, ports);
+            is_usual = !(is_at_header & header.is_long()) & !ports.contains(Port::Core);
+        }
+        // A wavelet for one link only asks for it, and `cross` then keeps the stream going.
+        if let Some(port) = ports.links().next().filter(|&port| is_usual & (ports == Ports::NONE.with(port)))
         {
+            let (router, first) = (buffer.router, BufferId::new(id.index() - usize::from(buffer.place)));
+            let is_new = arbiters[router.index()].0[port as usize % 4].request(1 << buffer.place);
+            requested.push_if(is_new, Link { router, first, port });
+            buffer.wanted = ports;
+            continue;
+        }
+        let to_core = ports.contains(Port::Core);
+        if !is_usual | !buffer.is_ordinary() | ports.is_empty() {
             (list[left], left) = (id, left + 1);
             continue;
         }
@@ -143,7 +167,7 @@ pub fn deliver(fabric: &mut Fabric, deliveries: &mut Vec<BufferId>, net: &mut Ne
     let Some(&filler) = deliveries.first() else { return };
     let (buffers, channels, cells) =
         (fabric.buffers.as_mut_slice(), net.channels.as_mut_slice(), net.cells.as_mut_slice());
-    let [mut finished, mut awaited, _] =
+    let [mut finished, mut awaited, ..] =
         fabric.batches.buffers.each_mut().map(|batch| batch.start(deliveries.len(), filler));
     let (list, ready, mut left) = (deliveries.as_mut_slice(), tick + Tick::from(fabric.delays.ramp_down), 0);
     for index in 0..list.len() {
@@ -172,51 +196,97 @@ pub fn deliver(fabric: &mut Fabric, deliveries: &mut Vec<BufferId>, net: &mut Ne
     awaited.items().iter().for_each(|&id| net.notify_receiver(buffers[id.index()].queue, ready));
 }
 
-/// Moves a wavelet over each link whose first request is ordinary and admitted. Returns how many.
+/// Deals with the first request for each link, unless it is a command or leaves the partition. Returns how many moved.
+///
+/// A wavelet that has no other port to leave by is dropped at once, and the next asks for the same link. A stream then
+/// needs this loop alone.
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
 pub fn cross(fabric: &mut Fabric, links: &mut Vec<Link>, tick: Tick) -> usize {
     let Some(&filler) = links.first() else { return 0 };
     let (buffers, arbiters) = (fabric.buffers.as_mut_slice(), fabric.arbiters.as_mut_slice());
     let mut requested = fabric.batches.links.start(links.len(), filler);
-    let [mut finished, mut entered, _] =
+    let [mut entered, mut drained, mut stopped] =
         fabric.batches.buffers.each_mut().map(|batch| batch.start(links.len(), filler.first));
     let (depth, turn, ready) = (fabric.depth, fabric.delays.link_turn, tick + Tick::from(fabric.delays.hop));
     let (list, mut left, mut moved) = (links.as_mut_slice(), 0, 0);
+    let mut ways = [(0, filler.first); CHUNK];
     for index in 0..list.len() {
-        let link = list[index];
-        let coming = ahead(list, index, 1);
-        prefetch(arbiters.as_ptr(), ahead(list, index, 2).router.index());
-        let first_in_turn = arbiters[coming.router.index()].0[coming.port as usize % 4].first(tick);
-        prefetch(buffers.as_ptr(), coming.first.index() + usize::from(first_in_turn));
-        let arbiter = &mut arbiters[link.router.index()].0[link.port as usize % 4];
-        let place = arbiter.first(tick);
-        if (arbiter.requests != 0) & (arbiter.free_at <= tick) {
-            let from = link.first.index() + usize::from(place);
-            let buffer = &buffers[from];
-            let (to, wavelet, is_ordinary) =
-                (buffer.next[link.port as usize % 4], buffer.peek(0), buffer.is_ordinary());
-            let entrance = Entrance::new(link.port.opposite(), buffer.color);
-            let next = &mut buffers[to.index()];
-            if is_ordinary & (next.location == Location::Interior) & next.has_room_by(entrance, depth) {
-                next.push(wavelet, ready);
-                moved += 1;
-                entered.push_if(next.len == 1, to);
-                arbiter.grant(place, tick, turn);
-                requested.push_if(arbiter.requests != 0, link);
-                finished.push_if(buffers[from].serve(link.port), BufferId::new(from));
-                continue;
+        // Three cache misses lead to each other. In loops without branches, those of many links overlap.
+        if index % CHUNK == 0 {
+            for ((place, _), link) in ways.iter_mut().zip(&list[index..]) {
+                *place = arbiters[link.router.index()].0[link.port as usize % 4].first(tick);
+                prefetch(buffers.as_ptr(), link.first.index() + usize::from(*place));
             }
-        } else {
-            requested.push_if(arbiter.requests != 0, link);
+            for ((place, to), link) in ways.iter_mut().zip(&list[index..]) {
+                let from = buffers.get(link.first.index() + usize::from(*place)).unwrap_or(&buffers[0]);
+                *to = from.next[link.port as usize % 4];
+                prefetch(buffers.as_ptr(), to.index());
+            }
+        }
+        let (link, (place, to)) = (list[index], ways[index % CHUNK]);
+        let arbiter = &mut arbiters[link.router.index()].0[link.port as usize % 4];
+        if (arbiter.requests >> (place % 32) & 1 == 0) | (arbiter.free_at > tick) {
+            // It may be in the list twice, and its first request have been refused.
+            (list[left], left) =
+                (link, left + usize::from((arbiter.requests != 0) & (arbiter.free_at <= tick)));
+            requested.push_if((arbiter.requests != 0) & (arbiter.free_at > tick), link);
             continue;
         }
-        (list[left], left) = (link, left + 1);
+        let (from, entry) = (BufferId::new(link.first.index() + usize::from(place)), link.port.opposite());
+        let Ok([buffer, next]) = buffers.get_disjoint_mut([from.index(), to.index()]) else { unreachable!() };
+        let wavelet = buffer.peek(0);
+        if (wavelet.kind == Kind::Control) | (next.location != Location::Interior) {
+            (list[left], left) = (link, left + 1);
+            continue;
+        }
+        let is_locked_out = arbiter.locks_out(buffer);
+        if is_locked_out | !next.has_room_by(Entrance::new(entry, buffer.color), depth) {
+            next.waiters = select_unpredictable(is_locked_out, next.waiters, next.waiters.with(entry));
+            arbiter.block(place);
+            (list[left], left) = (link, left + usize::from(arbiter.requests != 0));
+            continue;
+        }
+        next.push(wavelet, ready);
+        entered.push_if(next.len == 1, to);
+        arbiter.grant(place, tick, turn);
+        arbiter.pass_lock(buffer);
+        moved += 1;
+        if (buffer.wanted == Ports::NONE.with(link.port)) & (buffer.location == Location::Interior) {
+            buffer.was_full = buffer.len >= depth;
+            drained.push_if(buffer.was_full, from);
+            buffer.follow_message();
+            buffer.pop();
+            let follows = (buffer.len > 0)
+                & (buffer.oldest_ready() <= tick + 1)
+                & (buffer.remaining > 0)
+                & (buffer.peek(0).kind != Kind::Control);
+            buffer.wanted = select_unpredictable(follows, buffer.outputs, Ports::NONE);
+            arbiter.requests |= u32::from(follows) << place;
+            stopped.push_if((buffer.len > 0) & !follows, from);
+        } else if buffer.serve(link.port) {
+            fabric.scratch.finished.push(from);
+        }
+        requested.push_if(arbiter.requests != 0, link);
     }
     links.truncate(left);
     fabric.requested.extend_from_slice(requested.items());
-    fabric.scratch.finished.extend_from_slice(finished.items());
+    fabric.scratch.drained.extend_from_slice(drained.items());
     fabric.arrivals.add_all(ready, entered.items());
+    stopped.items().iter().for_each(|&id| fabric.arrivals.add(buffers[id.index()].oldest_ready(), id));
     moved
+}
+
+/// Lets the room of the buffers that were `drained` be used. Lists in `reopened` those whose room somebody waits for.
+pub fn release(fabric: &mut Fabric, reopened: &mut Vec<BufferId>) {
+    let Some(&filler) = fabric.scratch.drained.first() else { return };
+    let mut awaited = fabric.batches.buffers[0].start(fabric.scratch.drained.len(), filler);
+    for id in fabric.scratch.drained.drain(..) {
+        let buffer = &mut fabric.buffers[id];
+        buffer.was_full = false;
+        awaited.push_if(buffer.is_room_awaited(), id);
+        prefetch(fabric.routers.as_slice().as_ptr(), buffer.router.index());
+    }
+    reopened.extend_from_slice(awaited.items());
 }
 
 /// Drops the wavelets that have `finished`. Lists in `reopened` the buffers whose room somebody waits for.
@@ -236,7 +306,7 @@ pub fn retire(fabric: &mut Fabric, finished: &mut Vec<BufferId>, reopened: &mut 
             continue;
         }
         awaited.push_if(buffer.is_room_awaited(), id);
-        buffer.remaining -= u8::from(buffer.mode == Mode::Addressed);
+        buffer.follow_message();
         buffer.pop();
         let is_ready = buffer.oldest_ready() <= tick + 1;
         next.push_if((buffer.len > 0) & is_ready, id);

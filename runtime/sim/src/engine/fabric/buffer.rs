@@ -1,5 +1,7 @@
 //! A router's buffer for one color.
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 use tungsten_ir::Id;
 use tungsten_ir::fabric::{Bank, Color, Coord, Port, Ports};
@@ -9,7 +11,7 @@ use crate::engine::channel::ChannelId;
 use crate::engine::time::Tick;
 use crate::wavelet::{Header, Kind, Wavelet};
 
-/// The places in a buffer's ring. No machine's buffers are deeper.
+/// The places in a buffer. No machine's buffers are deeper.
 pub const PLACES: usize = 4;
 
 /// A way into a buffer: a port, and the color on which wavelets come by it.
@@ -61,6 +63,7 @@ pub enum Location {
 #[derive(Clone, Debug)]
 #[repr(align(64))]
 pub struct RouterBuffer {
+    /// Oldest first.
     data: [u32; PLACES],
     kinds: [Kind; PLACES],
     /// When the newest wavelet and the one before it can leave. Any older one has been here long enough.
@@ -72,9 +75,9 @@ pub struct RouterBuffer {
     pub router: RouterId,
     /// Its place among the router's buffers.
     pub place: u8,
-    /// Where in the ring the oldest wavelet is.
-    oldest: u8,
     pub len: u8,
+    /// Whether it was full when a wavelet left in this cycle. Its room cannot be used until the next.
+    pub was_full: bool,
     /// The color on which its wavelets travel: its own, or the one that names its bank.
     pub color: Color,
     pub entrance: Entrance,
@@ -109,8 +112,8 @@ impl RouterBuffer {
             queue: ChannelId::unbound(),
             router,
             place,
-            oldest: 0,
             len: 0,
+            was_full: false,
             color,
             entrance: Entrance::CLOSED,
             outputs: Ports::NONE,
@@ -126,14 +129,14 @@ impl RouterBuffer {
     /// The wavelet with `before` others ahead of it.
     #[inline(always)]
     pub fn peek(&self, before: u8) -> Wavelet {
-        let place = usize::from(self.oldest.wrapping_add(before)) % PLACES;
+        let place = usize::from(before) % PLACES;
         Wavelet { data: self.data[place], kind: self.kinds[place] }
     }
 
     /// Adds a wavelet that can leave from `ready`.
     #[inline(always)]
     pub fn push(&mut self, wavelet: Wavelet, ready: Tick) {
-        let place = usize::from(self.oldest.wrapping_add(self.len)) % PLACES;
+        let place = usize::from(self.len) % PLACES;
         (self.data[place], self.kinds[place]) = (wavelet.data, wavelet.kind);
         self.ready = [ready, self.ready[0]];
         self.len += 1;
@@ -142,7 +145,9 @@ impl RouterBuffer {
     /// Drops the oldest wavelet.
     #[inline(always)]
     pub fn pop(&mut self) {
-        (self.oldest, self.len) = (self.oldest.wrapping_add(1), self.len - 1);
+        let ([_, b, c, d], [_, x, y, z]) = (self.data, self.kinds);
+        (self.data, self.kinds) = ([b, c, d, d], [x, y, z, z]);
+        self.len -= 1;
         (self.wanted, self.served) = (Ports::NONE, Ports::NONE);
     }
 
@@ -162,7 +167,7 @@ impl RouterBuffer {
     /// The same for a buffer of a router.
     #[inline(always)]
     pub fn has_room_by(&self, entrance: Entrance, depth: u8) -> bool {
-        (self.entrance == entrance) & (self.len < depth)
+        (self.entrance == entrance) & (self.len + u8::from(self.was_full) < depth)
     }
 
     /// Whether something waits at the entrance. What waits at other ports needs the switch to move, and not just room.
@@ -181,6 +186,25 @@ impl RouterBuffer {
         (self.peek(0).kind != Kind::Control) & (self.remaining > 1)
     }
 
+    /// Counts the oldest wavelet, which is leaving, towards its message.
+    #[inline(always)]
+    pub fn follow_message(&mut self) {
+        (self.outputs, self.remaining) =
+            (select_unpredictable(self.is_at_header(), self.wanted, self.outputs), self.remaining_after());
+    }
+
+    /// What [`remaining`](Self::remaining) will be once the oldest wavelet has left.
+    #[inline(always)]
+    pub fn remaining_after(&self) -> u8 {
+        let counted = self.remaining.wrapping_sub((self.mode == Mode::Addressed).into());
+        select_unpredictable(self.is_at_header(), Header(self.data[0]).length(), counted)
+    }
+
+    #[inline(always)]
+    pub fn is_at_header(&self) -> bool {
+        (self.mode == Mode::Addressed) & (self.remaining == 0)
+    }
+
     /// Notes that the oldest wavelet has left by `port`, and says whether that was its last.
     #[inline(always)]
     pub fn serve(&mut self, port: Port) -> bool {
@@ -191,7 +215,7 @@ impl RouterBuffer {
     /// The oldest wavelet, if it leads a message.
     #[inline(always)]
     pub fn header(&self) -> Option<Header> {
-        (self.mode == Mode::Addressed && self.remaining == 0).then(|| Header(self.peek(0).data))
+        self.is_at_header().then(|| Header(self.peek(0).data))
     }
 
     /// The number of its bank, if it is addressed.

@@ -11,6 +11,7 @@ use super::step::Cycle;
 use super::{BufferId, Fabric, FeederId, RampEvent, RouterId};
 use crate::engine::channel::ChannelId;
 use crate::engine::net::Net;
+use crate::engine::prefetch::prefetch;
 use crate::engine::time::Tick;
 use crate::state::{Buffer, HostPort};
 use crate::trace::TraceEvent;
@@ -76,6 +77,26 @@ impl Fabric {
             let can_move = |(wavelet, ready)| ready <= tick && self.takes(other, wavelet);
             other.free_at > tick || other.oldest(net).is_some_and(can_move)
         })
+    }
+
+    /// Starts to fetch what some later `events` will touch. Each cache miss leads to the next, and so is a stage.
+    #[inline(always)]
+    pub(super) fn prefetch_ramps(&self, events: &[RampEvent], net: &Net) {
+        let feeder = |ahead| match events.get(ahead) {
+            Some(&RampEvent::Inject(id)) => Some(&self.feeders[id]),
+            _ => None,
+        };
+        let Some(soon) = feeder(3) else { return };
+        if let Source::Queue { channel, .. } = soon.source {
+            let channel = &net.channels[channel];
+            prefetch(net.cells.as_ptr(), channel.stamp(channel.taken));
+            prefetch(net.cells.as_ptr(), channel.data(channel.taken));
+        }
+        if let Some(&Feeder { source: Source::Queue { channel, .. }, target, .. }) = feeder(6) {
+            prefetch(net.channels.as_slice().as_ptr(), channel.index());
+            prefetch(self.buffers.as_slice().as_ptr(), target.index());
+        }
+        feeder(9).into_iter().for_each(|feeder| prefetch(feeder, 0));
     }
 
     pub(super) fn unblock_feeders(&mut self, router: RouterId, net: &mut Net) {

@@ -27,7 +27,8 @@ pub enum Outlet {
 /// Where a buffer stands in the turns on one link.
 #[derive(Clone, Copy, Debug)]
 pub struct Turn {
-    /// Its place compared with that of the last to use the link.
+    pub place: u8,
+    /// That compared with the place of the last to use the link.
     pub order: Ordering,
     /// How many more wavelets that one may send.
     pub left: u8,
@@ -42,8 +43,9 @@ impl Fabric {
         self.routers[router].buffer(color)
     }
 
-    pub fn color(&self, id: BufferId) -> Color {
-        self.switches[id].color
+    /// The input queue that a buffer delivers to under its present route.
+    pub fn target(&self, id: BufferId) -> Option<ChannelId> {
+        Some(self.buffers[id].queue).filter(|_| self.buffers[id].outputs.contains(Port::Core))
     }
 
     pub fn served(&self, id: BufferId) -> Ports {
@@ -85,7 +87,7 @@ impl Fabric {
 
     pub fn turn(&self, id: BufferId, port: Port, tick: Tick) -> Turn {
         let (holder, left) = self.arbiters[self.buffers[id].router].0[port as usize].turn(tick);
-        Turn { order: self.buffers[id].place.cmp(&holder), left }
+        Turn { place: self.buffers[id].place, order: self.buffers[id].place.cmp(&holder), left }
     }
 
     /// Whether nothing can ever move outside the buffers and the queues that the two tests pick.

@@ -5,7 +5,6 @@ use tungsten_ir::fabric::{Color, Port, Ports, Position, Route};
 
 use super::buffer::{Entrance, Location, Mode};
 use super::feeder::Source;
-use super::step::is_locked_out;
 use super::{BufferId, Fabric, RampEvent, RouterId};
 use crate::engine::net::Net;
 use crate::engine::time::Readiness;
@@ -13,6 +12,11 @@ use crate::state::{Backlog, Buffer, SwitchState};
 use crate::wavelet::Header;
 
 impl Fabric {
+    /// Whether any router carries addressed messages. No others can fault.
+    pub fn has_banks(&self) -> bool {
+        self.switches.values().any(|switch| switch.is_addressed)
+    }
+
     /// Whether a buffer's oldest wavelet will move or fault without help from any other.
     pub(super) fn can_move(&self, id: BufferId, net: &Net) -> bool {
         let buffer = &self.buffers[id];
@@ -23,11 +27,11 @@ impl Fabric {
         let is_open = |port: Port| match self.arbiters[buffer.router].0.get(port as usize) {
             Some(arbiter) => {
                 let entrance = Entrance::new(port.opposite(), buffer.color);
-                !is_locked_out(buffer, arbiter)
+                !arbiter.locks_out(buffer)
                     && self.buffers[buffer.next[port as usize]].admits(entrance, self.depth)
             }
             None => {
-                !is_locked_out(buffer, &router.ramp)
+                !router.ramp.locks_out(buffer)
                     && matches!(net.room_for(buffer.queue, buffer.peek(0)), Readiness::At(_))
             }
         };

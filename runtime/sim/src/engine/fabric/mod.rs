@@ -142,6 +142,8 @@ struct Scratch {
     finished: Vec<BufferId>,
     /// Those among them whose room is awaited.
     reopened: Vec<BufferId>,
+    /// The buffers that were full, and have dropped a wavelet before the last phase.
+    drained: Vec<BufferId>,
     /// The commands that have entered buffers in this cycle.
     commands: Vec<(BufferId, Command)>,
 }

@@ -5,7 +5,6 @@ use std::mem::take;
 use tungsten_ir::Id;
 use tungsten_ir::fabric::{Port, Ports};
 
-use super::arbiter::Arbiter;
 use super::buffer::{Entrance, Location, Mode, RouterBuffer};
 use super::{BufferId, Fabric, Link, RampEvent, Router, RouterId, batch};
 use crate::engine::log::Log;
@@ -54,12 +53,14 @@ impl Cycle<'_> {
         let mut events = take(&mut self.fabric.scratch.events);
         self.net.ramps.take(self.tick, &mut events);
         self.fabric.arrivals.take(self.tick, &mut self.fabric.scratch.arrived);
-        for event in events.drain(..) {
+        for (index, &event) in events.iter().enumerate() {
+            self.fabric.prefetch_ramps(&events[index..], self.net);
             match event {
                 RampEvent::Inject(feeder) => self.inject(feeder),
                 RampEvent::Deliver(buffer) => self.retry_delivery(buffer),
             }
         }
+        events.clear();
         self.fabric.scratch.events = events;
     }
 
@@ -143,6 +144,7 @@ impl Cycle<'_> {
         if self.is_batched(links.len()) {
             let moved = batch::cross(self.fabric, &mut links, self.tick);
             self.log.hops += moved as u64;
+            self.log.work += moved as u64;
             self.note_moves(moved);
         }
         links.drain(..).for_each(|link| self.arbitrate(link));
@@ -165,7 +167,7 @@ impl Cycle<'_> {
             let buffer = &buffers[id];
             let (next, entrance) =
                 (buffer.next[port as usize % 4], Entrance::new(port.opposite(), buffer.color));
-            if is_locked_out(buffer, arbiter) {
+            if arbiter.locks_out(buffer) {
                 arbiter.block(place);
             } else if !buffers[next].admits(entrance, *depth) {
                 buffers[next].waiters = buffers[next].waiters.with(port.opposite());
@@ -174,7 +176,7 @@ impl Cycle<'_> {
                 return requested.push(link);
             } else {
                 arbiter.grant(place, tick, delays.link_turn);
-                pass_lock(buffer, arbiter);
+                arbiter.pass_lock(buffer);
                 if arbiter.requests != 0 {
                     requested.push(link);
                 }
@@ -315,7 +317,7 @@ impl Cycle<'_> {
         while ramp.requests != 0 && ramp.free_at <= self.tick {
             let place = ramp.first(self.tick);
             let id = BufferId::new(first.index() + usize::from(place));
-            if is_locked_out(&self.fabric.buffers[id], &ramp) || self.awaits_room(id) {
+            if ramp.locks_out(&self.fabric.buffers[id]) || self.awaits_room(id) {
                 ramp.block(place);
                 continue;
             }
@@ -323,7 +325,7 @@ impl Cycle<'_> {
             // Painted colors wait here too, and must not be made to take turns.
             let painted = if ramp.blocked == 0 { 0 } else { ramp.blocked & !self.fabric.addressed(router) };
             ramp.blocked &= !painted;
-            pass_lock(&self.fabric.buffers[id], &mut ramp);
+            ramp.pass_lock(&self.fabric.buffers[id]);
             ramp.blocked |= painted;
             self.deliver(id);
         }
@@ -339,15 +341,16 @@ impl Cycle<'_> {
         if !self.fabric.scratch.commands.is_empty() {
             self.obey_commands();
         }
-        let mut finished = take(&mut self.fabric.scratch.finished);
+        let (mut finished, mut reopened) =
+            (take(&mut self.fabric.scratch.finished), take(&mut self.fabric.scratch.reopened));
         self.note_moves(finished.len());
         self.log.work += finished.len() as u64;
         if self.is_batched(finished.len()) {
-            let mut reopened = take(&mut self.fabric.scratch.reopened);
             batch::retire(self.fabric, &mut finished, &mut reopened, self.tick);
-            reopened.drain(..).for_each(|id| self.fabric.offer_room(id, self.net));
-            self.fabric.scratch.reopened = reopened;
         }
+        batch::release(self.fabric, &mut reopened);
+        reopened.drain(..).for_each(|id| self.fabric.offer_room(id, self.net));
+        self.fabric.scratch.reopened = reopened;
         finished.drain(..).for_each(|id| self.retire(id));
         self.fabric.scratch.finished = finished;
     }
@@ -381,14 +384,11 @@ impl Cycle<'_> {
             );
         }
         let buffer = &mut self.fabric.buffers[id];
-        if let Some(header) = buffer.header() {
-            (buffer.outputs, buffer.remaining) = (buffer.wanted, header.length());
-            if buffer.outputs.contains(Port::Core) {
-                self.check_destination(id, header);
-            }
-        } else if buffer.mode == Mode::Addressed {
-            buffer.remaining -= 1;
-        } else if buffer.peek(0).kind == Kind::Control {
+        let header = buffer.header();
+        buffer.follow_message();
+        if let Some(header) = header.filter(|_| buffer.outputs.contains(Port::Core)) {
+            self.check_destination(id, header);
+        } else if buffer.mode != Mode::Addressed && buffer.peek(0).kind == Kind::Control {
             self.obey_on_leaving(id);
         }
         let buffer = &mut self.fabric.buffers[id];
@@ -445,26 +445,6 @@ impl Cycle<'_> {
             let position = if is_input { switch.input } else { switch.output }.position;
             self.log.trace(self.tick, at, TraceEvent::Switched { color: switch.color, is_input, position });
         }
-    }
-}
-
-/// Whether another buffer's message holds the output for this buffer's bank.
-#[inline(always)]
-pub(super) fn is_locked_out(buffer: &RouterBuffer, arbiter: &Arbiter) -> bool {
-    buffer.header().is_some() && arbiter.owners[buffer.bank()] != Arbiter::NO_OWNER
-}
-
-/// Locks an output as a header takes it, and unlocks it with the message's last wavelet.
-#[inline(always)]
-fn pass_lock(buffer: &RouterBuffer, arbiter: &mut Arbiter) {
-    if buffer.mode != Mode::Addressed {
-        return;
-    }
-    if buffer.header().map_or(buffer.remaining.wrapping_sub(1), Header::length) > 0 {
-        arbiter.owners[buffer.bank()] = buffer.place;
-    } else {
-        arbiter.owners[buffer.bank()] = Arbiter::NO_OWNER;
-        arbiter.unblock(u32::MAX);
     }
 }
 

@@ -5,8 +5,9 @@
 //! in the same circuit, even at different times.
 
 use fearless_simd::Simd;
-use tungsten_compile::bytecode::Op;
+use tungsten_compile::bytecode::{Op, Pc};
 
+use super::brief::Circuit;
 use super::code::{Action, Arm, Block};
 use super::cost::Cost;
 use super::group::{Cohort, Unit};
@@ -19,10 +20,18 @@ use crate::engine::time::NEVER;
 impl<S: Simd> Visit<'_, '_, S> {
     /// Runs a block's arms as far as they go, and returns the lanes in which its join can then start.
     #[inline(always)]
-    pub(super) fn join(&mut self, block: &Block, lanes: Mask) -> Mask {
+    pub(super) fn join(&mut self, block: &Block, pc: Pc, lanes: Mask) -> Mask {
         let fresh = lanes - self.group.joining;
         if fresh.any() {
             self.start_arms(block, fresh);
+        }
+        let stopped = self.group.circuit.take().filter(|circuit| (circuit.pc, circuit.lanes) == (pc, lanes));
+        let circuit =
+            if fresh == lanes { Some(Circuit { pc, lanes, arm: 0, is_in_turn: false }) } else { stopped };
+        if let (Some(longest), Some(circuit)) = (block.longest, circuit)
+            && self.run_brief_arms(block, longest, circuit)
+        {
+            return Mask::NONE;
         }
         for unit in [Unit::Send, Unit::Main] {
             let busy = lanes & self.unit(unit).busy;

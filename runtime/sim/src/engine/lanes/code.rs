@@ -46,6 +46,7 @@ pub struct LaneVector {
 /// `to = kernel(sources)`, or a branch on that.
 pub struct Compute {
     pub kernel: Kernel,
+    pub formula: Formula,
     pub to: Slot,
     pub sources: [Slot; 3],
     /// How many of `sources` there are, and the words of each.
@@ -69,6 +70,8 @@ pub struct Block {
     pub arms: [Vec<Arm>; 2],
     /// Whether no arm of the main unit sends.
     pub sends_apart: bool,
+    /// If its arms are [brief](super::brief), the most cycles that they take together apart from waits.
+    pub longest: Option<Tick>,
 }
 
 /// What lanes do for an instruction beyond what its [`Op`] says.
@@ -125,7 +128,7 @@ fn block(image: &Image, code: &Code, pc: Pc, threads: Threads) -> Option<Block> 
         Some(duplex) => duplex.is_independent.then_some(duplex.senders.0)?,
         None => 0,
     };
-    let (mut block, mut forked) = (Block { arms: Default::default(), sends_apart: true }, 0);
+    let (mut block, mut forked) = (Block { arms: Default::default(), sends_apart: true, longest: None }, 0);
     for &(thread, entry) in &image.forks[fork].arms {
         let mut pcs = reachable(image, entry);
         pcs.iter().all(|&pc| !matches!(image.code[pc].op, Op::Fork(_) | Op::Join(_))).then_some(())?;
@@ -139,7 +142,33 @@ fn block(image: &Image, code: &Code, pc: Pc, threads: Threads) -> Option<Block> 
         forked |= 1 << thread.0;
     }
     block.arms.iter_mut().for_each(|arms| arms.sort_by_key(|arm| arm.thread));
+    block.longest = longest(image, code, &block);
     (forked == threads.0 && forked != 0).then_some(block)
+}
+
+/// [`Block::longest`].
+fn longest(image: &Image, code: &Code, Block { arms: [arms, senders], .. }: &Block) -> Option<Tick> {
+    let is_brief = |pc: Pc| match image.code[pc].op {
+        Op::Branch { ty, target, .. } => ty.words() <= 2 && code.places[target].rank > code.places[pc].rank,
+        Op::Jump { target } => code.places[target].rank > code.places[pc].rank,
+        Op::Binary { op, ty, .. } => {
+            ty.words() <= 2 && !Formula { op: VectorOp::Binary(op), ty }.divides_integers()
+        }
+        Op::Unary { ty, .. } | Op::MultiplyAdd { ty, .. } => ty.words() <= 2,
+        Op::Nop | Op::Move { .. } | Op::Send { .. } | Op::Receive { .. } | Op::Exit => true,
+        _ => false,
+    };
+    let duration = |arm: &Arm| {
+        let cycles: Tick = arm.code.iter().map(|&pc| Tick::from(image.code[pc].cost)).sum();
+        (arm.code.iter().all(|&pc| is_brief(pc)) && arm.transfers.len() <= 1 && cycles < code.turn)
+            .then_some(cycles)
+    };
+    // What is known of a queue must not change while an arm waits for it.
+    let used: Vec<_> =
+        arms.iter().flat_map(|arm| &arm.transfers).map(|&pc| queues(image, image.code[pc].op)).collect();
+    let are_distinct = (1..used.len()).all(|index| !used[..index].contains(&used[index]));
+    (senders.is_empty() && are_distinct).then_some(())?;
+    arms.iter().map(duration).sum()
 }
 
 fn vector<S: Simd>(simd: S, vector: &Vector, plan: &Plan, constants: &Constants<'_>) -> Option<LaneVector> {
@@ -183,6 +212,7 @@ impl LaneCode {
             }
             Action::Compute(Compute {
                 kernel: kernels::select(simd, formula),
+                formula,
                 to,
                 sources: std::array::from_fn(|index| sources[index % sources.len()]),
                 count: sources.len(),

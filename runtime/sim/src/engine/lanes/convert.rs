@@ -57,6 +57,7 @@ impl Group {
             cohorts: Vec::new(),
             arms_at: vec![Mask::NONE; code.steps.len() + 1].into(),
             joining: Mask::NONE,
+            circuit: None,
             sends_apart: Mask::NONE,
             halted: [Mask::NONE; 2],
             image: members.image,

@@ -15,6 +15,7 @@ impl Cost {
     /// Asking when a thread can go on.
     pub const POLL: Cost = Cost { row: 10, scalar: 0 };
     pub const TURN: Cost = Cost { row: 15, scalar: 50 };
+    pub const BRIEF_TURN: Cost = Cost { row: 0, scalar: 50 };
     pub const INSTRUCTION: Cost = Cost { row: 10, scalar: 3 };
     /// Memory that the lanes address differently, for each lane.
     pub const GATHER: Cost = Cost { row: 2, scalar: 0 };

@@ -97,7 +97,7 @@ impl<S: Simd> Visit<'_, '_, S> {
         self.settle(run);
         run.allowance = 0;
         let (ended, unusual) = match (&step.action, step.op) {
-            (Action::Join(block), _) => (self.join(block, lanes), Mask::NONE),
+            (Action::Join(block), _) => (self.join(block, pc, lanes), Mask::NONE),
             (_, Op::Exit) => {
                 self.effort.add(Cost::INSTRUCTION, 1, lanes);
                 self.spend(Unit::Main, step.cost, lanes);

@@ -7,6 +7,7 @@ use tungsten_compile::program::ImageId;
 use tungsten_ir::Table;
 
 use super::GroupId;
+use super::brief::Circuit;
 use super::rings::{End, Link};
 use super::row::{Aligned, Mask};
 use crate::engine::core::{CoreId, Laps, QUEUES};
@@ -98,6 +99,8 @@ pub struct Group {
     pub arms_at: Table<Pc, Mask>,
     /// The lanes whose main thread has begun to wait at a join.
     pub joining: Mask,
+    /// Those of them that have stopped together among brief arms.
+    pub circuit: Option<Circuit>,
     /// Those of them whose block sends nothing on the main unit.
     pub sends_apart: Mask,
     /// For each unit, the lanes in which it has faulted. There are none while the group runs on.

@@ -6,7 +6,7 @@ use tungsten_compile::bytecode::VectorOp::{self, *};
 use tungsten_ir::kernel::BinaryOp::*;
 use tungsten_ir::kernel::Scalar::{self, *};
 
-use super::row::{Cells, LANES};
+use super::row::{Aligned, Cells, LANES, Row};
 use crate::engine::core::{Formula, specialize};
 
 /// Computes a formula of at most 32 bits in every lane. A division by zero gives 0.
@@ -44,6 +44,34 @@ pub fn select<S: Simd>(simd: S, formula: Formula) -> Kernel {
     .or_else(|| among!([U32], [Convert(Xp)]))
     .or_else(|| among!([Hp], [Convert(Sp)]))
     .unwrap_or_else(|| Box::new(move |sources, result| apply(formula, sources, result)))
+}
+
+/// Runs the `kernel` of `formula`, with a `spare` row for its result. The commonest cost less than the call would.
+#[inline(always)]
+pub fn run<S: Simd>(
+    simd: S,
+    formula: Formula,
+    kernel: &Kernel,
+    sources: [&Cells; 3],
+    spare: &mut Aligned,
+) -> Row<S> {
+    macro_rules! inline {
+        ($op:ident, $ty:ident) => {{
+            let mut result = Aligned::default();
+            apply(Formula { op: Binary($op), ty: $ty }, sources, &mut result.0);
+            Row::load(simd, &result.0)
+        }};
+    }
+    match (formula.op, formula.ty) {
+        (Binary(Add), Sp) => inline!(Add, Sp),
+        (Binary(Subtract), Sp) => inline!(Subtract, Sp),
+        (Binary(Multiply), Sp) => inline!(Multiply, Sp),
+        (Binary(Add), U32) => inline!(Add, U32),
+        _ => {
+            kernel(sources, &mut spare.0);
+            Row::load(simd, &spare.0)
+        }
+    }
 }
 
 fn kernel<S: Simd>(simd: S, formula: impl Fn() -> Formula + Send + Sync + 'static) -> Kernel {

@@ -10,9 +10,11 @@
 
 mod block;
 mod bridge;
+mod brief;
 mod code;
 mod convert;
 mod cost;
+mod dirty;
 mod execute;
 mod group;
 mod kernels;
@@ -30,6 +32,7 @@ mod visit;
 use bridge::Bridge;
 pub use code::LaneCode;
 use cost::{Cost, Effort};
+use dirty::Dirty;
 use fearless_simd::Simd;
 use group::{Group, Neighbours};
 use memory::LaneMemory;
@@ -38,7 +41,7 @@ pub use plan::{LanePlan, Slots};
 use rings::Rings;
 use row::{Aligned, Mask};
 use tungsten_compile::image::Image;
-use tungsten_ir::{Id, Table, id};
+use tungsten_ir::{Table, id};
 use visit::{Policy, Visit};
 
 use super::core::Code;
@@ -57,31 +60,6 @@ const STEP: u64 = 4;
 /// The code for lanes of an image, if it and the host allow them.
 pub fn compile(image: &Image, code: &Code) -> Option<LaneCode> {
     with_simd!(simd => LaneCode::new(simd, image, code)).filter(|_| cfg!(target_endian = "little"))
-}
-
-/// The groups that may be able to go on.
-struct Dirty {
-    words: Vec<u64>,
-    /// No word before this has any.
-    first: usize,
-}
-
-impl Dirty {
-    fn insert(&mut self, group: GroupId) {
-        self.words[group.index() / 64] |= 1 << (group.index() % 64);
-        self.first = self.first.min(group.index() / 64);
-    }
-
-    /// Takes the lowest. Progress then spreads from each new group as a wave that stays in the cache.
-    fn pop(&mut self) -> Option<GroupId> {
-        while *self.words.get(self.first)? == 0 {
-            self.first += 1;
-        }
-        let word = &mut self.words[self.first];
-        let bit = word.trailing_zeros() as usize;
-        *word &= *word - 1;
-        Some(GroupId::new(64 * self.first + bit))
-    }
 }
 
 /// What a group's last visit found.
@@ -110,6 +88,9 @@ pub struct Groups {
     idle_rounds: u32,
     effort: Effort,
     must_leave: bool,
+    /// Whether lanes may wait for their neighbours without asking their horizons. Groups that wait for each other end that
+    /// for the window.
+    is_patient: bool,
     /// How far what is spent may exceed what is saved before the lanes are given up.
     patience: u64,
     spare_rows: Box<[Aligned; 4]>,
@@ -125,7 +106,7 @@ impl Groups {
     ) -> Groups {
         Groups {
             statuses: vec![Status::default(); groups.len()].into(),
-            dirty: Dirty { words: vec![0; groups.len().div_ceil(64)], first: 0 },
+            dirty: Dirty::new(groups.len()),
             groups,
             rings,
             bridges,
@@ -135,6 +116,7 @@ impl Groups {
             idle_rounds: 0,
             effort: Effort::default(),
             must_leave: false,
+            is_patient: true,
             patience: u64::MAX,
             spare_rows: Box::default(),
             spare_memory: Vec::new(),
@@ -200,10 +182,19 @@ impl Partition {
         if let Some(lanes) = &mut self.lanes.groups {
             lanes.groups.ids().for_each(|group| lanes.dirty.insert(group));
             // What earlier windows saved is no reason to keep lanes that have stopped paying.
-            lanes.effort = Effort::default();
+            (lanes.effort, lanes.is_patient) = (Effort::default(), true);
             lanes.patience = if self.lane_plan.is_forced { u64::MAX } else { STEP * cost };
             lanes.hear(start);
         }
+    }
+
+    /// The nanoseconds that lanes spent on the last window, if they hold every core and none can ever fault.
+    pub(super) fn faultless_effort_in_lanes(&self) -> Option<u64> {
+        let lanes = self.lanes.groups.as_ref()?;
+        let is_safe =
+            |group: &Group| group.cohorts.iter().all(|it| self.codes[group.image].is_faultless[it.pc]);
+        let members: usize = lanes.groups.values().map(|group| group.cores.len()).sum();
+        (members == self.cores.len() && lanes.groups.values().all(is_safe)).then_some(lanes.effort.spent)
     }
 
     /// Hands all cores to the scalar engine.
@@ -260,6 +251,7 @@ impl Partition {
             if policy == Policy::Together && !lanes.mirrored.is_empty() && may_hear_more {
                 return;
             }
+            lanes.is_patient = false;
             let latest = if policy == Policy::SameLap { limit - 1 } else { gvt };
             for group in lanes.groups.ids() {
                 if lanes.statuses[group].due.is_none_or(|due| due <= latest) && lanes.is_worth_keeping() {
@@ -296,6 +288,7 @@ impl Partition {
             },
             spare: &mut lanes.spare_rows,
             policy: policy.unwrap_or(Policy::Together),
+            is_patient: lanes.is_patient,
             gvt,
             limit,
             turn: code.turn,

@@ -2,10 +2,12 @@
 
 use fearless_simd::Simd;
 use tungsten_compile::bytecode::{Element, Op, Pc, Slot};
+use tungsten_ir::kernel::{BinaryOp, Scalar};
 use tungsten_ir::machine::registers;
 
 use super::code::{Action, LaneStep};
 use super::cost::Cost;
+use super::kernels;
 use super::row::{Aligned, Mask, Row};
 use super::visit::Visit;
 
@@ -33,12 +35,15 @@ impl<S: Simd> Visit<'_, '_, S> {
                 if compute.divides && (lanes & self.memory.get(sources[1], words).eq(0)).any() {
                     return Flow::Unusual;
                 }
+                if let Op::Branch { op, ty: ty @ (Scalar::Xp | Scalar::U16), when, target, .. } = op {
+                    let holds = self.compare(op, ty == Scalar::Xp, sources[0], sources[1]);
+                    return Flow::Jump { target, taken: if when { lanes & holds } else { lanes - holds } };
+                }
                 let [a, b, c, result] = &mut *self.spare;
                 let a = self.memory.cells(sources[0], words, a);
                 let b = if compute.count > 1 { self.memory.cells(sources[1], words, b) } else { a };
                 let c = if compute.count > 2 { self.memory.cells(sources[2], words, c) } else { a };
-                (compute.kernel)([a, b, c], &mut result.0);
-                let result = Row::load(self.simd, &result.0);
+                let result = kernels::run(self.simd, compute.formula, &compute.kernel, [a, b, c], result);
                 if let Op::Branch { when, target, .. } = op {
                     let fails = result.eq(0);
                     return Flow::Jump { target, taken: if when { lanes - fails } else { lanes & fails } };
@@ -50,6 +55,21 @@ impl<S: Simd> Visit<'_, '_, S> {
             _ => return self.move_or_loop(&step.op, lanes),
         }
         Flow::Next
+    }
+
+    /// The lanes in which the words `a` and `b` compare as `op` says.
+    #[inline(always)]
+    fn compare(&self, op: BinaryOp, is_signed: bool, a: usize, b: usize) -> Mask {
+        let bias = u32::from(is_signed) << 15;
+        let (a, b) = (self.memory.get(a, 1).xor(bias), self.memory.get(b, 1).xor(bias));
+        match op {
+            BinaryOp::Less => a.lt(b),
+            BinaryOp::LessEqual => a.le(b),
+            BinaryOp::Greater => b.lt(a),
+            BinaryOp::GreaterEqual => b.le(a),
+            BinaryOp::Equal => a.eq(b),
+            _ => Mask::ALL - a.eq(b),
+        }
     }
 
     #[inline(never)]
@@ -81,7 +101,7 @@ impl<S: Simd> Visit<'_, '_, S> {
                     Op::Loop { index, end, target } => {
                         let next = self.memory.get(slot(index), 1).add(1).and(0xffff);
                         self.memory.set(slot(index), 1, next, lanes);
-                        let is_below = next.xor(0x8000).lt(self.memory.get(slot(end), 1).xor(0x8000));
+                        let is_below = self.compare(BinaryOp::Less, true, slot(index), slot(end));
                         return Flow::Jump { target, taken: lanes & is_below };
                     }
                     _ => return Flow::Unusual,

@@ -19,18 +19,15 @@ impl<S: Simd> Visit<'_, '_, S> {
     pub(super) fn perform(&mut self, issuer: Issuer, step: &LaneStep, lanes: Mask) -> (Mask, Mask) {
         let (ended, unusual) = match (&step.action, step.op) {
             (Action::Vector(vector), _) => self.vector(issuer, step, vector, lanes),
-            (_, Op::Receive { queue, to, late, .. }) if self.carries_only(queue, Kind::WORDS, lanes) => (
-                self.move_one(issuer, End::Receiver, queue, to.0.into(), Kind::Raw, late.into(), lanes),
-                Mask::NONE,
-            ),
-            (_, Op::Send { queue, ty, from }) => {
-                (self.move_one(issuer, End::Sender, queue, from.0.into(), Kind::of(ty), 0, lanes), Mask::NONE)
+            (_, Op::Receive { .. } | Op::Send { .. }) => {
+                (self.move_one::<false>(issuer, step, lanes), Mask::NONE)
             }
             (Action::OneByOne, _) => (Mask::NONE, lanes),
             _ => (Mask::NONE, Mask::NONE),
         };
-        if ended | unusual != lanes && step.queues != [None; 2] && !self.must_leave {
-            self.wait(issuer, step, lanes - ended - unusual);
+        let stopped = lanes - ended - unusual - self.group.threads[issuer.thread].blocked();
+        if stopped.any() && step.queues != [None; 2] && !self.must_leave {
+            self.wait(issuer, step, stopped);
         }
         (ended, unusual)
     }
@@ -44,11 +41,36 @@ impl<S: Simd> Visit<'_, '_, S> {
         !self.must_leave
     }
 
-    /// Moves a wavelet between `queue` and `slot` in each lane that can, and returns those. The main thread can wait
-    /// for it, and then starts `late`.
+    /// Runs a send or a receive in each of `lanes` that can, and returns those. The main thread can wait for it. An
+    /// arm is made to wait instead, where it is known how long. If it must be `WHOLE`, nothing is done in a ring where
+    /// that is not known in all lanes.
+    #[inline(always)]
+    pub(super) fn move_one<const WHOLE: bool>(
+        &mut self,
+        issuer: Issuer,
+        step: &LaneStep,
+        lanes: Mask,
+    ) -> Mask {
+        match step.op {
+            Op::Receive { queue, to, late, .. } => self.move_through::<WHOLE>(
+                issuer,
+                End::Receiver,
+                queue,
+                to.0.into(),
+                Kind::Raw,
+                late.into(),
+                lanes,
+            ),
+            Op::Send { queue, ty, from } => {
+                self.move_through::<WHOLE>(issuer, End::Sender, queue, from.0.into(), Kind::of(ty), 0, lanes)
+            }
+            _ => Mask::NONE,
+        }
+    }
+
     #[inline(always)]
     #[expect(clippy::too_many_arguments, reason = "it is inlined for each end")]
-    fn move_one(
+    fn move_through<const WHOLE: bool>(
         &mut self,
         issuer: Issuer,
         end: End,
@@ -62,9 +84,17 @@ impl<S: Simd> Visit<'_, '_, S> {
         let group = &mut *self.group;
         for Link { ring, lanes: linked, .. } in &group.links[end as usize][usize::from(queue.0)] {
             let mut rest = lanes & *linked;
-            if rest.any() {
-                rest -= self.rings.known(simd, ring, end).eq(0);
+            if !rest.any() {
+                continue;
             }
+            let unknown = rest & self.rings.known(simd, ring, end).eq(0);
+            if end == End::Receiver && self.rings.kinds[ring.number] & !Kind::WORDS != 0 {
+                self.must_leave = true;
+                break;
+            } else if WHOLE && unknown.any() {
+                continue;
+            }
+            rest -= unknown;
             while rest.any() {
                 let mut lanes = rest;
                 let place = self.rings.next_place(simd, ring, end, &mut lanes);
@@ -76,7 +106,13 @@ impl<S: Simd> Visit<'_, '_, S> {
                     lanes &= start.lt(self.limit);
                     start.store_in(lanes, &mut group.units[Unit::Main as usize].clock.0);
                 } else if early.any() {
-                    lanes -= early;
+                    let state = &mut group.threads[issuer.thread];
+                    ready.add(late).store_in(early, &mut state.ready.0);
+                    state.waiting[end as usize] |= early;
+                    (state.known, lanes) = (state.known | early, lanes - early);
+                }
+                if !lanes.any() {
+                    continue;
                 }
                 if end == End::Receiver {
                     self.memory.set(slot, 2, self.rings.row(simd, ring.data(place)), lanes);
@@ -172,7 +208,7 @@ impl<S: Simd> Visit<'_, '_, S> {
     }
 
     #[inline(always)]
-    fn await_peers(&mut self, end: End, queue: Queue, lanes: Mask) {
+    pub(super) fn await_peers(&mut self, end: End, queue: Queue, lanes: Mask) {
         self.in_doubt |= lanes;
         for link in self.group.links(end, queue).iter().filter(|link| (link.lanes & lanes).any()) {
             self.awaited.0 |= link.neighbours.0;

@@ -8,6 +8,7 @@ use tungsten_compile::bytecode::{Queue, Vector, VectorOp};
 
 use super::code::{Access, LaneStep, LaneVector, Word};
 use super::cost::Cost;
+use super::kernels;
 use super::rings::{End, Ring};
 use super::row::{Aligned, Mask, Row};
 use super::visit::{Issuer, Visit};
@@ -370,7 +371,6 @@ impl<S: Simd> Visit<'_, '_, S> {
         }
         let b = if vector.operands.len() > 2 { source!(2, b) } else { a };
         let c = if vector.operands.len() > 3 { source!(3, c) } else { a };
-        (vector.kernel)([a, b, c], &mut result.0);
-        Row::load(self.simd, &result.0)
+        kernels::run(self.simd, vector.formula, &vector.kernel, [a, b, c], result)
     }
 }

@@ -49,6 +49,8 @@ pub struct Visit<'a, 'b, S: Simd> {
     /// Rows for operands that do not lie in memory as a kernel wants them, and for its result.
     pub spare: &'a mut [Aligned; 4],
     pub policy: Policy,
+    /// Whether lanes may stop for a neighbour even if its horizon would let them go on.
+    pub is_patient: bool,
     pub gvt: Tick,
     /// No instruction starts at or after this.
     pub limit: Tick,

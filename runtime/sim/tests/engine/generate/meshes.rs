@@ -49,11 +49,14 @@ pub fn sample(seed: u64) -> Sample {
         }
     }
 
-    let mut body = mesh.round();
+    let has_cells = mesh.one_in(4);
+    let round = if has_cells { Mesh::round_of_cells } else { Mesh::round };
+    let mut body = round(&mut mesh);
     if mesh.one_in(3) {
-        body = format!("forall q in [0..{}] {{ {body} }} {}", mesh.rng.u8(1..4), mesh.round());
+        body = format!("forall q in [0..{}] {{ {body} }} {}", mesh.rng.u8(1..4), round(&mut mesh));
     }
-    let rounds = if mesh.one_in(6) { mesh.rng.u8(10..30) } else { mesh.rng.u8(1..6) };
+    let rounds =
+        if mesh.one_in(if has_cells { 2 } else { 6 }) { mesh.rng.u8(10..40) } else { mesh.rng.u8(1..6) };
     let kernel = format!(
         "xp const W = {width}, H = {height};\nxp col[1] address(0x7c46), row[1] address(0x7c45);\n\
          u16 clock[1] address(0x7b30), on[1] address(0x7b34);\nxp x = col[0], y = row[0];\nu16 state, stamps;\n{}\
@@ -91,6 +94,46 @@ impl Mesh {
         let values: Vec<_> = (0..len).map(|_| self.rng.u8(..9).to_string()).collect();
         writeln!(self.declarations, "{ty} a{}[{len}] = {{{}}};", self.names, values.join(", ")).unwrap();
         format!("a{}", self.names)
+    }
+
+    /// A round of single wavelets, in which nothing can fault but now and then its last statement.
+    fn round_of_cells(&mut self) -> String {
+        let (mut sends, mut receives, cells) = (Vec::new(), Vec::new(), self.array("u32", 9));
+        for (index, _) in self.ways.clone() {
+            let (socket, _, _, can_send, can_receive) = WAYS[index];
+            let (from, to) = (self.pick(&[0, 0, 0, 1, 5]), self.pick(&[1 + index, 1 + index, 5]));
+            let value = self.pick(&["", "", " + 1", " * 3"]);
+            sends.push(format!("if ({can_send}) {socket}[] <- {cells}[{from}]{value};"));
+            receives.push(match self.rng.u8(..5) {
+                0 => format!(
+                    "if ({can_receive}) {{ u32 v = {socket}[]; {cells}[{to}] = 3 * {cells}[{to}] + v; }}"
+                ),
+                1 => {
+                    format!("if ({can_receive}) {{ u32 v = {socket}[]; if (state & 2) {cells}[{to}] = v; }}")
+                }
+                _ => format!("if ({can_receive}) {cells}[{to}] <- {socket}[];"),
+            });
+        }
+        // Senders that get ahead run out of room.
+        let ahead =
+            if self.one_in(4) { format!("forall k in [0..9] {{ {} }}", sends[0]) } else { String::new() };
+        let behind = if ahead.is_empty() {
+            String::new()
+        } else {
+            format!("forall k in [0..9] {{ {} }}", receives[0])
+        };
+        let mut arms = [sends, receives].concat();
+        if self.one_in(2) {
+            self.rng.shuffle(&mut arms);
+        }
+        let (delay, odds) = (self.rng.u8(1..30), self.pick(&[1, 3, 15]));
+        let last = if self.one_in(4) { self.work(true) } else { String::new() };
+        format!(
+            "{ahead}\nparallel {{\n{}\n}}\n{behind}\n{cells}[0] += {cells}[1] + 5 * {cells}[2] + 7 * {cells}[3] + {cells}[4];\n\
+             if ((state & {odds}) == 0) forall k in [0..{delay}] {{ stamps = stamps * 5 + k; }}\n\
+             state = state * 25173 + 13849 + (u16){cells}[0]; state = state ^ state >> 5;\n{last}",
+            arms.join("\n")
+        )
     }
 
     fn round(&mut self) -> String {

@@ -79,7 +79,7 @@ impl Cpu<'_> {
     /// The address of an element that is no plain slot, if it may be used.
     fn unusual_address(&mut self, window: &Window, words: u32) -> Result<u16, Stall> {
         if let Behind::Walk(walk) = window.behind
-            && let Some(access) = self.walk_out_of_bounds(&self.image.walks[walk], window.strided, 1, words)
+            && let Some(access) = self.code.walks[walk].out_of_bounds(&self.memory, window.strided, 1, words)
         {
             self.out_of_bounds(access)?;
         }

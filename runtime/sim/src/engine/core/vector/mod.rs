@@ -7,12 +7,16 @@ mod burst;
 mod compute;
 mod element;
 mod formula;
+mod short;
 mod untimed;
+mod walk;
 mod window;
 
 pub use formula::Formula;
+pub use short::{Attempt, SHORT, Short};
 use tungsten_compile::bytecode::{FifoId, Operand, Queue, Slot, Vector, WalkId};
 use tungsten_ir::kernel::Until;
+pub use walk::WalkPlan;
 use window::{Position, Strip};
 
 use super::footprint::Constants;
@@ -137,6 +141,11 @@ impl Plan {
             bursts: lines_up && !formula.divides_integers(),
         };
         plan.with_opening(constants, addressable)
+    }
+
+    /// Whether it is known at load that it cannot fault.
+    pub fn is_faultless(&self) -> bool {
+        self.opening.is_some() && self.unplaced == 0 && !self.formula.divides_integers()
     }
 
     /// Whether the elements from `done` on are whole wavelets, with at most one source among the operands in `queues`.

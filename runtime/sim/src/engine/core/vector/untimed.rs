@@ -47,8 +47,8 @@ impl Issue for Untimed<'_> {
                 Behind::Fifo(_) => return Err(Stall::Early),
                 Behind::Memory | Behind::Walk(_) => {
                     if let Behind::Walk(walk) = window.behind {
-                        first_access = first_access.or(cpu.walk_out_of_bounds(
-                            &cpu.image.walks[walk],
+                        first_access = first_access.or(cpu.code.walks[walk].out_of_bounds(
+                            &cpu.memory,
                             window.strided,
                             1,
                             words,
@@ -178,12 +178,13 @@ impl Untimed<'_> {
 
 impl Cpu<'_> {
     /// The value of `words` registers from `address`, if they hold what was written to them and nothing else.
-    fn plain_registers(&self, address: u16, words: u32) -> Option<u64> {
+    #[inline(always)]
+    pub(super) fn plain_registers(&self, address: u16, words: u32) -> Option<u64> {
         (0..words).try_fold(0, |value, word| {
             let address = address.wrapping_add(word as u16);
             let is_plain = Register::at(self.program.machine.arch, address) == Some(Register::Plain);
             is_plain.then(|| {
-                value | u64::from(self.core.register(self.program, address, 0, |_| None)) << (16 * word)
+                value | u64::from(self.core.written(address).map_or(0, |(bits, _)| bits)) << (16 * word)
             })
         })
     }

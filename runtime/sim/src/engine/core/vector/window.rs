@@ -1,13 +1,11 @@
 //! Where each operand stands, and how far it can go on in a straight line.
 
-use tungsten_compile::bytecode::{Descriptor, FifoId, Queue, Slot, Vector, Walk, WalkId};
+use tungsten_compile::bytecode::{Descriptor, FifoId, Queue, Slot, Vector, WalkId};
 use tungsten_ir::Id;
 
 use super::{Access, OPERANDS, Plan, length};
 use crate::engine::channel::ChannelId;
 use crate::engine::core::{Constants, Cpu, QUEUES};
-use crate::engine::prefetch::prefetch;
-use crate::state::OutOfBounds;
 
 /// How far a vector instruction has come through its loops.
 pub struct Position {
@@ -124,7 +122,7 @@ impl Strided {
 
     /// Whether all of `len` by `rows` elements of `words` each are among the first `addressable` words.
     #[inline(always)]
-    fn is_within(self, len: u32, rows: u32, words: u32, addressable: u16) -> bool {
+    pub fn is_within(self, len: u32, rows: u32, words: u32, addressable: u16) -> bool {
         let (low, high) = self.extent(len, rows);
         low >= 0 && high + i64::from(words) <= addressable.into()
     }
@@ -163,11 +161,6 @@ impl Window {
 }
 
 impl Cpu<'_> {
-    #[inline(always)]
-    fn signed(&self, slot: Slot) -> i32 {
-        (self.memory.word(slot) as i16).into()
-    }
-
     /// Whether all of `len` by `rows` elements of `words` each are addressable memory.
     #[inline(always)]
     fn is_plain(&self, strided: Strided, len: u32, rows: u32, words: u32) -> bool {
@@ -248,7 +241,7 @@ impl Cpu<'_> {
         strides: &[Slot; Vector::MAX_LOOPS],
         position: &Position,
     ) -> Strided {
-        let stride = |depth: usize| if depth < plan.depth { self.signed(strides[depth]) } else { 0 };
+        let stride = |depth: usize| if depth < plan.depth { self.memory.signed(strides[depth]) } else { 0 };
         let step = |stride: i32, depth: usize| stride.wrapping_mul(position.indices[depth] as i32);
         let mut strided = Strided { at: self.memory.word(base).into(), stride: stride(0), pitch: 0 };
         strided.at = strided.at.wrapping_add(step(strided.stride, 0));
@@ -313,64 +306,13 @@ impl Cpu<'_> {
         Window { behind: Behind::Fifo(id), strided, len: len.min(capacity - next) }
     }
 
-    /// Where a walk stands, and how many elements are left in its innermost loop.
-    #[inline(always)]
-    fn walk_place(&self, walk: &Walk) -> (Strided, i32) {
-        let mut strided = Strided { at: self.memory.word(walk.base).into(), stride: 0, pitch: 0 };
-        let mut len = i32::from(u16::MAX);
-        for (counter, &(length, stride)) in (walk.state.0..).zip(&walk.loops) {
-            let index = self.signed(Slot(counter));
-            strided.stride = self.signed(stride);
-            strided.at = (strided.at + index * strided.stride) & 0xffff;
-            len = self.signed(length) - index;
-        }
-        (strided, len)
-    }
-
-    /// Starts to fetch the next elements of every walk.
-    pub fn prefetch_walks(&self) {
-        for walk in self.image.walks.values() {
-            let at = 2 * self.walk_place(walk).0.at as usize;
-            prefetch(self.memory.bytes.as_ptr(), at);
-            prefetch(self.memory.bytes.as_ptr(), at + 64);
-        }
-    }
-
     #[inline(always)]
     fn walk_window(&self, id: WalkId, words: u32) -> Window {
-        let walk = &self.image.walks[id];
-        let (strided, len) = self.walk_place(walk);
-        let len = if walk.loops.is_empty() && !walk.endless { 1 } else { len.max(1) as u32 };
-        let is_plain = |len| {
-            self.walk_out_of_bounds(walk, strided, len, words).is_none()
-                & self.is_plain(strided, len, 1, words)
-        };
-        let len = if is_plain(len) { len } else { self.plain_start(walk, strided, words) };
+        let walk = &self.code.walks[id];
+        let (strided, len) = walk.place(&self.memory);
+        let is_plain = |len| walk.is_plain(&self.memory, strided, len, words);
+        let len = if is_plain(len) { len } else { is_plain(1).into() };
         Window { behind: Behind::Walk(id), strided, len }
-    }
-
-    /// 1 if a walk's next element is a plain slot within its array, and otherwise 0.
-    #[cold]
-    fn plain_start(&self, walk: &Walk, strided: Strided, words: u32) -> u32 {
-        (self.walk_out_of_bounds(walk, strided, 1, words).is_none() && self.is_plain(strided, 1, 1, words))
-            .into()
-    }
-
-    /// What is wrong with taking the next `len` elements of a walk.
-    #[inline(always)]
-    pub(super) fn walk_out_of_bounds(
-        &self,
-        walk: &Walk,
-        strided: Strided,
-        len: u32,
-        words: u32,
-    ) -> Option<OutOfBounds> {
-        if self.memory.word(ended(walk)) != 0 {
-            return Some(OutOfBounds::WalkEnd);
-        }
-        let ((low, high), first) = (strided.extent(len, 1), i64::from(self.memory.word(walk.array)));
-        let is_inside = low >= first && high + i64::from(words) <= first + i64::from(walk.array_words);
-        (!is_inside).then_some(OutOfBounds::Address(strided.at as u16))
     }
 
     /// Moves the operands that keep their own place past `count` elements of their windows.
@@ -399,26 +341,7 @@ impl Cpu<'_> {
                     self.memory.set_word(fifo.state, if oldest == fifo.capacity { 0 } else { oldest });
                 }
             }
-            Behind::Walk(id) => {
-                let walk = &self.image.walks[id];
-                let mut step = count as i32;
-                for (depth, &(length, _)) in walk.loops.iter().enumerate().rev() {
-                    let counter = Slot(walk.state.0 + depth as u16);
-                    let index = self.signed(counter) + step;
-                    step = (index >= self.signed(length)).into();
-                    self.memory.set_word(counter, if step == 0 { index as u16 } else { 0 });
-                    if step == 0 {
-                        break;
-                    }
-                }
-                self.memory.set_word(ended(walk), (step != 0 && !walk.endless).into());
-            }
+            Behind::Walk(id) => self.code.walks[id].advance(&mut self.memory, count),
         }
     }
-}
-
-/// The word that is set when a walk has ended.
-#[inline(always)]
-fn ended(walk: &Walk) -> Slot {
-    Slot(walk.state.0 + walk.loops.len() as u16)
 }

@@ -6,7 +6,7 @@ use tungsten_ir::fabric::Port;
 
 use super::fifo::{Fifo, FifoIndex};
 use super::sent_wire;
-use crate::engine::decoupled::plane::{Plane, Wires};
+use crate::engine::decoupled::plane::{Plane, SLOTS, Wires};
 use crate::engine::fabric::Turn;
 
 /// The most wavelets of a turn on a link, apart from the first.
@@ -55,14 +55,20 @@ impl Ramp {
     }
 }
 
+/// For each PE of a block, where a rival comes in the order of turns on its link.
+pub type Places = Box<[u8; SLOTS]>;
+
 /// An edge that takes turns on a link.
 pub struct Rival {
     pub ramp: Ramp,
     /// Where it was the last to use the link, and where an earlier rival was.
     pub holds: Plane,
     follows_holder: Plane,
-    /// Where it could move a wavelet in this cycle.
+    /// Where it could move a wavelet in this cycle, and then where it does.
     request: Plane,
+    grant: Plane,
+    /// The other rivals that come before it in some PE, and where they do.
+    earlier: Vec<(usize, Plane)>,
 }
 
 impl Rival {
@@ -73,6 +79,8 @@ impl Rival {
             holds: none,
             follows_holder: none,
             request: none,
+            grant: none,
+            earlier: Vec::new(),
         }
     }
 
@@ -93,13 +101,26 @@ impl Rival {
 /// One link out of every PE of a block.
 #[derive(Default)]
 pub struct Link {
-    /// In the order of their colors.
     pub rivals: Vec<Rival>,
     /// Where the holder may send at least one, two and three more wavelets, if it leaves no gap.
     turn: [Plane; TURN],
 }
 
 impl Link {
+    /// Tells every rival which others come before it, given the `places` of each.
+    pub fn order(&mut self, places: &[Places]) {
+        for (index, other) in
+            (0..places.len()).flat_map(|index| (0..places.len()).map(move |other| (index, other)))
+        {
+            let [own, theirs] = [index, other].map(|index| self.rivals[index].ramp.present.0);
+            let mut earlier = Plane::default();
+            for bit in Plane(std::array::from_fn(|word| own[word] & theirs[word])).ones() {
+                earlier.set(bit, places[other][bit] < places[index][bit]);
+            }
+            self.rivals[index].earlier.extend(earlier.any().then_some((other, earlier)));
+        }
+    }
+
     pub fn set_turn(&mut self, bit: usize, left: u8) {
         self.turn.iter_mut().zip(0..).for_each(|(plane, index)| plane.set(bit, left > index));
     }
@@ -133,16 +154,32 @@ impl Link {
             (any, any_early) = (any | request, any_early | request & rival.is_early(in_turn));
         }
 
-        let (mut granted, mut kept) = (none, none);
         for rival in &mut self.rivals {
+            rival.request.store(rival.request.load(simd) & (rival.is_early(in_turn) | !any_early));
+        }
+        for index in 0..self.rivals.len() {
+            let mut grant = self.rivals[index].request.load(simd);
+            for (other, is_earlier) in &self.rivals[index].earlier {
+                grant &= !(self.rivals[*other].request.load(simd) & is_earlier.load(simd));
+            }
+            self.rivals[index].grant.store(grant);
+        }
+
+        let mut kept = none;
+        for index in 0..self.rivals.len() {
+            let mut follows_holder = self.rivals[index].follows_holder.load(simd) & !any;
+            for (other, is_earlier) in &self.rivals[index].earlier {
+                follows_holder |= self.rivals[*other].grant.load(simd) & is_earlier.load(simd);
+            }
+            let rival = &mut self.rivals[index];
             let Edge { port, from, to } = rival.ramp.edge;
-            let (from, holds) = (&mut fifos[from.index()], rival.holds.load(simd));
-            let grant = rival.request.load(simd) & (rival.is_early(in_turn) | !any_early) & !granted;
-            rival.follows_holder.store(granted | rival.follows_holder.load(simd) & !any);
+            let (from, holds, grant) =
+                (&mut fifos[from.index()], rival.holds.load(simd), rival.grant.load(simd));
+            rival.follows_holder.store(follows_holder);
             rival.holds.store(grant | holds & !any);
             rival.ramp.hold(rival.ramp.pending(simd, from) & !grant, from);
             sent.at(sent_wire(port, to), block).add(grant);
-            (granted, kept) = (granted | grant, kept | grant & holds);
+            kept |= grant & holds;
         }
 
         let (goes_on, starts) = (kept & in_turn, any & !(kept & in_turn));

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::u64x8;
 use tungsten_compile::bytecode::Queue;
-use tungsten_ir::fabric::Color;
+use tungsten_ir::fabric::Port;
 
 use crate::engine::decoupled::plane::Plane;
 use crate::engine::time::Tick;
@@ -16,24 +16,14 @@ const BITS: usize = 5;
 pub struct FifoIndex(u8);
 
 impl FifoIndex {
-    const FIRST_QUEUE: usize = 1 + Color::COUNT;
-
-    /// A router's buffer. These are in the order in which they take turns on a link.
-    pub fn router(color: Color) -> FifoIndex {
-        FifoIndex(1 + color.0)
+    /// The FIFO that has the shape with this `index`, if it can hold `capacity`.
+    pub fn new(index: usize, capacity: u32) -> Option<FifoIndex> {
+        u8::try_from(1 + index).ok().filter(|_| capacity < 1 << BITS).map(FifoIndex)
     }
 
-    /// The queues that have the shape with this `index`, if a FIFO can hold their `capacity`.
-    pub fn queue(index: usize, capacity: u32) -> Option<FifoIndex> {
-        u8::try_from(Self::FIRST_QUEUE + index).ok().filter(|_| capacity < 1 << BITS).map(FifoIndex)
-    }
-
-    pub fn queue_index(self) -> Option<usize> {
-        self.index().checked_sub(Self::FIRST_QUEUE)
-    }
-
-    pub fn color(self) -> Option<Color> {
-        (1..Self::FIRST_QUEUE).contains(&self.index()).then(|| Color(self.0 - 1))
+    /// Its shape among all `shapes`.
+    pub fn shape(self, shapes: &[Shape]) -> Shape {
+        shapes[self.index() - 1]
     }
 
     #[inline(always)]
@@ -42,12 +32,28 @@ impl FifoIndex {
     }
 }
 
-/// What the queues of different cores have in common if they share a FIFO's planes.
+/// What buffers of different PEs have in common if they share a FIFO's planes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct QueueShape {
-    pub is_input: bool,
-    pub number: Queue,
+pub struct Shape {
+    pub duty: Duty,
     pub capacity: u32,
+}
+
+/// What a buffer does for its PE.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Duty {
+    Input(Queue),
+    Output(Queue),
+    /// A router's buffer. Its color is left out, since neighbours often do the same with different colors.
+    Router {
+        /// The output queue that its wavelets come from, and the port by which they have left the last buffer.
+        source: Option<Queue>,
+        port: Port,
+        /// The input queue that it delivers to.
+        target: Option<Queue>,
+        /// How many such buffers the router has before it.
+        rank: u8,
+    },
 }
 
 /// One FIFO of one PE at the start of a cycle.

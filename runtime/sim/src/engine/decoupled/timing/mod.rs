@@ -13,11 +13,11 @@ use std::collections::BTreeMap;
 use cores::Cores;
 pub use cores::Obstacle;
 pub use edges::Edge;
-use edges::{Link, Ramp};
+use edges::{Link, Places, Ramp, Rival};
 use fearless_simd::Simd;
 use fifo::Fifo;
-pub use fifo::{FifoIndex, Occupancy, QueueShape};
-use tungsten_ir::fabric::{Color, Coord, Port};
+pub use fifo::{Duty, FifoIndex, Occupancy, Shape};
+use tungsten_ir::fabric::{Coord, Port};
 use tungsten_ir::{Id, Table};
 
 use super::plane::{PeId, Plane, SLOTS, Wires};
@@ -81,15 +81,14 @@ fn sent_wire(port: Port, to: FifoIndex) -> usize {
 
 impl Timing {
     /// An empty model, if the host has the vector instructions for it.
-    pub fn new(topology: &Topology, queues: &[QueueShape]) -> Option<Timing> {
+    pub fn new(topology: &Topology, shapes: &[Shape]) -> Option<Timing> {
         with_simd!(_simd => Some(()))?;
         let (bounds, delays) = (topology.program.bounds, topology.program.machine.delays);
         let (blocks, reach) = (bounds.area().div_ceil(SLOTS), usize::from(bounds.width).div_ceil(SLOTS));
-        let routers = std::iter::repeat_n(topology.router_depth().into(), 1 + Color::COUNT);
-        let capacities: Vec<u32> = routers.chain(queues.iter().map(|queue| queue.capacity)).collect();
-        let queues = |is_input| {
-            let queues = queues.iter().enumerate().filter(|(_, queue)| queue.is_input == is_input);
-            queues.filter_map(|(index, queue)| FifoIndex::queue(index, queue.capacity)).collect()
+        let capacities: Vec<u32> = [1].into_iter().chain(shapes.iter().map(|shape| shape.capacity)).collect();
+        let fifos = |has_duty: fn(Duty) -> bool| {
+            let shapes = shapes.iter().enumerate().filter(|(_, shape)| has_duty(shape.duty));
+            shapes.filter_map(|(index, shape)| FifoIndex::new(index, shape.capacity)).collect()
         };
         let offset = |port| {
             let Coord { x, y } = Coord::new(1, 1).step(port).expect("it is a link");
@@ -104,10 +103,10 @@ impl Timing {
         };
         Some(Timing {
             blocks: (0..blocks).map(block).collect(),
-            inputs: queues(true),
-            outputs: queues(false),
+            inputs: fifos(|duty| matches!(duty, Duty::Input(_))),
+            outputs: fifos(|duty| matches!(duty, Duty::Output(_))),
             full,
-            sent: Wires::new(Port::LINKS.len() * (1 + Color::COUNT), blocks, reach),
+            sent: Wires::new(Port::LINKS.len() * capacities.len(), blocks, reach),
             capacities,
             offsets: Port::LINKS.map(offset),
             reach,
@@ -135,23 +134,27 @@ impl Timing {
 
     /// Adds all the edges: each with its PE, whether it has passed on the oldest wavelet, and its turn on its link.
     pub fn connect(&mut self, edges: impl Iterator<Item = (PeId, Edge, bool, Option<Turn>)>) {
-        let mut found: Vec<BTreeMap<Edge, edges::Rival>> =
+        let mut found: Vec<BTreeMap<Edge, (Rival, Places)>> =
             self.blocks.iter().map(|_| BTreeMap::new()).collect();
         for (pe, edge, has_served, turn) in edges {
             let (block, bit) = pe.position();
-            let rival = found[block].entry(edge).or_insert_with(|| edges::Rival::new(edge));
+            let (rival, places) =
+                found[block].entry(edge).or_insert_with(|| (Rival::new(edge), Box::new([0; _])));
             rival.add(bit, has_served, turn);
             if let Some(turn) = turn {
+                places[bit] = turn.place;
                 self.blocks[block].links[edge.port as usize].set_turn(bit, turn.left);
             }
         }
         for (index, rivals) in found.into_iter().enumerate() {
-            for (edge, rival) in rivals {
+            let mut all_places = [const { Vec::new() }; 4];
+            for (edge, (rival, places)) in rivals {
                 if edge.port == Port::Core || edge.to == FifoIndex::default() {
                     self.blocks[index].ramps.push(rival.ramp);
                     continue;
                 }
                 self.blocks[index].links[edge.port as usize].rivals.push(rival);
+                all_places[edge.port as usize].push(places);
                 let (first, last) =
                     (index.saturating_sub(self.reach), (index + self.reach).min(self.blocks.len() - 1));
                 for block in &mut self.blocks[first..=last] {
@@ -161,33 +164,28 @@ impl Timing {
                     }
                 }
             }
+            self.blocks[index]
+                .links
+                .iter_mut()
+                .zip(all_places)
+                .for_each(|(link, places)| link.order(&places));
         }
     }
 
-    /// The edges of every router buffer: its PE and FIFO, its port, whether it has passed on the oldest wavelet, and
-    /// what is left of its turn if it was the last to use its link. Only those with one of the last two are listed.
-    pub fn outlets(&self) -> impl Iterator<Item = (PeId, Edge, bool, Option<u8>)> {
-        self.blocks.iter().enumerate().flat_map(|(index, block)| {
-            let ramps = block.ramps.iter().map(|ramp| (ramp, None));
-            let rivals = block
-                .links
-                .iter()
-                .flat_map(|link| link.rivals.iter().map(move |it| (&it.ramp, Some((link, &it.holds)))));
-            ramps.chain(rivals).flat_map(move |(ramp, link)| {
-                let popped = &block.fifos[ramp.edge.from.index()].popped;
-                let holds = link.map_or(Plane::default(), |(_, holds)| *holds);
-                let listed = Plane(std::array::from_fn(|word| ramp.served.0[word] | holds.0[word]));
-                listed.ones().map(move |bit| {
-                    let turn = link.filter(|_| holds.get(bit)).map(|(link, _)| link.turn(bit));
-                    (
-                        PeId::new(SLOTS * index + bit),
-                        ramp.edge,
-                        ramp.served.get(bit) && !popped.get(bit),
-                        turn,
-                    )
-                })
-            })
-        })
+    /// Whether an edge of a PE has passed on the oldest wavelet, and what is left of its turn if it was the last to use
+    /// its link.
+    pub fn outlet(&self, pe: PeId, edge: Edge) -> (bool, Option<u8>) {
+        let (block, bit) = pe.position();
+        let Block { fifos, ramps, links, .. } = &self.blocks[block];
+        let link = links.get(edge.port as usize);
+        let rival = link.and_then(|link| link.rivals.iter().find(|rival| rival.ramp.edge == edge));
+        let ramp = rival.map(|rival| &rival.ramp).or_else(|| ramps.iter().find(|ramp| ramp.edge == edge));
+        let has_served =
+            ramp.is_some_and(|ramp| ramp.served.get(bit)) && !fifos[edge.from.index()].popped.get(bit);
+        (
+            has_served,
+            link.filter(|_| rival.is_some_and(|rival| rival.holds.get(bit))).map(|link| link.turn(bit)),
+        )
     }
 
     /// Lets a core play its tape. One that `is_starved` has waited for its first wavelet.

@@ -1,0 +1,346 @@
+//! Short vector instructions that run [ahead of time](crate::engine::core::untimed), whole or not at all.
+//!
+//! Stencils consist of these, and finding their strips would take several times as long as computing them. Whatever
+//! is unusual is left untouched for the [general path](super::untimed).
+
+use multiversion::multiversion;
+use tungsten_compile::bytecode::VectorOp::{self, Binary, Move, MultiplyAdd};
+use tungsten_compile::bytecode::{Descriptor, Queue, Slot, WalkId};
+use tungsten_ir::Id;
+use tungsten_ir::kernel::BinaryOp::{Add, Multiply, Subtract};
+use tungsten_ir::kernel::Scalar::{self, Sp, U32};
+
+use super::walk::WalkPlan;
+use super::window::Strided;
+use super::{Access, Formula, OPERANDS, Plan};
+use crate::engine::core::memory::{REACH, read, write};
+use crate::engine::core::{Cpu, Memory, QUEUES, specialize};
+use crate::engine::decoupled::{Step, Untimed};
+use crate::engine::prefetch::prefetch;
+use crate::engine::time::Tick;
+use crate::wavelet::Kind;
+
+/// The most elements. The core may pass its lead by as many.
+pub const SHORT: u32 = 16;
+
+/// Evenly spaced elements of two words. Its fields are whole words of the host, which keeps them in registers.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Line {
+    at: isize,
+    stride: isize,
+    /// Whether `at` counts from the instruction's first cell in a ring, and not from the start of memory.
+    is_in_ring: bool,
+}
+
+impl Line {
+    const RING: Line = Line { at: 0, stride: 2, is_in_ring: true };
+
+    #[inline(always)]
+    fn of(strided: Strided) -> Line {
+        Line { at: strided.at as isize, stride: strided.stride as isize, is_in_ring: false }
+    }
+
+    #[inline(always)]
+    fn strided(self) -> Strided {
+        Strided { at: self.at as i32, stride: self.stride as i32, pitch: 0 }
+    }
+
+    /// The word of its next element. That fits 16 bits, and so needs no check.
+    #[inline(always)]
+    fn next(&mut self) -> usize {
+        let at = self.at as u16;
+        self.at += self.stride;
+        at.into()
+    }
+}
+
+/// How an operand is found.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+enum Locator {
+    Fixed(Line),
+    Based { base: Slot, stride: i16 },
+    Queue(Queue),
+    Walk(WalkId),
+    Stream(Slot),
+}
+
+/// Runs an instruction that starts at the given tick, if nothing is in the way.
+type Kernel = fn(&mut Cpu<'_>, &mut Untimed<'_>, &Short, Tick) -> Attempt;
+
+/// The code for `len` elements of a formula. If it `is_sum`, every element adds to the same slot.
+fn select(formula: Formula, len: u32, is_sum: bool) -> Option<Kernel> {
+    // A length of 0 stands for any.
+    macro_rules! among {
+        ($is_sum:literal, $lens:tt, $types:tt, $ops:tt) => {
+            specialize!(formula.ty => TY: Scalar = $types { specialize!(formula.op => OP: VectorOp = $ops {
+                let known = if $lens.contains(&len) { len } else { 0 };
+                specialize!(known => LEN: u32 = $lens {
+                    Some::<Kernel>(|cpu, untimed, short, clock| {
+                        run::<$is_sum, LEN, _>(|| Formula { op: OP, ty: TY }, cpu, untimed, short, clock)
+                    })
+                })
+            }) })
+        };
+    }
+    among!(true, [0, 2, 3, 4], [Sp], [MultiplyAdd])
+        .filter(|_| is_sum)
+        .or(among!(false, [0, 1, 2, 3], [U32], [Move]))
+        .or(among!(false, [0], [U32], [Binary(Add)]))
+        .or(among!(false, [0, 1], [Sp], [Binary(Add), Binary(Subtract), Binary(Multiply), MultiplyAdd]))
+}
+
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn run<const IS_SUM: bool, const LEN: u32, F: Fn() -> Formula>(
+    formula: F,
+    cpu: &mut Cpu<'_>,
+    untimed: &mut Untimed<'_>,
+    short: &Short,
+    clock: Tick,
+) -> Attempt {
+    let len = if LEN == 0 { short.len } else { LEN };
+    cpu.run_short::<IS_SUM>(untimed, short, formula(), len, clock).unwrap_or(Attempt::Refused)
+}
+
+/// An instruction of one loop, of a constant length of at most [`SHORT`] and on values of 32 bits.
+pub struct Short {
+    operands: [Locator; OPERANDS],
+    pub kernel: Kernel,
+    len: u32,
+    pub duration: Tick,
+    /// Its transfer, but for the queues.
+    step: Step,
+    sends: Kind,
+    /// Whether it writes through an address.
+    saves: bool,
+}
+
+impl Short {
+    pub fn new(plan: &Plan) -> Option<Short> {
+        let (strip, len) = plan.opening.filter(|&(strip, len)| strip.rows == 1 && len <= SHORT)?;
+        (plan.bursts && plan.words[..2] == [2, 2] && plan.until.is_none()).then_some(())?;
+        let mut operands = [Locator::Fixed(Line::default()); OPERANDS];
+        for index in 0..plan.arity {
+            operands[index] = match plan.operands[index] {
+                Access::Queue(queue) => Locator::Queue(queue),
+                Access::Walk(walk) => Locator::Walk(walk),
+                Access::Stream(slot) if index > 0 => Locator::Stream(slot),
+                Access::Destination => operands[0],
+                _ if plan.unplaced >> index & 1 == 0 => Locator::Fixed(Line::of(strip.operands[index])),
+                Access::Memory { base, .. } => {
+                    Locator::Based { base, stride: strip.operands[index].stride as i16 }
+                }
+                _ => return None,
+            };
+        }
+        let is_sum =
+            matches!(operands[0], Locator::Fixed(Line { stride: 0, .. })) && operands[3] == operands[0];
+        Some(Short {
+            operands,
+            kernel: select(plan.formula.canonical(), len, is_sum)?,
+            len,
+            duration: len.div_ceil(plan.group) * plan.cycles,
+            step: Step { wavelets: len as u8, cycles: plan.cycles as u8, ..Step::default() },
+            sends: plan.sends,
+            saves: !matches!(plan.operands[0], Access::Scalar(_) | Access::Queue(_)),
+        })
+    }
+}
+
+/// What became of a short instruction.
+pub enum Attempt {
+    Done,
+    /// It lacks only wavelets, and this queue has none.
+    Starved(Queue),
+    /// It has done nothing.
+    Refused,
+}
+
+/// Where an instruction's operands lie.
+struct Operands<'a, 'b> {
+    memory: &'a mut Memory<'b>,
+    rings: &'a mut [u8],
+    /// The bytes of the rings at which its sources and its results start.
+    from: usize,
+    to: usize,
+    lines: [Line; OPERANDS],
+    len: u32,
+}
+
+impl Operands<'_, '_> {
+    /// With `IS_SUM`, each result is the next element's last source.
+    #[inline(always)]
+    fn compute<const IS_SUM: bool>(mut self, formula: Formula) {
+        let mut value = if IS_SUM { read(self.memory.bytes, (self.lines[0].at as u16).into(), 2) } else { 0 };
+        for _ in 0..self.len {
+            let (ring, mut values) = (window(self.rings, self.from), [value; OPERANDS - 1]);
+            for index in 1..OPERANDS - usize::from(IS_SUM) {
+                if index <= formula.sources() {
+                    let line = &mut self.lines[index];
+                    let space = if line.is_in_ring { &*ring } else { &*self.memory.bytes };
+                    values[index - 1] = read(space, line.next(), 2);
+                }
+            }
+            value = formula.apply(values, self.memory.rounding).unwrap_or(0);
+            let line = &mut self.lines[0];
+            if IS_SUM {
+                write(self.memory.bytes, (line.at as u16).into(), 2, value);
+            } else {
+                let ring = window(self.rings, self.to);
+                write(if line.is_in_ring { ring } else { self.memory.bytes }, line.next(), 2, value);
+            }
+        }
+    }
+}
+
+/// The bytes that a [`Line`] can reach from `start`.
+#[inline(always)]
+fn window(rings: &mut [u8], start: usize) -> &mut [u8; REACH] {
+    rings[start..].first_chunk_mut().expect("spare cells follow the last ring")
+}
+
+/// The one source of an instruction that is not memory.
+#[derive(Clone, Copy)]
+enum Inlet<'a> {
+    Queue(usize),
+    /// A walk over registers, as kernels use one for a stream of zeros.
+    Registers(&'a WalkPlan),
+}
+
+impl<'a> Cpu<'a> {
+    #[inline(always)]
+    fn run_short<const IS_SUM: bool>(
+        &mut self,
+        untimed: &mut Untimed<'_>,
+        short: &Short,
+        formula: Formula,
+        len: u32,
+        clock: Tick,
+    ) -> Option<Attempt> {
+        let (mut inlet, mut output, mut walks, mut lines) =
+            (None, None, [None; OPERANDS], [Line::default(); OPERANDS]);
+        lines[0] = match short.operands[0] {
+            Locator::Fixed(Line { at, stride, .. }) => Line { at, stride, is_in_ring: false },
+            _ if IS_SUM => return None,
+            Locator::Queue(queue) => {
+                output = Some(usize::from(queue.0) % QUEUES);
+                Line::RING
+            }
+            // No destination is a stream or a walk over registers.
+            ref locator => self.locate(locator, len, &mut Some(Inlet::Queue(0)), &mut walks[0])?,
+        };
+        lines[1] = self.locate(&short.operands[1], len, &mut inlet, &mut walks[1])?;
+        if formula.sources() > 1 {
+            lines[2] = self.locate(&short.operands[2], len, &mut inlet, &mut walks[2])?;
+        }
+        if formula.sources() > 2 && !IS_SUM {
+            lines[3] = self.locate(&short.operands[3], len, &mut inlet, &mut walks[3])?;
+        }
+
+        let (mut step, mut from, mut to) = (short.step, 0, 0);
+        if let Some(index) = output {
+            let cursor = untimed.cursors.outputs[index];
+            let (cell, in_a_row) = untimed.rings.place(cursor.ring, cursor.next);
+            (in_a_row >= len).then_some(())?;
+            (to, step.output) = (cell, cursor.fifo);
+        }
+        match inlet {
+            None => {}
+            Some(Inlet::Queue(index)) => {
+                let queue = Queue(index as u8);
+                let available = untimed.available(queue);
+                let cursor = untimed.cursors.inputs.get_mut(index)?;
+                let (cell, in_a_row) = untimed.rings.place(cursor.ring, cursor.next);
+                if available < len || in_a_row < len || !untimed.rings.holds_only(cursor.ring, Kind::WORDS) {
+                    return (available == 0 && cursor.is_bound()).then_some(Attempt::Starved(queue));
+                }
+                (from, step.input, cursor.next) = (cell, cursor.fifo, cursor.next.wrapping_add(len));
+            }
+            Some(Inlet::Registers(walk)) => self.read_registers(walk, len, untimed.rings.bytes())?,
+        }
+
+        // From here on nothing can fail.
+        if let Some(index) = output {
+            let cursor = &mut untimed.cursors.outputs[index];
+            untimed.rings.set_kinds(cursor.ring, to, len, short.sends);
+            cursor.next = cursor.next.wrapping_add(len);
+        }
+        if output.is_some() || matches!(inlet, Some(Inlet::Queue(_))) {
+            untimed.tape.push(clock, step);
+        }
+        let [first, second, third, fourth] = walks;
+        self.advance_walk(first, len);
+        self.advance_walk(second, len);
+        self.advance_walk(third, len);
+        self.advance_walk(fourth, len);
+        if short.saves {
+            let (low, high) = lines[0].strided().extent(len, 1);
+            untimed.checkpoint.save(self.memory.bytes, low as u32..high as u32 + 2);
+        }
+        let (memory, rings) = (&mut self.memory, untimed.rings.bytes());
+        Operands { memory, rings, from: 4 * from, to: 4 * to, lines, len }.compute::<IS_SUM>(formula);
+        Some(Attempt::Done)
+    }
+
+    #[inline(always)]
+    fn advance_walk(&mut self, walk: Option<&WalkPlan>, len: u32) {
+        if let Some(walk) = walk {
+            walk.advance(&mut self.memory, len);
+        }
+    }
+
+    /// Where an operand's `len` elements lie. It is noted as the `inlet` if that is not in memory, of which there can
+    /// be one, and as the `walk` if it must be advanced.
+    #[inline(always)]
+    fn locate(
+        &self,
+        locator: &Locator,
+        len: u32,
+        inlet: &mut Option<Inlet<'a>>,
+        walk: &mut Option<&'a WalkPlan>,
+    ) -> Option<Line> {
+        let mut through = |new| inlet.replace(new).is_none().then_some(Line::RING);
+        let id = match *locator {
+            Locator::Fixed(Line { at, stride, .. }) => return Some(Line { at, stride, is_in_ring: false }),
+            Locator::Based { base, stride } => {
+                let strided = Strided { at: self.memory.word(base).into(), stride: stride.into(), pitch: 0 };
+                return strided.is_within(len, 1, 2, self.memory.addressable).then_some(Line::of(strided));
+            }
+            Locator::Queue(queue) => return through(Inlet::Queue(queue.0.into())),
+            Locator::Walk(id) => id,
+            Locator::Stream(slot) => match Descriptor::decode(self.memory.word(slot))? {
+                Descriptor::Queue(queue) => return through(Inlet::Queue(queue.0.into())),
+                Descriptor::Walk(id) => id,
+            },
+        };
+        let plan = self.code.walks.as_slice().get(id.index())?;
+        let (strided, left) = plan.place(&self.memory);
+        if left < len || !plan.is_plain(&self.memory, strided, len, 2) {
+            return through(Inlet::Registers(plan));
+        }
+        // The core's next visit will want what follows, and by then this line of the host's cache may be gone.
+        prefetch(self.memory.bytes.as_ptr(), (2 * (strided.at + 32 * strided.stride)) as usize);
+        *walk = Some(plan);
+        Some(Line::of(strided))
+    }
+
+    /// Moves `len` elements of a walk to `spare`, or none unless all are registers that only the kernel changes.
+    #[inline(never)]
+    fn read_registers(&mut self, walk: &WalkPlan, len: u32, spare: &mut [u8]) -> Option<()> {
+        let (state, mut before) = (walk.state(), [0; 16]);
+        let state = 2 * usize::from(*state.start())..2 * usize::from(*state.end()) + 2;
+        let before = before.get_mut(..state.len())?;
+        before.copy_from_slice(&self.memory.bytes[state.clone()]);
+        let outcome = (0..len as usize).try_for_each(|element| {
+            let (strided, _) = walk.place(&self.memory);
+            walk.out_of_bounds(&self.memory, strided, 1, 2).is_none().then_some(())?;
+            write(spare, 2 * element, 2, self.plain_registers(strided.at as u16, 2)?);
+            walk.advance(&mut self.memory, 1);
+            Some(())
+        });
+        if outcome.is_none() {
+            self.memory.bytes[state].copy_from_slice(before);
+        }
+        outcome
+    }
+}

@@ -86,6 +86,7 @@ impl Tracer for Recording {
     }
 
     fn caught_up(&mut self, cycle: u64) {
+        self.paths.iter_mut().for_each(Paths::catch_up);
         let Some(recorder) = &mut self.recorder else { return };
         recorder.drain(cycle, |event| {
             self.log.iter_mut().for_each(|log| log.push(event));

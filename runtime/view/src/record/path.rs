@@ -11,12 +11,16 @@ use std::sync::Arc;
 
 use tungsten_compile::bytecode::{Pc, Queue};
 use tungsten_compile::program::Program;
-use tungsten_ir::fabric::{Coord, Port};
+use tungsten_ir::fabric::Coord;
 use tungsten_ir::{Id, Table, id};
+use tungsten_sim::Kind;
 use tungsten_sim::state::{Buffer, Need};
 use tungsten_sim::trace::TraceEvent;
 
-use super::provenance::{Provenance, Stamp};
+use super::provenance::{Provenance, Provenances, Stamp};
+
+/// The events that gather before they are followed.
+const BATCH: usize = 128;
 
 /// The legs that may gather before they are pruned.
 pub const MOST_LEGS: usize = 1 << 20;
@@ -62,32 +66,22 @@ struct Tile {
     /// The queues that threads wait for, one bit each.
     inputs: u16,
     outputs: u16,
-    /// Apart from their provenances, so that a search reads one cache line.
-    buffers: Vec<Buffer>,
-    provenances: Vec<Provenance>,
+    provenances: Provenances,
 }
 
 impl Tile {
     fn provenance(&mut self, buffer: Buffer) -> &mut Provenance {
-        let index = self.buffers.iter().position(|&known| known == buffer).unwrap_or_else(|| {
-            self.buffers.push(buffer);
-            self.provenances.reserve_exact(1);
-            self.provenances.push(Provenance::default());
-            self.buffers.len() - 1
-        });
-        &mut self.provenances[index]
+        self.provenances.entry(buffer)
     }
 
     /// Among the wavelets and free slots that threads wait for, the last to arrive in the gap before `cycle`.
     fn release(&self, cycle: u64) -> Option<(Buffer, Stamp)> {
-        let awaited =
-            self.buffers.iter().zip(&self.provenances).filter_map(|(buffer, provenance)| match *buffer {
-                Buffer::Input(queue) if self.inputs & bit(queue) != 0 => Some((*buffer, provenance.head()?)),
-                Buffer::Output(queue) if self.outputs & bit(queue) != 0 => {
-                    Some((*buffer, provenance.room_after(self.now.cycle)?))
-                }
-                _ => None,
-            });
+        let heads = queues(self.inputs).map(Buffer::Input);
+        let heads = heads.filter_map(|buffer| Some((buffer, self.provenances.get(buffer)?.head()?)));
+        let rooms = queues(self.outputs).map(Buffer::Output);
+        let rooms = rooms
+            .filter_map(|buffer| Some((buffer, self.provenances.get(buffer)?.room_after(self.now.cycle)?)));
+        let awaited = rooms.chain(heads);
         let in_the_gap = awaited.filter(|(_, stamp)| stamp.from > self.now.cycle && stamp.from <= cycle);
         in_the_gap.max_by_key(|(_, stamp)| stamp.from)
     }
@@ -97,13 +91,44 @@ fn bit(queue: Queue) -> u16 {
     1 << queue.0
 }
 
+fn queues(mut bits: u16) -> impl Iterator<Item = Queue> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| Queue(bits.trailing_zeros() as u8));
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
+/// An event that has yet to be followed.
+#[derive(Clone, Copy)]
+struct Pending {
+    cycle: u64,
+    at: Coord,
+    /// The tile that it is in, and the one that its wavelet enters.
+    index: usize,
+    beyond: usize,
+    event: TraceEvent,
+}
+
+impl Pending {
+    /// The buffers that it changes, each with its tile.
+    fn buffers(self) -> [Option<(usize, Buffer)>; 2] {
+        let (own, into) = match self.event {
+            TraceEvent::Sent { queue, .. } => (Some(Buffer::Output(queue)), None),
+            TraceEvent::Took { queue } => (Some(Buffer::Input(queue)), None),
+            TraceEvent::Moved { from, into, .. } => (Some(from), into),
+            TraceEvent::Freed { buffer } => (Some(buffer), None),
+            TraceEvent::Ran { .. } | TraceEvent::Waited { .. } | TraceEvent::Switched { .. } => (None, None),
+        };
+        [own.map(|own| (self.index, own)), into.map(|into| (self.beyond, into))]
+    }
+}
+
 pub struct Paths {
     program: Arc<Program>,
     tiles: Vec<Tile>,
     legs: Table<LegId, Leg>,
-    /// The action that determined when the last wavelet moved. If that wavelet moves a switch, the
-    /// simulator reports it next, and the switch inherits this cause.
-    last_move: Action,
+    pending: Vec<Pending>,
     most_legs: usize,
     prune_at: usize,
 }
@@ -115,13 +140,42 @@ impl Paths {
             program: Arc::clone(program),
             tiles: program.tiles.iter().map(|_| Tile::default()).collect(),
             legs: vec![Leg::default()].into(),
-            last_move: Action::default(),
+            pending: Vec::with_capacity(BATCH),
             most_legs,
             prune_at: most_legs,
         }
     }
 
+    /// Notes an event in the tile `index`. It counts from the next [`catch_up`](Self::catch_up) at the latest.
     pub fn record(&mut self, cycle: u64, at: Coord, index: usize, event: TraceEvent) {
+        let beyond = match event {
+            TraceEvent::Moved { from: Buffer::Router(_), port, .. } => {
+                at.step(port).and_then(|at| self.program.bounds.index(at)).unwrap_or(index)
+            }
+            _ => index,
+        };
+        self.pending.push(Pending { cycle, at, index, beyond, event });
+        if self.pending.len() == BATCH {
+            self.catch_up();
+        }
+    }
+
+    /// Follows the events that have gathered. The routers report a whole cycle at a time, so nearly every event misses
+    /// the host's cache. Reading all their buffers first lets those misses overlap.
+    pub fn catch_up(&mut self) {
+        let mut pending = std::mem::take(&mut self.pending);
+        let (mut found, mut len) = ([None; 2 * BATCH], 0);
+        for (index, buffer) in pending.iter().flat_map(|event| event.buffers()).flatten() {
+            (found[len], len) = (self.tiles[index].provenances.get(buffer), len + 1);
+        }
+        std::hint::black_box(
+            found[..len].iter().flatten().fold(0, |all, provenance| all ^ provenance.touch()),
+        );
+        pending.drain(..).for_each(|event| self.follow(event));
+        self.pending = pending;
+    }
+
+    fn follow(&mut self, Pending { cycle, at, index, beyond, event }: Pending) {
         if self.legs.len() >= self.prune_at {
             self.prune();
         }
@@ -148,22 +202,33 @@ impl Paths {
                 self.tiles[index].inputs &= !bit(queue);
                 self.tiles[index].provenance(Buffer::Input(queue)).free(cycle, Some(origin));
             }
-            TraceEvent::Moved { from, port, into, .. } => self.moved(cycle, at, index, from, port, into),
+            TraceEvent::Moved { from, color, wavelet, into, .. } => {
+                let origin = self.moved(cycle, at, (index, from), into.map(|into| (beyond, into)));
+                let commanded = if wavelet.kind == Kind::Flip { Some(Buffer::Router(color)) } else { into };
+                if let Some(buffer) = commanded.filter(|_| matches!(wavelet.kind, Kind::Control | Kind::Flip))
+                {
+                    self.tiles[beyond].provenance(buffer).opened.origin = origin;
+                }
+            }
             TraceEvent::Freed { buffer } => self.tiles[index].provenance(buffer).free(cycle, None),
             TraceEvent::Switched { color, is_input: true, .. } => {
-                self.tiles[index].provenance(Buffer::Router(color)).opened =
-                    Stamp { from: cycle + 1, origin: self.last_move };
+                self.tiles[index].provenance(Buffer::Router(color)).opened.from = cycle + 1;
             }
             TraceEvent::Switched { .. } => {}
         }
     }
 
-    fn moved(&mut self, cycle: u64, at: Coord, index: usize, from: Buffer, port: Port, into: Option<Buffer>) {
-        let (machine, is_routed) = (self.program.machine, matches!(from, Buffer::Router(_)));
-        let beyond =
-            at.step(port).filter(|_| is_routed).and_then(|at| self.program.bounds.index(at)).unwrap_or(index);
-        let (delay, depth) = match (from, into) {
-            (_, Some(Buffer::Input(queue))) => {
+    /// Moves a wavelet between buffers of two tiles, and returns the action that determined when.
+    fn moved(
+        &mut self,
+        cycle: u64,
+        at: Coord,
+        from: (usize, Buffer),
+        into: Option<(usize, Buffer)>,
+    ) -> Action {
+        let machine = self.program.machine;
+        let (delay, depth) = match (from.1, into) {
+            (_, Some((_, Buffer::Input(queue)))) => {
                 let mut inputs = self.program.image(at).into_iter().flat_map(|image| &image.inputs);
                 (machine.delays.ramp_down, inputs.find(|it| it.queue == queue).map_or(0, |it| it.depth))
             }
@@ -171,12 +236,12 @@ impl Paths {
             _ => (machine.delays.hop, machine.router_buffer),
         };
         let obstacle =
-            into.and_then(|into| self.tiles[beyond].provenance(into).obstacle(cycle, depth.into()));
-        let origin = self.tiles[index].provenance(from).leave(cycle, obstacle);
-        if let Some(into) = into {
-            self.tiles[beyond].provenance(into).push(Stamp { from: cycle + u64::from(delay), origin });
+            into.and_then(|(tile, into)| self.tiles[tile].provenance(into).obstacle(cycle, depth.into()));
+        let origin = self.tiles[from.0].provenance(from.1).leave(cycle, obstacle);
+        if let Some((tile, into)) = into {
+            self.tiles[tile].provenance(into).push(Stamp { from: cycle + u64::from(delay), origin });
         }
-        self.last_move = origin;
+        origin
     }
 
     /// An instruction that started in `cycle` is over.
@@ -212,10 +277,7 @@ impl Paths {
     }
 
     fn origins(&mut self) -> impl Iterator<Item = &mut Action> {
-        let tiles = self.tiles.iter_mut().flat_map(|tile| {
-            tile.provenances.iter_mut().flat_map(Provenance::origins).chain([&mut tile.now])
-        });
-        tiles.chain([&mut self.last_move])
+        self.tiles.iter_mut().flat_map(|tile| tile.provenances.origins().chain([&mut tile.now]))
     }
 
     /// Drops the legs that nothing leads to, and if too many remain, all but every 2nd, 4th ... of a chain.
@@ -275,6 +337,10 @@ mod tests {
     impl Tracer for Paths {
         fn record(&mut self, cycle: u64, at: Coord, event: TraceEvent) {
             Paths::record(self, cycle, at, at.x.into(), event);
+        }
+
+        fn caught_up(&mut self, _cycle: u64) {
+            self.catch_up();
         }
     }
 

@@ -3,7 +3,13 @@
 
 use std::collections::VecDeque;
 
+use tungsten_ir::fabric::{Color, Port};
+use tungsten_sim::state::Buffer;
+
 use super::path::Action;
+
+/// The most queues of each direction.
+const QUEUES: usize = u16::BITS as usize;
 
 /// The cycle from which a wavelet, a free slot or an open switch is available, and the action that made it so.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,7 +27,7 @@ pub struct Provenance {
     is_leaving: bool,
     /// When a wavelet may follow the last that left.
     exit: Stamp,
-    /// When the input switch last moved.
+    /// When the input switch last moved. Its origin is that of the last command to enter.
     pub opened: Stamp,
 }
 
@@ -74,7 +80,55 @@ impl Provenance {
         }
     }
 
+    /// Reads the stamps that its next event will need.
+    pub fn touch(&self) -> u64 {
+        self.stamps.front().zip(self.stamps.back()).map_or(0, |(front, back)| front.from ^ back.from)
+            ^ self.opened.from
+    }
+}
+
+/// The provenances of the buffers that one PE has used.
+pub struct Provenances {
+    used: Vec<Provenance>,
+    /// Where each buffer's is in `used`, or past its end.
+    places: [u8; Color::COUNT + 2 * QUEUES + Port::LINKS.len()],
+}
+
+impl Default for Provenances {
+    fn default() -> Self {
+        Provenances { used: Vec::new(), places: [u8::MAX; _] }
+    }
+}
+
+impl Provenances {
+    /// A buffer's index in `places`. The colors of a host port share one, since the host's wavelets have no stamps.
+    fn key(buffer: Buffer) -> usize {
+        match buffer {
+            Buffer::Router(color) => color.0.into(),
+            Buffer::Input(queue) => Color::COUNT + usize::from(queue.0),
+            Buffer::Output(queue) => Color::COUNT + QUEUES + usize::from(queue.0),
+            Buffer::Host(side, _) => Color::COUNT + 2 * QUEUES + side as usize,
+        }
+    }
+
+    pub fn get(&self, buffer: Buffer) -> Option<&Provenance> {
+        self.used.get(usize::from(self.places[Self::key(buffer)]))
+    }
+
+    /// A buffer's provenance, which is empty at its first use.
+    pub fn entry(&mut self, buffer: Buffer) -> &mut Provenance {
+        let place = &mut self.places[Self::key(buffer)];
+        if *place == u8::MAX {
+            *place = self.used.len() as u8;
+            self.used.reserve_exact(1);
+            self.used.push(Provenance::default());
+        }
+        &mut self.used[usize::from(*place)]
+    }
+
     pub fn origins(&mut self) -> impl Iterator<Item = &mut Action> {
-        self.stamps.iter_mut().chain([&mut self.exit, &mut self.opened]).map(|stamp| &mut stamp.origin)
+        let stamps =
+            self.used.iter_mut().flat_map(|it| it.stamps.iter_mut().chain([&mut it.exit, &mut it.opened]));
+        stamps.map(|stamp| &mut stamp.origin)
     }
 }

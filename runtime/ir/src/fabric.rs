@@ -129,6 +129,12 @@ impl Ports {
         self.0 == 0
     }
 
+    /// Its one member, if that leads to a neighbour and there is no other.
+    #[inline]
+    pub fn only_link(self) -> Option<Port> {
+        self.links().next().filter(|_| self.0.is_power_of_two())
+    }
+
     /// The members that lead to neighbours, in order.
     #[inline]
     pub fn links(self) -> impl Iterator<Item = Port> {

@@ -30,6 +30,8 @@ impl Kind {
     pub(crate) const WORDS: u8 = 1 << Kind::Raw as u8 | 1 << Kind::Integer as u8 | 1 << Kind::Float as u8;
     /// Those, and control wavelets.
     pub(crate) const WHOLE: u8 = Kind::WORDS | 1 << Kind::Control as u8;
+    /// All kinds that no router acts on.
+    pub(crate) const DATA: u8 = (1 << Kind::Control as u8) - 1;
     /// The kinds that hold two 16-bit values.
     pub(crate) const PAIRS: u8 = 1 << Kind::Raw as u8 | 1 << Kind::Pair as u8;
 

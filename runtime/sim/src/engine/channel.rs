@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 use tungsten_ir::{Id, id};
 
-use super::fabric::{IntakeId, RampEvent};
+use super::fabric::IntakeId;
 use super::scheduler::ActorId;
 use super::time::Tick;
 use crate::wavelet::{Kind, Wavelet};
@@ -148,13 +148,10 @@ pub struct Channel {
 }
 
 impl Channel {
-    /// What tells the fabric that its end can move.
+    /// The feeder or the router's buffer at its fabric's end.
     #[inline(always)]
-    pub fn ramp_event(&self) -> RampEvent {
-        match self.consumer {
-            ActorId::FABRIC => RampEvent::Inject(Id::new(self.ramp as usize)),
-            _ => RampEvent::Deliver(Id::new(self.ramp as usize)),
-        }
+    pub fn ramp<T: Id>(&self) -> T {
+        T::new(self.ramp as usize)
     }
 
     /// Whether it runs from core to core.
@@ -174,6 +171,12 @@ impl Channel {
         (self.pushed - self.taken) as u32
     }
 
+    /// How many more it is known to take as they are, without an intake.
+    #[inline(always)]
+    pub fn plain_room(&self) -> usize {
+        if self.intake.is_some() { 0 } else { (self.capacity - self.len()) as usize }
+    }
+
     /// Counts `count` wavelets of `kind` that were written to their places.
     #[inline(always)]
     pub fn count_pushed(&mut self, count: u32, kind: Kind) {
@@ -182,12 +185,13 @@ impl Channel {
         self.newest = kind;
     }
 
-    /// Whether a core that waits for `awaited` wavelets or places must hear that there are `found`: of the first, and
-    /// of the last. A lone half is not enough for a value of 32 bits, so it may have begun to wait with one there.
+    /// Whether a core that waits for `awaited` wavelets or places must hear that there are `found`, of which some are
+    /// `new`: of the first, and of the last. A lone half is not enough for a value of 32 bits, so it may have begun to wait with one there.
     #[inline(always)]
-    pub fn is_news(&self, awaited: u8, found: u32) -> bool {
+    pub fn is_news(&self, awaited: u8, found: u32, new: u32) -> bool {
         (awaited > 0)
-            & ((found <= 1 + u32::from(self.half_taken || self.intake.is_some())) | (found >= awaited.into()))
+            & ((found <= new + u32::from(self.half_taken || self.intake.is_some()))
+                | (found >= awaited.into()))
     }
 
     /// Whether it is known at a glance that all its wavelets are of `kinds`, which has a bit for each.

@@ -6,7 +6,7 @@ use tungsten_ir::{Id, Table};
 use super::calendar::Calendar;
 use super::channel::{Cell, Channel, ChannelId, Stamp, TimedWavelet};
 use super::core::{Teardowns, TeardownsId};
-use super::fabric::{BufferId, Intake, IntakeId, RampEvent};
+use super::fabric::{BufferId, Intake, IntakeId, Mover, RampEvent};
 use super::scheduler::{ActorId, Scheduler};
 use super::time::{Readiness, Tick, rebase};
 use crate::wavelet::{Kind, Wavelet};
@@ -20,6 +20,8 @@ pub struct Net {
     pub teardowns: Table<TeardownsId, Teardowns>,
     /// What the routers have to do for the cores and the host.
     pub ramps: Calendar<RampEvent, 64>,
+    /// The self-timed feeders and buffers that have been woken. None is left when the scheduler is asked what is due.
+    pub movers: Vec<Mover>,
     pub scheduler: Scheduler,
 }
 
@@ -134,19 +136,16 @@ impl Net {
         (channel.room_awaited, channel.ramp) = (1, buffer.index() as u32);
     }
 
-    /// Writes a wavelet that enters at `tick` to its place, and returns when it can leave.
-    #[inline(always)]
-    fn write(&mut self, id: ChannelId, Wavelet { data, kind }: Wavelet, tick: Tick) -> Tick {
-        let channel = &self.channels[id];
-        let ready = tick + channel.latency;
-        self.set_timed(id, channel.pushed, TimedWavelet { stamp: Stamp::new(ready, kind), data });
-        ready
-    }
-
     /// Adds a wavelet that a core sends at `tick`.
     #[inline(always)]
     pub fn push(&mut self, id: ChannelId, wavelet: Wavelet, tick: Tick) {
-        let ready = self.write(id, wavelet, tick);
+        let channel = &self.channels[id];
+        let ready = tick + channel.latency;
+        self.set_timed(
+            id,
+            channel.pushed,
+            TimedWavelet { stamp: Stamp::new(ready, wavelet.kind), data: wavelet.data },
+        );
         self.pushed_alike(id, 1, wavelet.kind, ready);
     }
 
@@ -169,7 +168,10 @@ impl Net {
         let consumer = channel.consumer;
         if consumer == ActorId::FABRIC {
             channel.awaited = 0;
-            self.ramps.add(ready, channel.ramp_event());
+            self.ramps.add(ready, RampEvent::Inject(channel.ramp()));
+        } else if consumer == ActorId::SELF_TIMED {
+            channel.awaited = 0;
+            self.movers.push(Mover::Feeder(channel.ramp()));
         } else if channel.len() >= channel.awaited.into() || ready >= self.scheduler.limit {
             // An earlier wavelet of the batch may have made it due already.
             let is_batch = std::mem::take(&mut channel.awaited) > 1;
@@ -187,32 +189,45 @@ impl Net {
             Some(intake) => self.intakes[intake].admit(wavelet)?,
             None => wavelet,
         };
-        let ready = self.write(id, wavelet, tick);
-        let channel = &mut self.channels[id];
-        channel.count_pushed(1, wavelet.kind);
-        if channel.is_news(channel.awaited, channel.len()) {
+        self.deliver_all(id, [wavelet], [tick]);
+        Some(wavelet)
+    }
+
+    /// Puts wavelets from a router into an input queue at `ticks`, as they are.
+    #[inline(always)]
+    pub fn deliver_all<const N: usize>(&mut self, id: ChannelId, wavelets: [Wavelet; N], ticks: [Tick; N]) {
+        let (channel, cells) = (&mut self.channels[id], self.cells.as_mut_slice());
+        for (Wavelet { data, kind }, tick) in wavelets.into_iter().zip(ticks) {
+            cells[channel.data(channel.pushed)] = data.to_le_bytes();
+            cells[channel.stamp(channel.pushed)] = Stamp::new(tick + channel.latency, kind).cell();
+            channel.count_pushed(1, kind);
+        }
+        if channel.is_news(channel.awaited, channel.len(), N as u32) {
+            let ready = ticks[0] + channel.latency;
             self.notify_receiver(id, ready);
         }
-        Some(wavelet)
     }
 
     /// Tells the core that waits for an input queue of a wavelet that it can take from `ready`.
     #[inline]
     pub fn notify_receiver(&mut self, id: ChannelId, ready: Tick) {
         let channel = &mut self.channels[id];
-        let (core, found) = (channel.consumer, channel.len());
-        Self::notify(&mut self.scheduler, core, &mut channel.awaited, found, ready);
+        let (ends, found) = ((channel.producer, channel.consumer), channel.len());
+        Self::notify(&mut self.scheduler, ends, &mut channel.awaited, found, ready);
     }
 
-    /// Takes the oldest wavelet of an output queue into its router at `tick`.
+    /// Takes the oldest wavelets of an output queue into its router at `ticks`.
     #[inline(always)]
-    pub fn take_output(&mut self, id: ChannelId, tick: Tick) {
-        let free = self.free(id, tick);
-        let channel = &mut self.channels[id];
-        channel.taken += 1;
-        if channel.is_news(channel.room_awaited, channel.capacity - channel.len()) {
-            let (core, found) = (channel.producer, channel.capacity - channel.len());
-            Self::notify(&mut self.scheduler, core, &mut channel.room_awaited, found, free);
+    pub fn take_outputs<const N: usize>(&mut self, id: ChannelId, ticks: [Tick; N]) {
+        let (channel, cells) = (&mut self.channels[id], self.cells.as_mut_slice());
+        for tick in ticks {
+            Self::free(channel, cells, tick);
+            channel.taken += 1;
+        }
+        if channel.is_news(channel.room_awaited, channel.capacity - channel.len(), N as u32) {
+            let free = ticks[0] + channel.credit_delay;
+            let (ends, found) = ((channel.consumer, channel.producer), channel.capacity - channel.len());
+            Self::notify(&mut self.scheduler, ends, &mut channel.room_awaited, found, free);
         }
     }
 
@@ -221,11 +236,19 @@ impl Net {
     /// A core that waits for a batch falls behind GVT, which nobody can notice until the batch is complete. It
     /// then catches up before the routers run again, as it does at the end of the window in any case.
     #[inline(always)]
-    fn notify(scheduler: &mut Scheduler, core: ActorId, awaited: &mut u8, found: u32, tick: Tick) {
+    fn notify(
+        scheduler: &mut Scheduler,
+        (routers, core): (ActorId, ActorId),
+        awaited: &mut u8,
+        found: u32,
+        tick: Tick,
+    ) {
         if found < u32::from(*awaited) {
             scheduler.schedule(core, tick.max(scheduler.limit - 1));
         } else if std::mem::take(awaited) > 1 {
             scheduler.wake(core, scheduler.gvt);
+        } else if routers == ActorId::SELF_TIMED {
+            scheduler.wake(core, tick);
         } else {
             // By the time that it can use this one, more may be known.
             scheduler.schedule(core, tick);
@@ -234,10 +257,9 @@ impl Net {
 
     /// Stamps the place that the oldest wavelet frees by leaving at `tick`, and returns when it can be filled.
     #[inline(always)]
-    fn free(&mut self, id: ChannelId, tick: Tick) -> Tick {
-        let channel = &self.channels[id];
+    fn free(channel: &Channel, cells: &mut [Cell], tick: Tick) -> Tick {
         let free = tick + channel.credit_delay;
-        self.cells[channel.stamp(channel.taken + u64::from(channel.capacity))] =
+        cells[channel.stamp(channel.taken + u64::from(channel.capacity))] =
             Stamp::new(free, Kind::Raw).cell();
         free
     }
@@ -245,7 +267,7 @@ impl Net {
     /// Removes the oldest wavelet, which a core takes at `tick`.
     #[inline(always)]
     pub fn pop(&mut self, id: ChannelId, tick: Tick) {
-        let free = self.free(id, tick);
+        let free = Self::free(&self.channels[id], &mut self.cells, tick);
         self.popped(id, 1, free);
     }
 
@@ -257,7 +279,8 @@ impl Net {
         if channel.room_awaited > 0 {
             channel.room_awaited = 0;
             match channel.producer {
-                ActorId::FABRIC => self.ramps.add(free, channel.ramp_event()),
+                ActorId::FABRIC => self.ramps.add(free, RampEvent::Deliver(channel.ramp())),
+                ActorId::SELF_TIMED => self.movers.push(Mover::Buffer(channel.ramp())),
                 core => self.scheduler.wake(core, free),
             }
         }

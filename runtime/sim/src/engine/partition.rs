@@ -230,6 +230,9 @@ impl Partition {
         self.round();
         if self.lanes.groups.is_some() {
             self.run_lanes();
+            if self.fabric.settle(&mut self.net, &mut self.log) {
+                self.lanes.groups.iter_mut().for_each(|lanes| lanes.hear(gvt + 1));
+            }
         }
     }
 
@@ -287,5 +290,6 @@ impl ActorSet for Partition {
         self.log.work += 1;
         let pause = self.cpu(CoreId::of(actor)).run();
         self.net.scheduler.pause(actor, pause);
+        self.fabric.settle(&mut self.net, &mut self.log);
     }
 }

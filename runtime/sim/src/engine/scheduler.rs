@@ -23,8 +23,10 @@ impl ActorId {
     pub const ABSENT: ActorId = ActorId(1);
     /// The stepped routers.
     pub const FABRIC: ActorId = ActorId(2);
+    /// The self-timed ones.
+    pub const SELF_TIMED: ActorId = ActorId(3);
     /// How many IDs stand for something other than an actor.
-    pub const RESERVED: usize = 3;
+    pub const RESERVED: usize = 4;
 }
 
 impl Id for ActorId {
@@ -108,7 +110,9 @@ impl Scheduler {
     #[inline]
     pub fn advance(&mut self, tick: Tick) {
         self.gvt = tick;
-        self.entries[ActorId::FABRIC.index()].horizon = (tick + 1).min(self.limit);
+        for routers in [ActorId::FABRIC, ActorId::SELF_TIMED] {
+            self.entries[routers.index()].horizon = (tick + 1).min(self.limit);
+        }
     }
 
     /// Tells `actor` that something it waits for is possible from `tick`.

@@ -58,7 +58,7 @@ impl Bound {
     #[inline]
     pub fn reaching(self, tick: Tick) -> WakeCondition {
         // The routers keep to GVT, which wakes the actor anyway.
-        if self.peer == ActorId::FABRIC {
+        if matches!(self.peer, ActorId::FABRIC | ActorId::SELF_TIMED) {
             return WakeCondition::NONE;
         }
         WakeCondition { peer: self.peer, horizon: tick.saturating_sub(self.delay) }

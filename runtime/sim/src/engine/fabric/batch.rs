@@ -117,8 +117,7 @@ pub fn route(
             is_usual = !(is_at_header & header.is_long()) & !ports.contains(Port::Core);
         }
         // A wavelet for one link only asks for it, and `cross` then keeps the stream going.
-        if let Some(port) = ports.links().next().filter(|&port| is_usual & (ports == Ports::NONE.with(port)))
-        {
+        if let Some(port) = ports.only_link().filter(|_| is_usual) {
             let (router, first) = (buffer.router, BufferId::new(id.index() - usize::from(buffer.place)));
             let is_new = arbiters[router.index()].0[port as usize % 4].request(1 << buffer.place);
             requested.push_if(is_new, Link { router, first, port });
@@ -189,7 +188,7 @@ pub fn deliver(fabric: &mut Fabric, deliveries: &mut Vec<BufferId>, net: &mut Ne
         (cells[stamp], cells[data]) = (Stamp::new(ready, wavelet.kind).cell(), wavelet.data.to_le_bytes());
         channel.count_pushed(1, wavelet.kind);
         finished.push_if(buffer.serve(Port::Core), id);
-        awaited.push_if(channel.is_news(channel.awaited, channel.len()), id);
+        awaited.push_if(channel.is_news(channel.awaited, channel.len(), 1), id);
     }
     deliveries.truncate(left);
     fabric.scratch.finished.extend_from_slice(finished.items());

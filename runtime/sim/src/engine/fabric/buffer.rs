@@ -27,6 +27,18 @@ impl Entrance {
         Entrance((port as u8) << 5 | color.0)
     }
 
+    /// One of 16 bits, which differs among the entrances of one buffer: its own color and its partner, by each port.
+    #[inline(always)]
+    pub fn bit(self) -> u16 {
+        1 << (self.0 >> 5 << 1 | self.0 & 1)
+    }
+
+    /// Its port and its color, unless it is closed.
+    #[inline(always)]
+    pub fn parts(self) -> Option<(Port, Color)> {
+        Some((*Port::ALL.get(usize::from(self.0 >> 5))?, Color(self.0 & 0x1f)))
+    }
+
     /// Its port, unless it is closed.
     #[inline(always)]
     pub fn ports(self) -> Ports {
@@ -50,6 +62,8 @@ pub enum Mode {
 pub enum Location {
     /// In this partition, and no other can send to it.
     Interior,
+    /// The same, and it is [self-timed](super::self_timed).
+    SelfTimed,
     /// In this partition, next to another.
     Border,
     /// In another partition. This is a copy of as much as a sender must know.
@@ -229,11 +243,15 @@ impl RouterBuffer {
     pub fn route(&self, at: impl FnOnce() -> Coord) -> Ports {
         match self.header() {
             Some(header) => Ports::NONE.with(header.heading(at())),
-            None if self.mode != Mode::Addressed && self.peek(0).skips_core() => {
-                self.outputs.without(Port::Core)
-            }
-            None => self.outputs,
+            None if self.mode == Mode::Addressed => self.outputs,
+            None => self.painted_route(),
         }
+    }
+
+    /// The same for a buffer that is not addressed.
+    #[inline(always)]
+    pub fn painted_route(&self) -> Ports {
+        if self.peek(0).skips_core() { self.outputs.without(Port::Core) } else { self.outputs }
     }
 
     /// Those of `ports` by which the oldest wavelet has not left yet.

@@ -9,11 +9,14 @@ use tungsten_ir::{Id, Table};
 use super::buffer::{Entrance, Location, Mode, PLACES, RouterBuffer};
 use super::feeder::{Feeder, Source};
 use super::switch::Switch;
-use super::{Arbiters, BufferId, Fabric, FeederId, Router, RouterId};
+use super::{Arbiters, BufferId, Fabric, FeederId, Router, RouterId, Stamps};
 use crate::engine::channel::ChannelId;
 use crate::engine::core::TeardownsId;
+use crate::engine::net::Net;
+use crate::engine::scheduler::ActorId;
 use crate::engine::wiring::{Stage, Target, Topology, ports_at};
 use crate::jitter::Jitter;
+use crate::options::FastPath;
 use crate::state::Buffer;
 
 /// Adds routers one by one, and then connects them.
@@ -33,6 +36,7 @@ impl<'a> FabricBuilder<'a> {
             arbiters: Table::default(),
             buffers: Table::default(),
             switches: Table::default(),
+            stamps: Table::default(),
             feeders: Table::default(),
             border: Default::default(),
             arrivals: Default::default(),
@@ -132,7 +136,9 @@ impl<'a> FabricBuilder<'a> {
         color: Color,
         channel: ChannelId,
     ) -> FeederId {
-        let source = Source::Queue { number, channel, siblings: self.fabric.routers[router].feeders };
+        let Router { at, feeders, .. } = self.fabric.routers[router];
+        let may_share_colors = self.topology.plan(at).is_some_and(|plan| plan.volatile);
+        let source = Source::Queue { number, channel, siblings: if may_share_colors { feeders } else { 0 } };
         self.add_feeder(router, source, color, self.fabric.ramp_target(self.topology, router, color))
     }
 
@@ -149,7 +155,7 @@ impl<'a> FabricBuilder<'a> {
     }
 
     /// Connects the links. `router_at` finds the routers of this partition.
-    pub fn finish(mut self, router_at: impl Fn(Coord) -> Option<RouterId>) -> Fabric {
+    pub fn finish(mut self, router_at: impl Fn(Coord) -> Option<RouterId>, net: &mut Net) -> Fabric {
         for router in self.fabric.routers.ids() {
             let at = self.fabric.routers[router].at;
             let neighbours = Port::LINKS.map(|port| router_at(at.step(port)?));
@@ -174,7 +180,61 @@ impl<'a> FabricBuilder<'a> {
                 }
             }
         }
+        self.choose_self_timed(net);
         self.fabric
+    }
+
+    /// The buffers of a router that could be self-timed: its routes stand, and they neither meet the host nor have rivals.
+    /// Colors that lead to the same buffer are no rivals, since that admits one at a time.
+    fn unrivalled(&self, router: &Router) -> impl Iterator<Item = BufferId> {
+        let Fabric { buffers, feeders, .. } = &self.fabric;
+        let targets = |port: usize| {
+            let targets = router.buffers().map(move |(_, id)| buffers[id].next[port].index());
+            targets.filter(|&target| target != RouterBuffer::NOWHERE)
+        };
+        let is_contested: [bool; 4] = std::array::from_fn(|port| {
+            targets(port).min() != targets(port).max() || targets(port).any(|it| it == RouterBuffer::HOST)
+        });
+        let is_steady = self.topology.plan(router.at).is_some_and(|plan| !plan.volatile);
+        router.buffers().map(|(_, id)| id).filter(move |&id| {
+            let RouterBuffer { next, location, mode, .. } = buffers[id];
+            let has_rival =
+                (0..4).any(|port| is_contested[port] && next[port].index() != RouterBuffer::NOWHERE);
+            let mut own =
+                router.feeders().map(|feeder| &feeders[feeder]).filter(|feeder| feeder.target == id);
+            let is_host_fed = own.any(|feeder| matches!(feeder.source, Source::Host { .. }));
+            is_steady && (location, mode) == (Location::Interior, Mode::Painted) && !has_rival && !is_host_fed
+        })
+    }
+
+    /// Makes those buffers self-timed, if they are the majority of the painted ones. Each change between the two ways
+    /// costs a wavelet more than a stepped hop does.
+    fn choose_self_timed(&mut self, net: &mut Net) {
+        let chosen: Vec<_> =
+            self.fabric.routers.values().flat_map(|router| self.unrivalled(router)).collect();
+        let Fabric { buffers, stamps, feeders, depth, .. } = &mut self.fabric;
+        let painted = buffers.values().filter(|buffer| buffer.mode == Mode::Painted).count();
+        let is_wanted = match self.topology.self_timing {
+            FastPath::Auto => 2 * chosen.len() >= painted,
+            FastPath::Always(_) => true,
+            FastPath::Never => false,
+        };
+        if chosen.is_empty() || !is_wanted || usize::from(*depth) != PLACES {
+            return;
+        }
+        *stamps = vec![Stamps::default(); buffers.len()].into();
+        for id in chosen {
+            buffers[id].location = Location::SelfTimed;
+            if buffers[id].queue != ChannelId::unbound() && !net.channels[buffers[id].queue].is_plain() {
+                net.channels[buffers[id].queue].producer = ActorId::SELF_TIMED;
+            }
+        }
+        for feeder in feeders.values().filter(|feeder| buffers[feeder.target].location == Location::SelfTimed)
+        {
+            if let Source::Queue { channel, .. } = feeder.source {
+                net.channels[channel].consumer = ActorId::SELF_TIMED;
+            }
+        }
     }
 
     fn ghost(&mut self, at: Coord, color: Color, sender: RouterId) -> BufferId {

@@ -164,7 +164,7 @@ impl Cycle<'_> {
         feeder.free_at = tick + 1;
         let delay = match &mut feeder.source {
             Source::Queue { channel, .. } => {
-                self.net.take_output(*channel, tick);
+                self.net.take_outputs(*channel, [tick]);
                 fabric.delays.ramp_up
             }
             Source::Host { waiting, .. } => {

@@ -2,12 +2,11 @@
 
 use std::cmp::Ordering;
 
-use tungsten_ir::Id;
 use tungsten_ir::fabric::{Color, Port, Ports};
 
 use super::buffer::{Entrance, Location, Mode};
 use super::feeder::Source;
-use super::{BufferId, Fabric, FeederId, RampEvent, RouterId};
+use super::{BufferId, Fabric, FeederId, Mover, RampEvent, RouterId, Stamps};
 use crate::engine::channel::{Channel, ChannelId};
 use crate::engine::net::Net;
 use crate::engine::time::Tick;
@@ -69,7 +68,7 @@ impl Fabric {
 
     /// Where an output queue leads.
     pub fn injection(&self, queue: &Channel) -> Outlet {
-        let feeder = &self.feeders[FeederId::new(queue.ramp as usize)];
+        let feeder = &self.feeders[queue.ramp::<FeederId>()];
         self.outlet(feeder.target, Entrance::new(Port::Core, feeder.color))
     }
 
@@ -154,16 +153,29 @@ impl Fabric {
         for id in self.buffers.ids() {
             let buffer = &mut self.buffers[id];
             (buffer.wanted, buffer.waiters) = (Ports::NONE, Ports::NONE);
-            if buffer.len > 0 && buffer.location != Location::Ghost {
-                self.arrivals.add(buffer.oldest_ready(), id);
+            let (location, is_empty) = (buffer.location, buffer.len == 0);
+            match location {
+                Location::SelfTimed => {
+                    self.stamps[id] = Stamps::resumed(self.contents(id).map(|(_, ready)| ready), tick);
+                    if !is_empty {
+                        net.ramps.add(tick, RampEvent::Resume(Mover::Buffer(id)));
+                    }
+                }
+                Location::Interior | Location::Border if !is_empty => {
+                    self.arrivals.add(buffer.oldest_ready(), id)
+                }
+                _ => {}
             }
-            if buffer.location == Location::Border {
+            if location == Location::Border {
                 self.border.changed.push(id);
             }
         }
         for id in self.feeders.ids() {
             self.feeders[id].is_blocked = false;
             match (self.feeders[id].oldest(net), &self.feeders[id].source) {
+                (Some(_), _) if self.buffers[self.feeders[id].target].location == Location::SelfTimed => {
+                    net.ramps.add(tick, RampEvent::Resume(Mover::Feeder(id)))
+                }
                 (Some((_, ready)), _) => net.ramps.add(ready, RampEvent::Inject(id)),
                 (None, Source::Queue { channel, .. }) => net.await_wavelets(*channel, 1),
                 (None, Source::Host { .. }) => {}

@@ -5,7 +5,7 @@ use tungsten_ir::fabric::{Color, Port, Ports, Position, Route};
 
 use super::buffer::{Entrance, Location, Mode};
 use super::feeder::Source;
-use super::{BufferId, Fabric, RampEvent, RouterId};
+use super::{BufferId, Fabric, Mover, RampEvent, RouterId};
 use crate::engine::net::Net;
 use crate::engine::time::Readiness;
 use crate::state::{Backlog, Buffer, SwitchState};
@@ -45,8 +45,11 @@ impl Fabric {
         let any_moves =
             |router: RouterId| self.routers[router].buffers().any(|(_, id)| self.can_move(id, net));
         let moves = |event| match event {
-            RampEvent::Deliver(id) => any_moves(self.buffers[id].router),
-            RampEvent::Inject(id) => {
+            RampEvent::Deliver(id) | RampEvent::Resume(Mover::Buffer(id)) => {
+                any_moves(self.buffers[id].router)
+            }
+            RampEvent::Renew(router, _) => any_moves(router),
+            RampEvent::Inject(id) | RampEvent::Resume(Mover::Feeder(id)) => {
                 let feeder = &self.feeders[id];
                 feeder.oldest(net).is_some_and(|(wavelet, _)| self.takes(feeder, wavelet))
             }

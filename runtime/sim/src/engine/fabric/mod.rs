@@ -8,6 +8,8 @@
 //!
 //! [`step`] holds the rules. It changes nothing that another router could see until the cycle's last phase,
 //! so the order in which the lists are worked through has no effect on the result.
+//!
+//! Buffers that are [self-timed](self_timed) are outside all this, unless their wavelet is for one that is not.
 
 mod arbiter;
 mod batch;
@@ -19,6 +21,7 @@ mod handover;
 mod inspect;
 mod intake;
 mod reconfigure;
+mod self_timed;
 mod step;
 mod switch;
 
@@ -30,6 +33,8 @@ use feeder::Feeder;
 pub use handover::{Outlet, Turn};
 pub use intake::{Intake, IntakeId};
 pub use reconfigure::{Rewrite, Rewrites, at_load, queue_color};
+pub use self_timed::Mover;
+use self_timed::Stamps;
 pub use switch::Switch;
 use tungsten_ir::fabric::{Color, Colors, Coord, Port};
 use tungsten_ir::machine::Delays;
@@ -99,13 +104,17 @@ impl Router {
     }
 }
 
-/// Something that a core or the host has made possible at a router's ramp or edge.
+/// Something that the routers must do in a later cycle, other than route a wavelet that arrives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RampEvent {
     /// A feeder has a wavelet for its router.
     Inject(FeederId),
     /// An input queue has room for a buffer's wavelet.
     Deliver(BufferId),
+    /// A self-timed wavelet has reached a new window, or its cycle to be stepped.
+    Resume(Mover),
+    /// The self-timed buffer behind a link admits a wavelet.
+    Renew(RouterId, Port),
 }
 
 /// The stepped routers of one partition.
@@ -115,6 +124,8 @@ pub struct Fabric {
     arbiters: Table<RouterId, Arbiters>,
     buffers: Table<BufferId, RouterBuffer>,
     switches: Table<BufferId, Switch>,
+    /// Empty if no buffer is self-timed.
+    stamps: Table<BufferId, Stamps>,
     feeders: Table<FeederId, Feeder>,
     border: border::Border,
     /// The buffers whose oldest wavelet can leave from a tick on. No delay reaches past its ring.
@@ -178,6 +189,7 @@ impl Fabric {
             .map(|arbiter| &mut arbiter.free_at)
             .chain(feeders)
             .chain(buffers)
+            .chain(self.stamps.values_mut().flat_map(Stamps::ticks))
             .for_each(|tick| rebase(tick, by));
         if let Some(jitter) = &mut self.jitter {
             jitter.rebase(by);

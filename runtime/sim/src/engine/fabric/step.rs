@@ -44,6 +44,7 @@ fn run(fabric: &mut Fabric, tick: Tick, net: &mut Net, log: &mut Log) {
     cycle.arbitrate_links();
     cycle.arbitrate_ramps();
     cycle.commit();
+    cycle.fabric.settle(cycle.net, cycle.log);
 }
 
 impl Cycle<'_> {
@@ -58,6 +59,8 @@ impl Cycle<'_> {
             match event {
                 RampEvent::Inject(feeder) => self.inject(feeder),
                 RampEvent::Deliver(buffer) => self.retry_delivery(buffer),
+                RampEvent::Resume(mover) => self.resume(mover),
+                RampEvent::Renew(router, port) => self.fabric.unblock_link(router, port),
             }
         }
         events.clear();
@@ -154,7 +157,7 @@ impl Cycle<'_> {
     #[inline(never)]
     fn arbitrate(&mut self, link: Link) {
         let (Link { router, first, port }, tick) = (link, self.tick);
-        let Fabric { buffers, routers, arbiters, requested, jitter, depth, delays, .. } = self.fabric;
+        let Fabric { buffers, stamps, routers, arbiters, requested, jitter, depth, delays, .. } = self.fabric;
         let arbiter = &mut arbiters[router].0[port as usize % 4];
         // Its holder has gone on as it arrived, or a route rewrite has left the link in the list twice.
         if arbiter.free_at > tick {
@@ -171,6 +174,15 @@ impl Cycle<'_> {
                 arbiter.block(place);
             } else if !buffers[next].admits(entrance, *depth) {
                 buffers[next].waiters = buffers[next].waiters.with(port.opposite());
+                if buffers[next].location == Location::SelfTimed {
+                    stamps[next].add_waiter(entrance);
+                }
+                arbiter.block(place);
+            } else if buffers[next].location == Location::SelfTimed
+                && let opening = stamps[next].opening(buffers[next].len)
+                && opening > tick
+            {
+                self.net.ramps.add(opening, RampEvent::Renew(router, port));
                 arbiter.block(place);
             } else if is_stalled {
                 return requested.push(link);
@@ -212,6 +224,7 @@ impl Cycle<'_> {
         self.note_moves(1);
         match location {
             Location::Interior | Location::Border => self.enter(to, wavelet, self.fabric.delays.hop),
+            Location::SelfTimed => self.enter_self_timed(to, wavelet),
             Location::Ghost => self.fabric.send_across(to, side, wavelet, self.tick),
             Location::Host => {
                 let RouterBuffer { router, color, .. } = self.fabric.buffers[from];
@@ -364,8 +377,7 @@ impl Cycle<'_> {
             if switch.is_addressed || command == Command::Nothing {
                 continue;
             }
-            switch.input = switch.obeying(switch.input, command);
-            switch.apply(&mut self.fabric.buffers[id]);
+            switch.obey_on_entering(command, &mut self.fabric.buffers[id]);
             self.trace_switch(id, command, true);
             self.fabric.reopen(id, self.net);
         }
@@ -392,6 +404,9 @@ impl Cycle<'_> {
             self.obey_on_leaving(id);
         }
         let buffer = &mut self.fabric.buffers[id];
+        if buffer.location == Location::SelfTimed {
+            return self.retire_self_timed(id);
+        }
         buffer.pop();
         if buffer.len > 0 {
             self.fabric.arrivals.add(buffer.oldest_ready(), id);
@@ -407,8 +422,7 @@ impl Cycle<'_> {
     fn obey_on_leaving(&mut self, id: BufferId) {
         let (switch, buffer) = (&mut self.fabric.switches[id], &mut self.fabric.buffers[id]);
         let command = buffer.peek(0).command();
-        switch.output = switch.obeying(switch.output, command);
-        switch.apply(buffer);
+        switch.obey_on_leaving(command, buffer);
         if command == Command::Teardown
             && let Some(teardowns) = self.fabric.routers[buffer.router].teardowns
         {

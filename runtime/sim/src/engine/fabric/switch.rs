@@ -89,6 +89,20 @@ impl Switch {
         }
     }
 
+    /// Moves the input side for a command that has entered `buffer`.
+    #[inline]
+    pub(super) fn obey_on_entering(&mut self, command: Command, buffer: &mut RouterBuffer) {
+        self.input = self.obeying(self.input, command);
+        buffer.entrance = self.entrance();
+    }
+
+    /// Moves the output side for one that has left it.
+    #[inline]
+    pub(super) fn obey_on_leaving(&mut self, command: Command, buffer: &mut RouterBuffer) {
+        self.output = self.obeying(self.output, command);
+        self.apply_output(buffer);
+    }
+
     /// A control wavelet as the next router gets it.
     #[inline]
     pub fn forwarded(&self, wavelet: Wavelet) -> Wavelet {
@@ -104,10 +118,19 @@ impl Switch {
     /// Copies the present positions to where data wavelets look for them.
     #[inline]
     pub(super) fn apply(&self, buffer: &mut RouterBuffer) {
+        buffer.entrance = self.entrance();
+        self.apply_output(buffer);
+    }
+
+    #[inline]
+    fn entrance(&self) -> Entrance {
         let position = self.position(self.input);
-        let (input, color) =
-            (position.input.filter(|_| !self.input.torn_down), position.arriving(self.color));
-        buffer.entrance = input.map_or(Entrance::CLOSED, |port| Entrance::new(port, color));
+        let input = position.input.filter(|_| !self.input.torn_down);
+        input.map_or(Entrance::CLOSED, |port| Entrance::new(port, position.arriving(self.color)))
+    }
+
+    #[inline]
+    fn apply_output(&self, buffer: &mut RouterBuffer) {
         buffer.outputs = self.position(self.output).outputs;
         buffer.set_mode(if self.output.torn_down { Mode::Stopped } else { Mode::Painted });
     }

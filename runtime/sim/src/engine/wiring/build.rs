@@ -60,6 +60,7 @@ pub fn build(
             intakes: Table::default(),
             teardowns: Table::default(),
             ramps: Default::default(),
+            movers: Vec::new(),
             scheduler: Scheduler::new(ActorId::RESERVED),
         },
         cores: Table::default(),
@@ -301,7 +302,7 @@ impl Builder<'_> {
             fabric.add_host_ports(router);
             tile.router = Some(router);
         }
-        fabric.finish(|at| self.tiles.get(at)?.router)
+        fabric.finish(|at| self.tiles.get(at)?.router, &mut self.net)
     }
 }
 

@@ -71,6 +71,7 @@ pub struct Topology {
     buffering: Buffering,
     pub lanes: FastPath,
     pub decoupling: FastPath,
+    pub self_timing: FastPath,
 }
 
 /// Whether a message that entered a router by `from` can leave by `to`: rows come before columns.
@@ -210,6 +211,12 @@ impl Topology {
             collapses,
             lanes: if collapses { options.lanes } else { FastPath::Never },
             decoupling: if is_fast { options.decoupling } else { FastPath::Never },
+            self_timing: match (options.lanes, options.decoupling) {
+                _ if !is_fast => FastPath::Never,
+                (forced @ FastPath::Always(_), _) | (_, forced @ FastPath::Always(_)) => forced,
+                (FastPath::Never, FastPath::Never) => FastPath::Never,
+                _ => FastPath::Auto,
+            },
             buffering: options.buffering,
             program,
         }

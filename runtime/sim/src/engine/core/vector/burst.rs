@@ -1,5 +1,7 @@
 //! Many elements at once, for as long as nothing has to be decided.
 
+use tungsten_compile::bytecode::Slot;
+
 use super::window::{Strided, Strip};
 use super::{OPERANDS, Plan};
 use crate::engine::channel::{Cell, Channel};
@@ -212,6 +214,25 @@ impl Cpu<'_> {
         row: u32,
         count: u32,
     ) {
+        if plan.copies_words && RECEIVES != SENDS && count <= row.min(2 * FEW) {
+            let (cells, Strided { at, stride, .. }) =
+                (self.net.cells.as_mut_slice(), strip.operands[usize::from(SENDS)]);
+            for index in 0..count {
+                let slot = Slot((at + stride * index as i32) as u16);
+                match RECEIVES {
+                    true => self.memory.set(
+                        slot,
+                        2,
+                        u32::from_le_bytes(cells[ends.from.data(index).0 as usize]).into(),
+                    ),
+                    false => {
+                        cells[ends.to.data(index).0 as usize] =
+                            (self.memory.get(slot, 2) as u32).to_le_bytes()
+                    }
+                }
+            }
+            return;
+        }
         let (in_pairs, mut computed, mut column) = (plan.group - 1, 0, 0);
         loop {
             let mut stretch = (count - computed).min(row - column);

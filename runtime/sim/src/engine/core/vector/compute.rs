@@ -29,9 +29,11 @@ const BLOCK: usize = 16;
 impl Plan {
     #[inline(always)]
     pub(super) fn compute(&self, strip: &Strip, memory: &mut Memory<'_>, rings: &mut [u8]) {
-        (if strip.len < BLOCK as u32 / 2 { self.compute.short } else { self.compute.long })(
-            self, strip, memory, rings,
-        );
+        (if strip.len < BLOCK as u32 / 4 || strip.len * strip.rows < BLOCK as u32 / 2 {
+            self.compute.short
+        } else {
+            self.compute.long
+        })(self, strip, memory, rings);
     }
 }
 
@@ -118,6 +120,10 @@ fn in_blocks<F: Fn() -> Formula>(
         if done + BLOCK as u32 / 2 <= len {
             spaces.side_by_side::<{ BLOCK / 2 }>(formula, &operands, done);
             done += BLOCK as u32 / 2;
+        }
+        if done + BLOCK as u32 / 4 <= len {
+            spaces.side_by_side::<{ BLOCK / 4 }>(formula, &operands, done);
+            done += BLOCK as u32 / 4;
         }
         if done < len {
             spaces.one_by_one(

@@ -14,7 +14,7 @@ mod window;
 
 pub use formula::Formula;
 pub use short::{Attempt, SHORT, Short};
-use tungsten_compile::bytecode::{FifoId, Operand, Queue, Slot, Vector, WalkId};
+use tungsten_compile::bytecode::{FifoId, Operand, Queue, Slot, Vector, VectorOp, WalkId};
 use tungsten_ir::kernel::Until;
 pub use walk::WalkPlan;
 use window::{Position, Strip};
@@ -72,6 +72,8 @@ pub struct Plan {
     pub group: u32,
     pub cycles: Tick,
     uses_fifo: bool,
+    /// Whether it moves values of two words as they are.
+    copies_words: bool,
     compute: compute::Kernels,
     /// One bit for each operand that is a queue, or a stream that may be one; and the named queues' numbers.
     queues: u8,
@@ -135,6 +137,7 @@ impl Plan {
             group,
             cycles: vector.rate.cycles.max(1).into(),
             uses_fifo: any(|access| matches!(access, Access::Fifo(_))),
+            copies_words: vector.ty.bits() == 32 && vector.op == VectorOp::Move,
             compute: compute::select(formula),
             queues,
             numbers: operands.map(|access| if let Access::Queue(queue) = access { queue } else { Queue(0) }),

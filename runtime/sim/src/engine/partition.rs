@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use tungsten_compile::bytecode::{Pc, Queue};
 use tungsten_compile::program::ImageId;
-use tungsten_ir::Table;
 use tungsten_ir::fabric::{Color, Coord};
 use tungsten_ir::machine::registers::Register;
+use tungsten_ir::{Id, Table};
 
 use super::channel::ChannelId;
 use super::core::{Code, Core, CoreId, Cpu, Shared, Thread};
@@ -17,7 +17,7 @@ use super::lanes::{LanePlan, LaneState};
 use super::log::Log;
 use super::mask::Mask;
 use super::net::Net;
-use super::prefetch::prefetch_all;
+use super::prefetch::{PREFETCHED, prefetch, prefetch_all};
 use super::scheduler::{ActorId, ActorSet, Scheduler};
 use super::time::{NEVER, Tick, rebase};
 use super::wiring::{Stage, Topology};
@@ -283,6 +283,25 @@ impl ActorSet for Partition {
     #[inline(always)]
     fn prepare(&self, actors: impl Iterator<Item = ActorId> + Clone) {
         actors.for_each(|actor| prefetch_all(std::slice::from_ref(&self.cores[CoreId::of(actor)])));
+    }
+
+    #[inline(never)]
+    fn fetch(&self, actors: impl Iterator<Item = ActorId> + Clone) {
+        let cores = actors.map(|actor| &self.cores[CoreId::of(actor)]);
+        let channels = |core: &'_ Core| {
+            core.inputs.into_iter().chain(core.outputs).filter(|&id| id != ChannelId::unbound())
+        };
+        for core in cores.clone() {
+            let slots = self.slots(core);
+            prefetch_all(&self.memory[slots.start.max(slots.end.saturating_sub(PREFETCHED))..slots.end]);
+            prefetch_all(&self.threads[core.threads as usize..][..4]);
+            channels(core).for_each(|id| prefetch(self.net.channels.as_slice().as_ptr(), id.index()));
+            self.router_at(core.at).into_iter().for_each(|router| self.fabric.prefetch_router(router));
+        }
+        for channel in cores.flat_map(channels).map(|id| &self.net.channels[id]) {
+            prefetch(self.net.cells.as_ptr(), channel.stamp(channel.taken));
+            prefetch(self.net.cells.as_ptr(), channel.data(channel.taken));
+        }
     }
 
     #[inline(never)]

@@ -1,5 +1,8 @@
 //! Asking the host's cache for memory ahead of time.
 
+/// The bytes at the end of a PE's memory that are fetched before a visit. Its temporaries and constants lie there.
+pub const PREFETCHED: usize = 768;
+
 /// Starts to fetch the item `index` places after `first`, which need not exist.
 #[inline(always)]
 #[cfg_attr(

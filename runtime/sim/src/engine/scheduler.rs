@@ -67,6 +67,22 @@ struct Entry {
     condition: WakeCondition,
 }
 
+/// An actor's stay in the host's cache.
+#[derive(Clone, Copy, Default)]
+struct Stay {
+    /// The scheduler's count of runs at its last.
+    last_run: u32,
+    /// Its own runs since it came.
+    runs: u8,
+}
+
+impl Stay {
+    /// After this many runs of others, an actor has left the cache.
+    const EVICTING_RUNS: u32 = 1024;
+    /// Fetching all of an actor pays if it then runs this often.
+    const WORTHWHILE_RUNS: u8 = 3;
+}
+
 /// The state of scheduling in one partition.
 #[derive(Clone)]
 pub struct Scheduler {
@@ -81,6 +97,9 @@ pub struct Scheduler {
     /// The first block that this round has not reached, and the dirty ones before it.
     frontier: usize,
     behind: BinaryHeap<usize>,
+    /// How many times any actor has run. It wraps.
+    runs: u32,
+    stays: Vec<Stay>,
 }
 
 /// The block of `actor`, and its bit there.
@@ -96,7 +115,8 @@ impl Scheduler {
         entries[ActorId::ABSENT.index()].horizon = NEVER;
         let blocks = vec![Block { due: NEVER, ..Block::default() }; actors.div_ceil(BLOCK)];
         let live = vec![0; blocks.len().div_ceil(64)];
-        Scheduler { gvt: 0, limit: 0, entries, blocks, live, frontier: 0, behind: BinaryHeap::new() }
+        let (behind, stays) = (BinaryHeap::new(), vec![Stay::default(); actors]);
+        Scheduler { gvt: 0, limit: 0, entries, blocks, live, frontier: 0, behind, runs: 0, stays }
     }
 
     /// The earliest that an action of `peer` can be felt, `delay` cycles later.
@@ -258,6 +278,26 @@ impl Scheduler {
         Some(index)
     }
 
+    /// The ready actors of a block that have left the host's cache, and whose last stay there was worth fetching for.
+    #[inline(always)]
+    fn returning(&mut self, index: usize) -> Mask {
+        let mut returning = Mask::NONE;
+        for bit in Mask(self.blocks[index].ready).iter() {
+            let stay = &mut self.stays[index * BLOCK + bit];
+            if self.runs.wrapping_sub(stay.last_run) > Stay::EVICTING_RUNS {
+                returning |= Mask::one(bit).only_if(std::mem::take(&mut stay.runs) >= Stay::WORTHWHILE_RUNS);
+            }
+        }
+        returning
+    }
+
+    #[inline(always)]
+    fn count_run(&mut self, actor: ActorId) {
+        let stay = &mut self.stays[actor.index()];
+        self.runs = self.runs.wrapping_add(1);
+        *stay = Stay { last_run: self.runs, runs: stay.runs.saturating_add(1) };
+    }
+
     /// Prepares another pass over a block, and says whether anyone is ready.
     #[inline(always)]
     fn next_pass(&mut self, index: usize) -> bool {
@@ -311,8 +351,11 @@ impl Scheduler {
 pub trait ActorSet {
     fn scheduler(&mut self) -> &mut Scheduler;
 
-    /// Fetches what these actors, which are about to run, will touch.
+    /// Fetches what these actors, which are about to run, will touch first.
     fn prepare(&self, actors: impl Iterator<Item = ActorId> + Clone);
+
+    /// Fetches all that they may touch.
+    fn fetch(&self, actors: impl Iterator<Item = ActorId> + Clone);
 
     /// Runs one actor as far as it can go, and records its pause.
     fn perform(&mut self, actor: ActorId);
@@ -323,8 +366,13 @@ pub trait ActorSet {
     /// spreads from each new block as a small wave that stays in the cache for many steps.
     fn round(&mut self) {
         while let Some(index) = self.scheduler().next_block() {
-            let ready = self.scheduler().blocks[index].ready;
-            self.prepare(Mask(ready).iter().map(|bit| ActorId::new(index * BLOCK + bit)));
+            let actors = |among: Mask| among.iter().map(move |bit| ActorId::new(index * BLOCK + bit));
+            let (ready, returning) =
+                (self.scheduler().blocks[index].ready, self.scheduler().returning(index));
+            self.prepare(actors(Mask(ready)));
+            if returning.any() {
+                self.fetch(actors(returning));
+            }
             let mut has_run = false;
             while self.scheduler().next_pass(index) {
                 let mut seen = 0;
@@ -333,6 +381,7 @@ pub trait ActorSet {
                 while let Some(bit) = Mask(self.scheduler().blocks[index].ready & !seen).iter().next() {
                     seen |= u64::MAX >> (63 - bit);
                     self.scheduler().blocks[index].ready &= !(1 << bit);
+                    self.scheduler().count_run(ActorId::new(index * BLOCK + bit));
                     self.perform(ActorId::new(index * BLOCK + bit));
                 }
             }

@@ -17,12 +17,9 @@ use super::undo::Checkpoint;
 use crate::engine::core::{CoreId, Cpu, QUEUES, Stall, Wait};
 use crate::engine::mask::Mask;
 use crate::engine::partition::Partition;
-use crate::engine::prefetch::prefetch_all;
+use crate::engine::prefetch::{PREFETCHED, prefetch_all};
 use crate::engine::time::{NEVER, Tick};
 use crate::state::{EventKind, OutOfBounds};
-
-/// The bytes at the end of a PE's memory that are fetched before a visit. Its temporaries and constants lie there.
-const PREFETCHED: usize = 768;
 
 #[derive(Clone, Copy, Default)]
 pub struct Cursors {

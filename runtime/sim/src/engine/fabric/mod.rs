@@ -43,6 +43,7 @@ use tungsten_ir::{Id, Table, id};
 use super::calendar::Calendar;
 use super::core::TeardownsId;
 use super::net::Net;
+use super::prefetch::prefetch_all;
 use super::time::{NEVER, Tick, rebase};
 use crate::jitter::Jitter;
 use crate::wavelet::Command;
@@ -173,6 +174,19 @@ impl Fabric {
     pub fn outlook(&self, net: &Net, limit: Tick) -> Tick {
         let due = self.due(net);
         if (limit..NEVER).contains(&due) && !self.will_move(net) { NEVER } else { due }
+    }
+
+    /// Starts to fetch all of a router, if any buffer is self-timed. Stepped ones are not used along with their cores.
+    #[inline]
+    pub fn prefetch_router(&self, id: RouterId) {
+        let router = &self.routers[id];
+        let buffers = router.first.index()..router.first.index() + router.colors.0.count_ones() as usize;
+        if let Some(stamps) = self.stamps.as_slice().get(buffers.clone()) {
+            prefetch_all(stamps);
+            prefetch_all(&self.buffers.as_slice()[buffers.clone()]);
+            prefetch_all(&self.switches.as_slice()[buffers]);
+            prefetch_all(&self.feeders.as_slice()[router.first_feeder.index()..][..router.feeders.into()]);
+        }
     }
 
     /// Goes on from `now`, and counts ticks from an origin that is `by` later.

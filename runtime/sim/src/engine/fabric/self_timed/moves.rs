@@ -157,8 +157,13 @@ impl<'a> Moves<'a> {
     #[inline(never)]
     fn inject<const N: usize>(&mut self, id: FeederId, channel: ChannelId, target: BufferId) -> bool {
         let queue = &self.net.channels[channel];
-        let timed: [_; N] = std::array::from_fn(|index| self.net.timed(queue, queue.taken + index as u64));
-        let burst = Burst { wavelets: timed.map(|it| it.wavelet()), ready: timed.map(|it| it.tick()) };
+        let burst = Burst::<N>::of(
+            #[inline(always)]
+            |index| {
+                let timed = self.net.timed(queue, queue.taken + index as u64);
+                (timed.wavelet(), timed.tick())
+            },
+        );
         let Some(ticks) = self.entry(target, &burst, self.feeders[id.index()].free_at) else { return false };
         self.feeders[id.index()].free_at = ticks[N - 1] + 1;
         self.net.take_outputs(channel, ticks);
@@ -277,10 +282,7 @@ impl<'a> Moves<'a> {
     #[inline(never)]
     fn drain<const N: usize>(&mut self, id: BufferId) -> bool {
         let (buffer, stamps) = (&self.buffers[id.index()], &self.stamps[id.index()]);
-        let burst: Burst<N> = Burst {
-            wavelets: std::array::from_fn(|index| buffer.peek(index as u8)),
-            ready: std::array::from_fn(|index| stamps.place(index)),
-        };
+        let burst = Burst::<N>::of(|index| (buffer.peek(index as u8), stamps.place(index)));
         let Some(departure) = self.depart(id, &burst) else { return false };
         let (Departure::Link(_, left) | Departure::Core(left)) = departure;
         self.vacate(id, left);

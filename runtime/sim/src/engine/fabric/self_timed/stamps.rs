@@ -12,14 +12,24 @@ pub struct Burst<const N: usize> {
 }
 
 impl<const N: usize> Burst<N> {
+    #[inline(always)]
+    pub fn of(wavelet: impl Fn(usize) -> (Wavelet, Tick)) -> Self {
+        let mut burst = Burst { wavelets: [Wavelet::data(0); N], ready: [0; N] };
+        for index in 0..N {
+            (burst.wavelets[index], burst.ready[index]) = wavelet(index);
+        }
+        burst
+    }
+
     /// When each moves: one a cycle from `earliest`, and once its `room` is there.
     #[inline(always)]
     pub fn paced(&self, mut earliest: Tick, room: impl Fn(usize) -> Tick) -> [Tick; N] {
-        std::array::from_fn(|index| {
-            let tick = earliest.max(self.ready[index]).max(room(index));
-            earliest = tick + 1;
-            tick
-        })
+        let mut ticks = self.ready;
+        for (index, tick) in ticks.iter_mut().enumerate() {
+            *tick = earliest.max(room(index).max(*tick));
+            earliest = *tick + 1;
+        }
+        ticks
     }
 
     /// The same wavelets, which have entered a buffer at `ticks` and stay there for `delay`.

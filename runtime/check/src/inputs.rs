@@ -45,16 +45,16 @@ impl Inputs {
     }
 
     pub(crate) fn apply(&self, simulator: &mut Simulator) {
-        for (&at, (address, words)) in
-            self.memory.iter().flat_map(|(at, runs)| runs.iter().map(move |run| (at, run)))
-        {
-            if *address >= registers::FIRST {
-                (*address..)
-                    .zip(words)
-                    .for_each(|(address, &word)| simulator.set_register(at, address, word));
-            } else {
-                let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-                simulator.write_memory(at, 2 * usize::from(*address), &bytes);
+        for (&at, runs) in &self.memory {
+            for (first, words) in runs {
+                if *first >= registers::FIRST {
+                    (*first..)
+                        .zip(words)
+                        .for_each(|(address, &word)| simulator.set_register(at, address, word));
+                } else {
+                    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+                    simulator.write_memory(at, 2 * usize::from(*first), &bytes);
+                }
             }
         }
         // A port that does not exist takes nothing, here as in the model.

@@ -86,15 +86,10 @@ pub(crate) fn draw_up(machine: &dyn MachineState, is_complete: bool) -> Ledger {
         let Some(image) = program.image(at) else { continue };
         for output in &image.outputs {
             let key = (tile_name(program, at), output.sockets.as_slice(), output.color);
-            let first = || {
-                (
-                    output.color,
-                    party(program, at, image, &output.sockets, Direction::Out, output.queue),
-                    Vec::new(),
-                )
-            };
-            let (_, party, entries) = producers.add(program, key, at, first);
-            let Some(state) = machine.output_queue(at, output.queue) else { continue };
+            let sender = || party(program, at, image, &output.sockets, Direction::Out, output.queue);
+            let (_, party, entries) =
+                producers.add(program, key, at, || (output.color, sender(), Vec::new()));
+            let Some(state) = machine.queue(at, Direction::Out, output.queue) else { continue };
             let lone = u64::from(state.lone_halves);
             party.tally(if party.counts_halves() { 2 * state.wavelets - lone } else { state.wavelets });
             let ways = &mut packings[usize::from(output.color.0 / 2)];
@@ -108,12 +103,8 @@ pub(crate) fn draw_up(machine: &dyn MachineState, is_complete: bool) -> Ledger {
     }
     let streams = producers.into_vec().into_iter().map(|(pes, (color, party, entries))| {
         let (route, consumers) = follow(machine, color, &entries, packings[usize::from(color.0 / 2)]);
-        Stream {
-            color: color_name(program, color).replace('`', ""),
-            producer: party.of(&pes),
-            route,
-            consumers,
-        }
+        let color = color_name(program, color).replace('`', "");
+        Stream { color, producer: party.of(&pes), route, consumers }
     });
     Ledger { streams: streams.collect(), is_complete }
 }
@@ -177,7 +168,7 @@ fn consumers(machine: &dyn MachineState, mut delivered: Vec<Channel>, packing: P
         if party.counts_halves() && packing.paired && packing.alone {
             party.unit = Unit::Wavelet;
         }
-        let wavelets = machine.input_queue(at, input.queue).map_or(0, |queue| queue.wavelets);
+        let wavelets = machine.queue(at, Direction::In, input.queue).map_or(0, |queue| queue.wavelets);
         party.tally(if party.counts_halves() && packing.paired { 2 * wavelets } else { wavelets });
     }
     groups.into_vec().into_iter().map(|(pes, party)| party.of(&pes)).collect()
@@ -243,12 +234,8 @@ impl fmt::Display for Ledger {
         let heading = ["stream", "producer", "sends", "width", "consumer", "takes", "width", "route"];
         let mut rows = vec![heading.map(String::from).to_vec()];
         for stream in &self.streams {
-            let nobody = ["nobody", "-", "-"].map(String::from);
-            let consumers = stream
-                .consumers
-                .iter()
-                .map(Party::cells)
-                .chain(stream.consumers.is_empty().then_some(nobody));
+            let nobody = stream.consumers.is_empty().then(|| ["nobody", "-", "-"].map(String::from));
+            let consumers = stream.consumers.iter().map(Party::cells).chain(nobody);
             let mut left = [vec![stream.color.clone()], stream.producer.cells().into()].concat();
             let mut route = stream.route.join(" ");
             for consumer in consumers {

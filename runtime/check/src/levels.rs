@@ -47,15 +47,9 @@ impl Levels {
     /// These levels, overridden by `later` ones.
     pub fn then(&self, later: &Levels) -> Levels {
         let kept = self.scoped.iter().filter(|(_, code, _)| !later.everywhere.contains_key(code));
-        Levels {
-            everywhere: self
-                .everywhere
-                .iter()
-                .chain(&later.everywhere)
-                .map(|(&code, &choice)| (code, choice))
-                .collect(),
-            scoped: kept.chain(&later.scoped).cloned().collect(),
-        }
+        let mut everywhere = self.everywhere.clone();
+        everywhere.extend(&later.everywhere);
+        Levels { everywhere, scoped: kept.chain(&later.scoped).cloned().collect() }
     }
 
     /// These levels, but with `inner` for the warnings that point into `text`.
@@ -65,8 +59,7 @@ impl Levels {
     }
 
     fn choice(&self, diagnostic: &Diagnostic) -> Option<&Choice> {
-        let source =
-            diagnostic.labels.first().filter(|_| !diagnostic.is_error()).map(|label| &label.span.source);
+        let source = diagnostic.span().filter(|_| !diagnostic.is_error()).map(|span| &span.source);
         let scoped =
             self.scoped.iter().rfind(|(text, code, _)| *code == diagnostic.code && Some(text) == source);
         scoped.map(|(.., choice)| choice).or(self.everywhere.get(&diagnostic.code))

@@ -140,18 +140,7 @@ impl Checked {
 
 /// Places `layout` and looks for protocol errors.
 pub fn check(layout: &Layout, kernels: &[&Kernel], parameters: &Parameters, options: &Options) -> Checked {
-    place_and_check(layout, kernels, parameters, options, None)
-}
-
-/// As [`check`], with the ledger of the program's streams. That is empty if it could not be placed.
-pub fn check_with_ledger(
-    layout: &Layout,
-    kernels: &[&Kernel],
-    parameters: &Parameters,
-    options: &Options,
-) -> (Checked, Ledger) {
-    let mut ledger = Ledger::default();
-    (place_and_check(layout, kernels, parameters, options, Some(&mut ledger)), ledger)
+    check_with_ledger(layout, kernels, parameters, options, None)
 }
 
 /// Looks for protocol errors in a `program` that was compiled from `kernels`, when it runs on `inputs`.
@@ -165,7 +154,8 @@ pub fn check_given(
     protocol::check(program, kernels, inputs, options, Vec::new(), ledger)
 }
 
-fn place_and_check(
+/// As [`check`], and fills any `ledger` with the program's streams, unless it could not be placed.
+pub fn check_with_ledger(
     layout: &Layout,
     kernels: &[&Kernel],
     parameters: &Parameters,

@@ -14,20 +14,13 @@ use crate::reasons::undecided;
 pub fn lone_kernel(kernel: &Kernel, parameters: &Parameters, arch: Arch) -> Vec<Diagnostic> {
     let span = &kernel.name.span;
     let value = |name: &String| Some((*parameters.get(name)?, span.clone()));
-    let mut colors = std::iter::repeat_with(Color::all).flatten().map(|color| SocketBinding {
-        color,
-        message_passing: false,
-        span: span.clone(),
+    let mut colors = std::iter::repeat_with(Color::all).flatten();
+    let sockets = kernel.sockets.values().map(|socket| {
+        let color = colors.next().filter(|_| !socket.is_argument)?;
+        Some(SocketBinding { color, message_passing: false, span: span.clone() })
     });
-    let bindings = Bindings {
-        span: span.clone(),
-        params: kernel.params.values().map(|param| value(&param.name.text)).collect(),
-        sockets: kernel
-            .sockets
-            .values()
-            .map(|socket| colors.next().filter(|_| !socket.is_argument))
-            .collect(),
-    };
+    let params = kernel.params.values().map(|param| value(&param.name.text));
+    let bindings = Bindings { span: span.clone(), params: params.collect(), sockets: sockets.collect() };
     let unset =
         kernel.params.iter().filter(|(id, param)| param.default.is_none() && bindings.params[*id].is_none());
     let unset: Vec<String> = unset.map(|(_, param)| format!("`{}`", param.name.text)).collect();

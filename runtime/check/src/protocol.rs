@@ -34,6 +34,7 @@ struct Check<'a> {
 }
 
 /// An exploration at one precision.
+#[derive(Default)]
 struct Attempt {
     found: Exploration,
     slices: Table<ImageId, Slice>,
@@ -96,28 +97,20 @@ impl Check<'_> {
         let mut best = self.attempt(Precision::Coarse);
         while let Some(precision) = best.finer.take() {
             let next = self.attempt(precision);
-            best = if next.found.explains_more_than(&best.found) {
-                next
-            } else {
-                Attempt { finer: next.finer, ..best }
-            };
+            best.finer = next.finer;
+            if next.found.explains_more_than(&best.found) {
+                best = next;
+            }
         }
         best
     }
 
     fn attempt(&mut self, precision: Precision) -> Attempt {
-        let given_up = |why: &str| Attempt {
-            found: Exploration {
-                doubt: Some(
-                    undecided(why)
-                        .help("check it with fewer PEs, or with fewer distinct bindings of its kernels"),
-                ),
-                is_exhausted: true,
-                ..Exploration::default()
-            },
-            slices: Table::default(),
-            initial: Table::default(),
-            finer: None,
+        let given_up = |why: &str| {
+            let help = "check it with fewer PEs, or with fewer distinct bindings of its kernels";
+            let doubt = Some(undecided(why).help(help));
+            let found = Exploration { doubt, is_exhausted: true, ..Exploration::default() };
+            Attempt { found, ..Attempt::default() }
         };
         let instructions: usize = self.program.images.values().map(|image| image.code.len()).sum();
         let Some(steps) = self.steps.checked_sub(STEPS_PER_INSTRUCTION * instructions as u64) else {
@@ -127,9 +120,9 @@ impl Check<'_> {
         let slices = slice::slice(self.program, self.kernels, self.flat_addressing, precision);
         let wiring = Wiring::new(self.program, &slices, self.inputs, None);
         if wiring.state_bytes() > search::MOST_BYTES {
+            let size = wiring.state_bytes() >> 20;
             return given_up(&format!(
-                "what steers communication takes {} MiB, which is too much to check",
-                wiring.state_bytes() >> 20
+                "what steers communication takes {size} MiB, which is too much to check"
             ));
         }
         let initial = initial_values(self.program, self.kernels, &slices, self.inputs);
@@ -194,9 +187,7 @@ fn consult_a_run(
     let Some((errors, cones)) = replayer.plain_run().filter(|(errors, _)| is_about_protocol(errors)) else {
         return;
     };
-    exploration
-        .failures
-        .insert(0, Failure { errors, conditions: Vec::new(), race: None, is_reordered: false });
+    exploration.failures.insert(0, Failure { errors, ..Failure::default() });
     if replayer.inputs.feeds.is_empty()
         && cones.iter().any(|cone| never_ends(cone, modelled, slices, replayer))
     {
@@ -247,12 +238,8 @@ fn report(exploration: Exploration, replayer: &mut Replayer, found: &mut Vec<Dia
     if is_refutation {
         // Where orders differ in how they fail, the user will meet the simulator's first.
         let first = failures.swap_remove(0);
-        let real = first
-            .race
-            .as_ref()
-            .filter(|_| first.conditions.is_empty())
-            .and_then(|_| replayer.run(&Witness::default()));
-        let real = real.unwrap_or_default();
+        let rests_on_order = first.race.is_some() && first.conditions.is_empty();
+        let real = rests_on_order.then(|| replayer.run(&Witness::default())).flatten().unwrap_or_default();
         let hidden = |error: &Diagnostic| {
             real.iter().all(|shown| shown.code != error.code && shown.code.stage() == Stage::Running)
         };
@@ -281,9 +268,7 @@ fn assumptions(program: &Program, initial: &Table<ImageId, Initial>, inputs: &In
     let mut names = BTreeSet::new();
     for (at, image) in representatives(program) {
         let assumed = initial[image].assumed.iter().filter(|symbol| !inputs.has(at, symbol.address.0));
-        names.extend(
-            assumed.map(|symbol| format!("{}.{}", program.images[image].kernel.text, symbol.name.text)),
-        );
+        names.extend(assumed.map(|symbol| format!("{}.{}", program.images[image].kernel, symbol.name)));
     }
     names.into_iter().collect()
 }

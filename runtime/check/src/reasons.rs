@@ -2,7 +2,8 @@
 
 use tungsten_compile::Program;
 use tungsten_compile::bytecode::{Op, Pc};
-use tungsten_findings::{self as findings, MachineState, color_name, route_span, who};
+use tungsten_compile::image::Image;
+use tungsten_findings::{self as findings, MachineState, Transfer, color_name, route_span, who};
 use tungsten_ir::fabric::{Color, Coord, Port};
 use tungsten_ir::kernel::Direction;
 use tungsten_ir::{Code, Diagnostic, Level, Span};
@@ -25,25 +26,11 @@ fn site(program: &Program, (at, pc): (Coord, Pc)) -> Option<&Span> {
     Some(&program.image(at)?.sites[pc].span)
 }
 
-/// Adds a label, unless there is no span or it has one already.
-fn underlined(note: Diagnostic, span: Option<&Span>, message: impl Into<String>) -> Diagnostic {
-    match span.filter(|&span| note.labels.iter().all(|label| label.span != *span)) {
-        Some(span) => note.label(span, message),
-        None => note,
-    }
-}
-
 /// The step of an actor that another's may come before.
-#[derive(Clone)]
-struct Event {
-    at: Coord,
-    what: EventKind,
-}
-
-#[derive(Clone)]
-enum EventKind {
-    Instruction(Pc),
-    Wavelet(Buffer, Port, Option<Color>),
+#[derive(Clone, Copy)]
+enum Event {
+    Instruction(Coord, Pc),
+    Wavelet(Coord, Buffer, Port, Option<Color>),
 }
 
 /// Two steps whose order nothing fixes. The first was taken first.
@@ -53,70 +40,44 @@ pub(crate) struct Race([Event; 2]);
 impl Race {
     pub fn new(model: &Model, first: Actor, second: Actor) -> Race {
         Race([first, second].map(|actor| match actor {
-            Actor::Thread(pe, _) => {
-                let pc = model.position(actor).map(|(_, pc)| pc).expect("a thread has a position");
-                Event { at: model.wiring.coord(pe), what: EventKind::Instruction(pc) }
+            Actor::Thread(..) => {
+                let (at, pc) = model.position(actor).expect("a thread has a position");
+                Event::Instruction(at, pc)
             }
-            Actor::Move(pe, buffer, port) => Event {
-                at: model.wiring.coord(pe),
-                what: EventKind::Wavelet(buffer, port, model.color_of(pe, buffer)),
-            },
+            Actor::Move(pe, buffer, port) => {
+                Event::Wavelet(model.wiring.coord(pe), buffer, port, model.color_of(pe, buffer))
+            }
         }))
     }
 
     /// `headline`, followed by the two events, with each underlined, and how to order them.
     fn explain(&self, program: &Program, headline: &str) -> Diagnostic {
-        let [(first, first_span), (second, second_span)] =
-            self.0.each_ref().map(|event| event.describe(program));
+        let [(first, first_span), (second, second_span)] = self.0.map(|event| event.describe(program));
         let second = if first == second { "another of its threads does".into() } else { second };
         let are_messages = self.0.iter().all(|event| event.entry(program).is_some());
-        let note = undecided(format!("{headline} whether {first} before {second}"));
-        let note = note.help(if are_messages { PLACE_MESSAGES } else { FORCE_ORDER });
-        underlined(underlined(note, first_span, "this may come first"), second_span, "or this")
+        let mut note = undecided(format!("{headline} whether {first} before {second}"));
+        note.underline(first_span, "this may come first");
+        note.underline(second_span, "or this");
+        note.help(if are_messages { PLACE_MESSAGES } else { FORCE_ORDER })
     }
 }
 
 impl Event {
     /// For the move of an addressed message, the port by which that entered its router.
-    fn entry(&self, program: &Program) -> Option<Port> {
-        let EventKind::Wavelet(Buffer::Router(color), ..) = self.what else { return None };
-        let bank = program.class(self.at)?.bank(color)?;
+    fn entry(self, program: &Program) -> Option<Port> {
+        let Event::Wavelet(at, Buffer::Router(color), ..) = self else { return None };
+        let bank = program.class(at)?.bank(color)?;
         Port::ALL.into_iter().find(|&port| bank.color(port) == color)
     }
 
-    fn describe<'p>(&self, program: &'p Program) -> (String, Option<&'p Span>) {
-        let (pe, image) = (who(program, self.at), program.image(self.at));
-        match (&self.what, image) {
-            (&EventKind::Instruction(pc), Some(image)) => {
-                let transfer = findings::transfers_at(image, pc).pop().map(|transfer| {
-                    let inputs =
-                        image.inputs.iter().map(|input| (Direction::In, input.queue, &input.sockets));
-                    let mut all = inputs.chain(
-                        image.outputs.iter().map(|output| (Direction::Out, output.queue, &output.sockets)),
-                    );
-                    let sockets =
-                        all.find(|&(way, queue, _)| (way, queue) == (transfer.direction, transfer.queue));
-                    (
-                        transfer.direction,
-                        sockets.and_then(|(.., sockets)| sockets.first()).map_or("", |name| &name.text),
-                    )
-                });
-                let does = match (image.code[pc].op, transfer) {
-                    (Op::AwaitMessage { .. }, Some((_, socket))) => {
-                        format!("starts a handler for `{socket}`")
-                    }
-                    (Op::AwaitTeardown, _) => "starts its teardown handler".into(),
-                    (Op::Acquire, _) => "resumes the code that handlers wait for".into(),
-                    (Op::IfEmpty { fifo, .. }, _) => {
-                        format!("looks at the FIFO `{}`", image.fifos[fifo].name)
-                    }
-                    (_, Some((Direction::In, socket))) => format!("receives on `{socket}`"),
-                    (_, Some((Direction::Out, socket))) => format!("sends on `{socket}`"),
-                    (_, None) => format!("runs line {}", image.sites[pc].span.line()),
-                };
-                (format!("{pe} {does}"), Some(&image.sites[pc].span))
+    fn describe(self, program: &Program) -> (String, Option<&Span>) {
+        let (Event::Instruction(at, _) | Event::Wavelet(at, ..)) = self;
+        let pe = who(program, at);
+        match (self, program.image(at)) {
+            (Event::Instruction(_, pc), Some(image)) => {
+                (format!("{pe} {}", action(image, pc)), Some(&image.sites[pc].span))
             }
-            (&EventKind::Wavelet(buffer, exit, Some(color)), _) => {
+            (Event::Wavelet(_, buffer, exit, Some(color)), _) => {
                 let name = color_name(program, color);
                 let text = match (buffer, self.entry(program)) {
                     (Buffer::Output(queue), _) => {
@@ -127,10 +88,30 @@ impl Event {
                     }
                     _ => format!("a wavelet on {name} leaves the router of {pe} by `{}`", exit.letter()),
                 };
-                (text, route_span(program, self.at, color))
+                (text, route_span(program, at, color))
             }
             _ => (format!("{pe} goes on"), None),
         }
+    }
+}
+
+/// What the instruction at `pc` does, in words that follow its PE's name.
+fn action(image: &Image, pc: Pc) -> String {
+    let transfer = findings::transfers_at(image, pc).pop().map(|Transfer { direction, queue, .. }| {
+        let sockets = match direction {
+            Direction::In => image.inputs.iter().find(|it| it.queue == queue).map(|it| &it.sockets),
+            Direction::Out => image.outputs.iter().find(|it| it.queue == queue).map(|it| &it.sockets),
+        };
+        (direction, sockets.and_then(|sockets| sockets.first()).map_or("", |name| &name.text))
+    });
+    match (image.code[pc].op, transfer) {
+        (Op::AwaitMessage { .. }, Some((_, socket))) => format!("starts a handler for `{socket}`"),
+        (Op::AwaitTeardown, _) => "starts its teardown handler".into(),
+        (Op::Acquire, _) => "resumes the code that handlers wait for".into(),
+        (Op::IfEmpty { fifo, .. }, _) => format!("looks at the FIFO `{}`", image.fifos[fifo].name),
+        (_, Some((Direction::In, socket))) => format!("receives on `{socket}`"),
+        (_, Some((Direction::Out, socket))) => format!("sends on `{socket}`"),
+        (_, None) => format!("runs line {}", image.sites[pc].span.line()),
     }
 }
 
@@ -157,14 +138,12 @@ fn about_value(
     role: &str,
 ) -> Diagnostic {
     let (name, help) = value(program, origin);
-    let note = undecided(format!("{headline} {name}")).help(help);
-    let note = underlined(note, user.and_then(|user| site(program, user)), role);
-    let read = origin.map(|origin| format!("{} reads it here", who(program, origin.at)));
-    underlined(
-        note,
-        origin.and_then(|origin| site(program, (origin.at, origin.pc))),
-        read.unwrap_or_default(),
-    )
+    let mut note = undecided(format!("{headline} {name}")).help(help);
+    note.underline(user.and_then(|user| site(program, user)), role);
+    if let Some(Origin { at, pc, .. }) = origin {
+        note.underline(site(program, (at, pc)), format!("{} reads it here", who(program, at)));
+    }
+    note
 }
 
 fn about_condition(program: &Program, headline: &str, condition: &Condition) -> Diagnostic {
@@ -179,22 +158,17 @@ pub(crate) fn suspended(model: &Model, actor: Actor, obstacle: &Obstacle) -> Dia
 }
 
 pub(crate) fn no_progress(model: &Model, actor: Actor) -> Diagnostic {
-    about_value(
-        model.wiring.program,
-        "the check cannot follow",
-        None,
-        model.position(actor),
-        "this depends on it",
-    )
+    let (program, user) = (model.wiring.program, model.position(actor));
+    about_value(program, "the check cannot follow", None, user, "this depends on it")
 }
 
 pub(crate) fn awaited_port(program: &Program, port: HostPort, is_fed: bool) -> Diagnostic {
     let (color, more) = (color_name(program, port.color), if is_fed { "more than" } else { "what" });
-    let note = undecided(format!("the program waits for {more} the host feeds on {color}"));
+    let mut note = undecided(format!("the program waits for {more} the host feeds on {color}"));
     let route =
         route_span(program, port.at, port.color).or(route_span(program, port.at, port.color.partner()));
-    underlined(note, route, format!("this crosses the layout's edge at {}", port.at))
-        .help("give all of it with `--feed`")
+    note.underline(route, format!("this crosses the layout's edge at {}", port.at));
+    note.help("give all of it with `--feed`")
 }
 
 /// `race` is the last choice of order that the search made.
@@ -218,7 +192,7 @@ pub(crate) fn depends(program: &Program, failure: &Failure, is_real: bool) -> Di
         true => "the outcome depends on".into(),
         false => format!("the check cannot rule out the error `{}`, which depends on", error.code),
     };
-    let note = match (&failure.race, failure.conditions.iter().rfind(|one| one.asker.is_some())) {
+    let mut note = match (&failure.race, failure.conditions.iter().rfind(|one| one.asker.is_some())) {
         (Some(race), asked) if failure.is_reordered || asked.is_none() => race.explain(program, &headline),
         (_, Some(condition)) => about_condition(program, &headline, condition),
         (_, None) => undecided(format!("{headline} what it could not follow")),
@@ -226,35 +200,36 @@ pub(crate) fn depends(program: &Program, failure: &Failure, is_real: bool) -> Di
     if is_real {
         return note;
     }
-    let note = underlined(note, error.labels.first().map(|label| &label.span), "it would show here");
+    note.underline(error.span(), "it would show here");
     note.note(format!("then {}", error.message)).note("no run that the check tried went that way")
 }
 
 /// The error for a thread or a wavelet that waits for ever beside loops that never end.
 pub(crate) fn starved(model: &Model, actor: Actor) -> Diagnostic {
     let (program, snapshot) = (model.wiring.program, model.snapshot(None));
-    let error = match actor {
-        Actor::Thread(pe, id) => {
-            let at = model.wiring.coord(pe);
+    let (Actor::Thread(pe, _) | Actor::Move(pe, ..)) = actor;
+    let at = model.wiring.coord(pe);
+    let (code, headline, span, label) = match actor {
+        Actor::Thread(_, id) => {
             let thread = snapshot.threads(at).into_iter().find(|thread| thread.thread == id);
             let doing = thread.map(|thread| findings::activity(&snapshot, at, &thread)).unwrap_or_default();
-            let error = Diagnostic::error(Code::Deadlock, format!("{} waits for ever", who(program, at)));
-            underlined(
-                error,
-                model.position(actor).and_then(|position| site(program, position)),
-                format!("it {doing}"),
+            let span = model.position(actor).and_then(|position| site(program, position));
+            (Code::Deadlock, format!("{} waits for ever", who(program, at)), span, format!("it {doing}"))
+        }
+        Actor::Move(_, buffer, _) => {
+            let color = model.color_of(pe, buffer);
+            let name = color.map(|color| color_name(program, color)).unwrap_or_default();
+            let headline = format!("wavelets on {name} stay at {} for ever", who(program, at));
+            (
+                Code::Unreceived,
+                headline,
+                color.and_then(|color| route_span(program, at, color)),
+                String::new(),
             )
         }
-        Actor::Move(pe, buffer, _) => {
-            let (at, color) = (model.wiring.coord(pe), model.color_of(pe, buffer));
-            let name = color.map(|color| color_name(program, color)).unwrap_or_default();
-            let error = Diagnostic::error(
-                Code::Unreceived,
-                format!("wavelets on {name} stay at {} for ever", who(program, at)),
-            );
-            underlined(error, color.and_then(|color| route_span(program, at, color)), "")
-        }
     };
+    let mut error = Diagnostic::error(code, headline);
+    error.underline(span, label);
     error
         .note("the rest of the program repeats without end, so a run never comes to rest")
         .help("make the sends and the receives of the endless loops agree with those outside them")

@@ -20,7 +20,7 @@ use tungsten_sim::state::Stop;
 use crate::Inputs;
 use crate::model::{Condition, Cone, History, Initial, Interval, Origin, Source, representatives};
 use crate::search::{Failure, without_echoes};
-use crate::witness::{Setting, Witness, for_each_scalar, variable_at};
+use crate::witness::{Setting, Witness, bits_of, variable_at};
 
 /// How many timings are tried.
 const SEEDS: u64 = 12;
@@ -49,11 +49,12 @@ impl Replayer<'_> {
     /// A witness of `failure`, and the errors of its run.
     pub fn confirm(&mut self, failure: &Failure) -> Option<(Witness, Vec<Diagnostic>)> {
         let values = settings(self.program, &solve(&failure.conditions));
-        let fills = [Some(Number::Int(1)), None].map(|value| [self.fill(value), values.clone()].concat());
-        let data = [values]
-            .into_iter()
-            .chain(fills.into_iter().filter(|_| failure.is_computed()))
-            .collect::<Vec<_>>();
+        let mut data = vec![values.clone()];
+        if failure.is_computed() {
+            data.extend(
+                [Some(Number::Int(1)), None].map(|value| [self.fill(value), values.clone()].concat()),
+            );
+        }
         let timings = [None].into_iter().chain((1..=SEEDS).map(Some).filter(|_| failure.race.is_some()));
         let mut witnesses = timings.flat_map(|jitter| {
             data.iter().map(move |settings| Witness { settings: settings.clone(), jitter })
@@ -181,15 +182,8 @@ fn solve(conditions: &[Condition]) -> Assignment {
             .chain(near)
             .chain((2..=64).map(f64::from))
             .chain([1000.0, 32767.0, -32768.0, 65536.0]);
-        let bits = |number: f64| {
-            if ty.is_float() {
-                arithmetic::from_float(ty, number)
-            } else {
-                arithmetic::wrap(ty, number as i64 as u64)
-            }
-        };
         let mut best = (usize::MAX, 0);
-        for bits in candidates.map(bits) {
+        for bits in candidates.map(|number| bits_of(ty, Number::Float(number))) {
             assignment.insert(input, (ty, bits));
             let is_false = |condition: &&&Condition| {
                 let value = evaluate(&condition.history, &assignment);
@@ -197,11 +191,10 @@ fn solve(conditions: &[Condition]) -> Assignment {
                     Interval::of_bits(ty, bits).intersection(condition.range).is_empty()
                 })
             };
-            best = std::cmp::min_by_key(
-                best,
-                (conditions.iter().filter(is_false).count(), bits),
-                |(broken, _)| *broken,
-            );
+            let broken = conditions.iter().filter(is_false).count();
+            if broken < best.0 {
+                best = (broken, bits);
+            }
             if best.0 == 0 {
                 break;
             }
@@ -217,10 +210,9 @@ fn settings(program: &Program, assignment: &Assignment) -> Vec<Setting> {
     for (&(at, slot), &(ty, bits)) in assignment {
         let Some(symbol) = program.image(at).and_then(|image| variable_at(image, slot)) else { continue };
         let (first, mut next) = (u32::from(slot.0), 0);
-        for_each_scalar(
-            &symbol.shape,
+        symbol.shape.for_each_scalar(
             symbol.address.0.into(),
-            &mut symbol.name.text.clone(),
+            &symbol.name.text,
             &mut |path, address, own| {
                 if address >= next && address < first + ty.words() && first < address + own.words() {
                     let bits = if address >= first {

@@ -7,8 +7,7 @@
 
 use std::collections::HashMap;
 
-use tungsten_findings::MachineState;
-use tungsten_findings::{self as findings, Outcome};
+use tungsten_findings::{self as findings, MachineState, Outcome};
 use tungsten_ir::fabric::Coord;
 use tungsten_ir::{Code, Diagnostic};
 use tungsten_sim::state::{EventKind, Stop};
@@ -32,6 +31,7 @@ const FEWEST_STEPS: u64 = 1 << 20;
 const MOST_SEEDS: usize = 4;
 
 /// A path that goes wrong.
+#[derive(Default)]
 pub(crate) struct Failure {
     pub errors: Vec<Diagnostic>,
     /// What it decided about data.
@@ -102,6 +102,7 @@ enum Choice {
 }
 
 /// A state on the current path.
+#[derive(Default)]
 struct Frame {
     /// Its number, in the order of discovery; and the least number of an open state that it reaches.
     number: usize,
@@ -238,14 +239,9 @@ impl Search<'_, '_> {
             lowest: number,
             time: self.model.time,
             progress: self.model.state.progress,
-            choices: Vec::new(),
-            state: None,
-            has_tried_any: false,
             conditions: self.model.conditions.len(),
             races: self.races.len(),
-            has_exit: false,
-            in_cycle: None,
-            favoured: Vec::new(),
+            ..Frame::default()
         });
         let first = self.model.state.deferred().next();
         first.into_iter().for_each(|actor| self.offer(actor, true));
@@ -280,12 +276,9 @@ impl Search<'_, '_> {
             return self.leave();
         };
         // A loop that can end is taken to end. One that cannot is a way for the program to go on well.
-        let (model, program) = (&*self.model, self.model.wiring.program);
-        let is_endless = |actor| {
-            model
-                .position(actor)
-                .is_some_and(|(at, pc)| program.image(at).is_some_and(|image| image.sites[pc].endless))
-        };
+        let model = &*self.model;
+        let site = |(at, pc)| Some(&model.wiring.program.image(at)?.sites[pc]);
+        let is_endless = |actor| model.position(actor).and_then(site).is_some_and(|site| site.endless);
         let goes_on = !model.state.has_failed()
             && model.state.deferred().any(|actor| is_endless(actor) && model.has_moved(actor, since));
         self.found.can_pass = self.found.can_pass || goes_on && !self.model.is_doomed();
@@ -305,11 +298,8 @@ impl Search<'_, '_> {
             let mut set = sets.min_by_key(Vec::len).unwrap_or_default();
             set.sort_unstable();
             self.model.is_refuted |= set.iter().any(|member| self.model.state.sending.contains(member));
-            set.iter()
-                .flat_map(|&member| {
-                    self.choices_of(member, set.iter().copied().find(|&other| other != member))
-                })
-                .collect()
+            let rival = |member| set.iter().copied().find(|&other| other != member);
+            set.iter().flat_map(|&member| self.choices_of(member, rival(member))).collect()
         } else {
             self.choices_of(actor, None)
         };
@@ -417,51 +407,35 @@ impl Search<'_, '_> {
         let (model, state) = (&*self.model, &self.model.state);
         let snapshot = model.snapshot(running_since);
         let is_settled = running_since.is_some() || state.deferred().next().is_none();
+        let has_faulted = snapshot.events().iter().any(|event| matches!(event.what, EventKind::Fault(_)));
+        let is_fabric_followed = state.suspended.iter().all(|(actor, _)| matches!(actor, Actor::Thread(..)));
         let stop = match () {
-            () if snapshot.events().iter().any(|event| matches!(event.what, EventKind::Fault(_))) => {
-                Stop::Fault
-            }
-            () if is_settled
-                && state.suspended.iter().all(|(actor, _)| matches!(actor, Actor::Thread(..))) =>
-            {
-                Stop::Rest
-            }
+            () if has_faulted => Stop::Fault,
+            () if is_settled && is_fabric_followed => Stop::Rest,
             () => Stop::Limit,
         };
         let mut findings = findings::examine(&snapshot, stop);
         if stop == Stop::Fault && is_settled && state.suspended.is_empty() {
             // A deadlock that would remain if the fault were mended is worth knowing of too.
-            findings.mistakes.extend(
-                findings::examine(&snapshot, Stop::Rest)
-                    .mistakes
-                    .into_iter()
-                    .filter(|one| one.code == Code::Deadlock),
-            );
+            let at_rest = findings::examine(&snapshot, Stop::Rest).mistakes;
+            findings.mistakes.extend(at_rest.into_iter().filter(|one| one.code == Code::Deadlock));
         }
         let (mut errors, warnings): (Vec<_>, Vec<_>) =
             without_echoes(findings.mistakes).into_iter().partition(Diagnostic::is_error);
         let has_ports = errors.is_empty() && stop == Stop::Rest && model.threads().next().is_some();
         let ports = if has_ports { findings::awaited_ports(&snapshot) } else { Vec::new() };
         let is_fed = |port| model.wiring.inputs.feeds.iter().any(|(fed, _)| *fed == port);
-        let port = ports
-            .iter()
-            .find(|&&port| !is_fed(port))
-            .or(ports.first().filter(|_| findings.outcome == Outcome::Waiting));
+        let unfed = ports.iter().find(|&&port| !is_fed(port));
+        let port = unfed.or(ports.first().filter(|_| findings.outcome == Outcome::Waiting));
 
-        let suspended = state
-            .suspended
-            .first()
-            .filter(|_| errors.is_empty() || state.is_partial || self.is_on_probation());
+        let may_mislead = errors.is_empty() || state.is_partial || self.is_on_probation();
+        let suspended = state.suspended.first().filter(|_| may_mislead);
         let doubt = suspended.map(|(actor, obstacle)| reasons::suspended(model, *actor, obstacle));
         let doubt = doubt
             .or_else(|| port.map(|&port| reasons::awaited_port(model.wiring.program, port, is_fed(port))));
         if let Some(since) = running_since.filter(|_| errors.is_empty() && doubt.is_none()) {
-            errors.extend(
-                model
-                    .blocked()
-                    .find(|&actor| !model.has_moved(actor, since))
-                    .map(|actor| reasons::starved(model, actor)),
-            );
+            let starved = model.blocked().find(|&actor| !model.has_moved(actor, since));
+            errors.extend(starved.map(|actor| reasons::starved(model, actor)));
         }
 
         let found = &mut self.found;
@@ -502,8 +476,7 @@ impl Search<'_, '_> {
 }
 
 fn is_same_mistake(one: &Diagnostic, other: &Diagnostic) -> bool {
-    one.code == other.code
-        && one.labels.first().map(|label| &label.span) == other.labels.first().map(|label| &label.span)
+    one.code == other.code && one.span() == other.span()
 }
 
 /// A message that goes astray leaves its receiver waiting and its values unread. Those effects become notes

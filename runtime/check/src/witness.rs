@@ -4,14 +4,14 @@ use std::fmt;
 use std::str::FromStr;
 
 use tungsten_compile::bytecode::Slot;
-use tungsten_compile::image::{Image, Shape, Symbol};
+use tungsten_compile::image::{Image, Symbol};
 use tungsten_ir::fabric::Coord;
 use tungsten_ir::kernel::Scalar;
 use tungsten_ir::layout::Number;
 use tungsten_ir::{Code, Diagnostic, arithmetic};
 use tungsten_sim::Simulator;
 
-use crate::slice::memory_of;
+use crate::slice::{Words, memory_of};
 
 /// What makes a run show a mistake that only some data or some order of events brings out.
 ///
@@ -35,36 +35,16 @@ pub(crate) struct Setting {
 
 /// The global that holds `slot`.
 pub(crate) fn variable_at(image: &Image, slot: Slot) -> Option<&Symbol> {
-    image
-        .symbols
-        .iter()
-        .find(|symbol| memory_of(image, symbol).is_some_and(|words| words.contains(&slot.0.into())))
+    let holds = |words: Words| words.contains(&slot.0.into());
+    image.symbols.iter().find(|symbol| memory_of(image, symbol).is_some_and(holds))
 }
 
-/// Shows `each` the path, the address and the type of every scalar in a `shape` at `address`.
-pub(crate) fn for_each_scalar(
-    shape: &Shape,
-    address: u32,
-    path: &mut String,
-    each: &mut dyn FnMut(&str, u32, Scalar),
-) {
-    let mut inside = |step: String, shape: &Shape, offset: u32| {
-        path.push_str(&step);
-        for_each_scalar(shape, address + offset, path, each);
-        path.truncate(path.len() - step.len());
-    };
-    match shape {
-        Shape::Array { len, element, .. } => {
-            (0..*len).for_each(|index| inside(format!("[{index}]"), element, index * element.words()))
-        }
-        Shape::Record { members, .. } => members.iter().for_each(|member| {
-            inside(
-                member.name.as_ref().map(|name| format!(".{name}")).unwrap_or_default(),
-                &member.shape,
-                member.offset,
-            )
-        }),
-        Shape::Scalar(ty) => each(path, address, *ty),
+/// The bits of `number` as a `ty`. An integer type drops any fraction, and wraps.
+pub(crate) fn bits_of(ty: Scalar, number: Number) -> u64 {
+    match number {
+        _ if ty.is_float() => arithmetic::from_float(ty, number.to_f64()),
+        Number::Int(number) => arithmetic::wrap(ty, number as u64),
+        Number::Float(number) => arithmetic::wrap(ty, number as i64 as u64),
     }
 }
 
@@ -73,15 +53,8 @@ impl Setting {
         let scattered = (u64::from(at.x) << 40 | u64::from(at.y) << 20 | (u64::from(address) + 1))
             .wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let small = ((scattered ^ scattered >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 61) as i64;
-        match self.value.unwrap_or(if ty.is_float() {
-            Number::Float((small - 3) as f64 / 2.0)
-        } else {
-            Number::Int(small)
-        }) {
-            number if ty.is_float() => arithmetic::from_float(ty, number.to_f64()),
-            Number::Int(number) => arithmetic::wrap(ty, number as u64),
-            Number::Float(number) => arithmetic::wrap(ty, number as i64 as u64),
-        }
+        let random = if ty.is_float() { Number::Float((small - 3) as f64 / 2.0) } else { Number::Int(small) };
+        bits_of(ty, self.value.unwrap_or(random))
     }
 
     /// Returns whether it named anything.
@@ -91,22 +64,13 @@ impl Setting {
         for at in program.bounds.coords().filter(|&at| self.at.is_none_or(|only| only == at)) {
             let symbols = program.image(at).into_iter().flat_map(|image| &image.symbols);
             for symbol in symbols.filter(|symbol| symbol.name.text == name && !symbol.read_only) {
-                for_each_scalar(
-                    &symbol.shape,
-                    symbol.address.0.into(),
-                    &mut name.to_owned(),
-                    &mut |path, address, ty| {
-                        if self.path == name || self.path == path {
-                            let bytes = self.bits(at, address, ty).to_le_bytes();
-                            simulator.write_memory(
-                                at,
-                                2 * address as usize,
-                                &bytes[..2 * ty.words() as usize],
-                            );
-                            is_found = true;
-                        }
-                    },
-                );
+                symbol.shape.for_each_scalar(symbol.address.0.into(), name, &mut |path, address, ty| {
+                    if self.path == name || self.path == path {
+                        let bytes = self.bits(at, address, ty).to_le_bytes();
+                        simulator.write_memory(at, 2 * address as usize, &bytes[..2 * ty.words() as usize]);
+                        is_found = true;
+                    }
+                });
             }
         }
         is_found
@@ -116,14 +80,9 @@ impl Setting {
 impl Witness {
     /// Writes its data. Any that the check was given must be written afterwards.
     pub fn apply(&self, simulator: &mut Simulator) -> Result<(), Box<Diagnostic>> {
-        match self.settings.iter().find(|setting| !setting.apply(simulator)) {
-            Some(setting) => Err(Diagnostic::error(
-                Code::HostAccess,
-                format!("the witness sets `{setting}`, which this program lacks"),
-            )
-            .into()),
-            None => Ok(()),
-        }
+        let Some(setting) = self.settings.iter().find(|it| !it.apply(simulator)) else { return Ok(()) };
+        let message = format!("the witness sets `{setting}`, which this program lacks");
+        Err(Diagnostic::error(Code::HostAccess, message).into())
     }
 
     /// Whether a run with no data and no jitter shows the mistake.
@@ -145,11 +104,8 @@ impl fmt::Display for Setting {
 
 impl fmt::Display for Witness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = self
-            .settings
-            .iter()
-            .map(ToString::to_string)
-            .chain(self.jitter.map(|seed| format!("jitter:{seed}")));
+        let jitter = self.jitter.map(|seed| format!("jitter:{seed}"));
+        let parts = self.settings.iter().map(ToString::to_string).chain(jitter);
         f.write_str(&parts.collect::<Vec<_>>().join(" "))
     }
 }

@@ -3,7 +3,7 @@
 use tungsten_ir::Id;
 use tungsten_ir::kernel::UnaryOp;
 
-use crate::bytecode::{Op, Operand, Pc, Slot};
+use crate::bytecode::{Op, Operand, Pc, Slot, Vector};
 use crate::image::Image;
 
 impl Image {
@@ -52,6 +52,26 @@ impl Image {
     pub fn forked(&self, pc: Pc) -> impl Iterator<Item = Pc> {
         let arms = if let Op::Fork(fork) = self.code[pc].op { &self.forks[fork].arms[..] } else { &[] };
         arms.iter().map(|&(_, entry)| entry)
+    }
+
+    /// What can follow `starts` in any thread, going on only from the instructions that `passes`.
+    pub fn reach(&self, starts: impl IntoIterator<Item = Pc>, passes: impl Fn(Pc) -> bool) -> Vec<Pc> {
+        let (mut pending, mut seen, mut reached) =
+            (Vec::from_iter(starts), vec![false; self.code.len()], Vec::new());
+        while let Some(pc) = pending.pop() {
+            if !std::mem::replace(&mut seen[pc.index()], true) {
+                reached.push(pc);
+                if passes(pc) {
+                    pending.extend(self.successors(pc).chain(self.forked(pc)));
+                }
+            }
+        }
+        reached
+    }
+
+    /// The operands of the instruction at `pc`, if it is a vector instruction.
+    pub fn vector_at(&self, pc: Pc) -> Option<&Vector> {
+        if let Op::Vector(vector) = self.code[pc].op { Some(&self.vectors[vector]) } else { None }
     }
 
     /// The slot that `op` writes by name, and how many words.

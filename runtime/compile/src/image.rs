@@ -233,6 +233,20 @@ impl Shape {
         (dimensions, inner)
     }
 
+    /// Shows `each` the path, the address and the type of every scalar in a value called `path` at `address`.
+    pub fn for_each_scalar(&self, address: u32, path: &str, each: &mut dyn FnMut(&str, u32, Scalar)) {
+        match self {
+            Shape::Scalar(ty) => each(path, address, *ty),
+            Shape::Array { len, element, .. } => (0..*len).for_each(|index| {
+                element.for_each_scalar(address + index * element.words(), &format!("{path}[{index}]"), each);
+            }),
+            Shape::Record { members, .. } => members.iter().for_each(|Member { name, offset, shape }| {
+                let path = name.as_ref().map_or_else(|| path.to_owned(), |name| format!("{path}.{name}"));
+                shape.for_each_scalar(address + offset, &path, each);
+            }),
+        }
+    }
+
     /// The names of a record's members, with those that anonymous members lend it.
     fn member_names(&self) -> Vec<&str> {
         let Shape::Record { members, .. } = self else { return Vec::new() };

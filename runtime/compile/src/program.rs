@@ -45,10 +45,16 @@ impl Program {
         Some(&self.classes[self.tiles[self.bounds.index(at)?]])
     }
 
+    /// The ID of the image that the PE at `at` runs.
+    #[inline]
+    pub fn image_id(&self, at: Coord) -> Option<ImageId> {
+        self.class(at)?.image()
+    }
+
     /// The image that the PE at `at` runs.
     #[inline]
     pub fn image(&self, at: Coord) -> Option<&Image> {
-        Some(&self.images[self.class(at)?.image()?])
+        Some(&self.images[self.image_id(at)?])
     }
 
     /// What the layout calls `color`.

@@ -10,7 +10,7 @@ use super::blocking::{BlockingChain, Channel, Closed, End};
 use super::obstacle::OPEN_THE_SWITCH;
 use super::state_view::StateView;
 use super::waits::{Waiter, Waiters};
-use super::words::{Groups, PeGroup, Underline, color_name, count, side, titled, titled_pair, verb, who};
+use super::words::{Groups, PeGroup, color_name, count, side, titled, titled_pair, verb, who};
 use tungsten_sim::state::Need;
 
 /// The most kinds of wait that are underlined.
@@ -120,7 +120,7 @@ fn show_cause(view: &StateView, root: &[&Waiter], diagnostic: &mut Diagnostic) {
         && let (Some(one), Some(two)) = (missed(view, a, b), missed(view, b, a))
         && one == two
     {
-        diagnostic.underline(Some(one), "neither gets here".into());
+        diagnostic.underline(Some(one), "neither gets here");
     } else {
         let chains = root.iter().take(2).filter_map(|waiter| waiter.chain());
         chains.for_each(|chain| view.show_end(chain.end, diagnostic));

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use tungsten_compile::Program;
 use tungsten_compile::bytecode::{FifoId, Op, Operand, Pc, Queue};
 use tungsten_compile::image::Image;
-use tungsten_compile::program::{ImageId, TileClass};
+use tungsten_compile::program::ImageId;
 use tungsten_ir::fabric::Coord;
 use tungsten_ir::kernel::Direction;
 use tungsten_ir::{Code, Diagnostic, Id, Table};
@@ -39,14 +39,14 @@ impl Rounds {
     }
 
     pub fn position(&self, view: &StateView, at: Coord, thread: &ThreadState) -> Position {
-        let image = view.program.class(at).and_then(TileClass::image);
+        let image = view.program.image_id(at);
         let (Some(image), Some(Need::Input(queue))) = (image, thread.waits_for) else {
             return Position::BetweenRounds;
         };
         let starts = self.0[image].get_or_init(|| round_starts(&view.program.images[image]));
         if !starts[thread.pc] || values_taken(thread).is_some() {
             Position::PartWay
-        } else if view.machine.input_queue(at, queue).is_some_and(|queue| queue.wavelets == 0) {
+        } else if view.machine.queue(at, Direction::In, queue).is_some_and(|queue| queue.wavelets == 0) {
             Position::BeforeFirstRound
         } else {
             Position::BetweenRounds
@@ -110,7 +110,7 @@ fn senders(
         (None, Some(Need::FifoValue(fifo))) => (waiter.at, Sink::Fifo(fifo)),
         _ => return Vec::new(),
     };
-    let Some(id) = view.program.class(at).and_then(TileClass::image) else { return Vec::new() };
+    let Some(id) = view.program.image_id(at) else { return Vec::new() };
     let image = &view.program.images[id];
     let mut gives = |pc: Pc| *reach.entry((id, pc, wanted)).or_insert_with(|| reaches(image, pc, wanted));
     // A thread that waits for its arms goes on only when they do.
@@ -125,23 +125,10 @@ fn senders(
 
 /// Whether a thread at `start` can come to an instruction that writes `wanted`.
 fn reaches(image: &Image, start: Pc, wanted: Sink) -> bool {
-    let writes = |pc: Pc| match (wanted, image.code[pc].op) {
-        (Sink::Fifo(fifo), Op::Vector(vector)) => image.vectors[vector].to == Operand::Fifo(fifo),
-        (Sink::Fifo(_), _) => false,
-        (Sink::Queue(queue), _) => uses(image, pc, Direction::Out, queue),
-    };
-    reachable(image, vec![start], |_| true).iter().any(|(pc, &is_reached)| is_reached && writes(pc))
-}
-
-/// The instructions that can follow `pending`, going on only from those that `passes`.
-fn reachable(image: &Image, mut pending: Vec<Pc>, passes: impl Fn(Pc) -> bool) -> Table<Pc, bool> {
-    let mut reached: Table<Pc, bool> = image.code.ids().map(|_| false).collect();
-    while let Some(pc) = pending.pop() {
-        if !std::mem::replace(&mut reached[pc], true) && passes(pc) {
-            pending.extend(image.successors(pc).chain(image.forked(pc)));
-        }
-    }
-    reached
+    image.reach([start], |_| true).into_iter().any(|pc| match wanted {
+        Sink::Fifo(fifo) => image.vector_at(pc).is_some_and(|vector| vector.to == Operand::Fifo(fifo)),
+        Sink::Queue(queue) => uses(image, pc, Direction::Out, queue),
+    })
 }
 
 /// The instructions that can be reached from the head of an endless loop without moving a wavelet.
@@ -153,9 +140,10 @@ fn round_starts(image: &Image) -> Table<Pc, bool> {
     let outside = image.code.ids().filter(|&pc| !image.sites[pc].endless);
     let entries = outside.flat_map(|pc| image.successors(pc).chain(image.forked(pc)));
     let heads = entries.chain([Pc::new(0)]).chain(image.code.ids().filter(is_whole_loop));
-    reachable(image, heads.collect(), |pc| {
-        matches!(image.code[pc].op, Op::IfControl { .. }) || transfers_at(image, pc).is_empty()
-    })
+    let passes = |pc| matches!(image.code[pc].op, Op::IfControl { .. }) || transfers_at(image, pc).is_empty();
+    let mut starts: Table<Pc, bool> = image.code.ids().map(|_| false).collect();
+    image.reach(heads, passes).into_iter().for_each(|pc| starts[pc] = true);
+    starts
 }
 
 /// How many elements a finite vector instruction has taken, if it has started.

@@ -10,7 +10,7 @@ use tungsten_ir::{Code, Diagnostic, Level, Span};
 
 use super::blocking::Channel;
 use super::state_view::StateView;
-use super::words::{Groups, Underline, color_name, count, titled, who};
+use super::words::{Groups, color_name, count, titled, who};
 use tungsten_sim::state::{Buffer, Event, EventKind, Fault, OutOfBounds, Reading};
 use tungsten_sim::{Header, Kind};
 
@@ -127,7 +127,7 @@ fn fault(view: &StateView, event: &Event, fault: &Fault) -> Diagnostic {
 pub fn half_wavelet(program: &Program, at: Coord, site: Option<&Span>) -> Diagnostic {
     let headline = format!("{} sends a 16-bit value on a message-passing color", titled(program, at));
     let mut error = Diagnostic::error(Code::MpHalfWavelet, headline);
-    error.underline(site, "this is half a wavelet".into());
+    error.underline(site, "this is half a wavelet");
     for (bank, span) in program.class(at).into_iter().flat_map(|class| &class.banks) {
         let color = color_name(program, bank.color(Port::Core));
         error.underline(Some(span), format!("{color} carries whole 32-bit wavelets only"));
@@ -145,7 +145,7 @@ fn width(view: &StateView, event: &Event, queue: Queue, sent: Kind, read: Readin
     };
     let bits = if read == Reading::Half { 16 } else { 32 };
     let mut diagnostic = Diagnostic::new(level, Code::WidthMismatch, format!("{pe} receives {what}"));
-    let Some(state) = view.machine.input_queue(event.at, queue) else { return diagnostic };
+    let Some(state) = view.machine.queue(event.at, Direction::In, queue) else { return diagnostic };
     let channel = Channel { at: event.at, color: state.color };
     let (receiver, color) = view.names(channel);
     diagnostic.underline(site(view, event), format!("{receiver} takes {bits} bits at a time from {color}"));
@@ -170,6 +170,6 @@ pub(super) fn misdelivered(view: &StateView, channel: Channel, header: Header) -
         .note(format!("its header, {word:#010x}, has neither direction bit, so it stays in its sender's row"))
         .help(format!("set bit {bit} of the header when the row is {way} than the sender's"));
     view.show_message_sender(channel, Some(header), &mut diagnostic);
-    diagnostic.underline(view.rule(channel), "only the direction bits turn a message".into());
+    diagnostic.underline(view.rule(channel), "only the direction bits turn a message");
     diagnostic
 }

@@ -11,7 +11,7 @@ use super::blocking::{BlockingChain, ChainCache, Channel, End, Step};
 use super::events::misdelivered;
 use super::obstacle::OPEN_THE_SWITCH;
 use super::state_view::{StateView, Tally};
-use super::words::{Groups, Underline, color_name, count, side, titled};
+use super::words::{Groups, color_name, count, side, titled};
 use tungsten_sim::Header;
 use tungsten_sim::state::{Backlog, Buffer};
 

@@ -18,18 +18,8 @@ pub trait MachineState {
     fn backlogs(&self) -> Vec<Backlog>;
     /// A color's switches, unless it is unpainted or a bank's.
     fn switch(&self, at: Coord, color: Color) -> Option<SwitchState>;
-    /// An input queue, if it is in use.
-    fn input_queue(&self, at: Coord, queue: Queue) -> Option<QueueState>;
-    /// An output queue, if it is in use.
-    fn output_queue(&self, at: Coord, queue: Queue) -> Option<QueueState>;
-    /// Either kind of queue.
-    fn queue(&self, at: Coord, direction: Direction, queue: Queue) -> Option<QueueState> {
-        match direction {
-            Direction::In => self.input_queue(at, queue),
-            Direction::Out => self.output_queue(at, queue),
-        }
-    }
-
+    /// An input or an output queue, if it is in use.
+    fn queue(&self, at: Coord, direction: Direction, queue: Queue) -> Option<QueueState>;
     /// The faults and mismatches so far.
     fn events(&self) -> &[Event];
 
@@ -62,12 +52,11 @@ impl MachineState for Simulator {
         self.switch(at, color)
     }
 
-    fn input_queue(&self, at: Coord, queue: Queue) -> Option<QueueState> {
-        self.input_queue(at, queue)
-    }
-
-    fn output_queue(&self, at: Coord, queue: Queue) -> Option<QueueState> {
-        self.output_queue(at, queue)
+    fn queue(&self, at: Coord, direction: Direction, queue: Queue) -> Option<QueueState> {
+        match direction {
+            Direction::In => self.input_queue(at, queue),
+            Direction::Out => self.output_queue(at, queue),
+        }
     }
 
     fn events(&self) -> &[Event] {

@@ -6,7 +6,7 @@ use tungsten_ir::kernel::Direction;
 
 use super::blocking::{Channel, Closed, End};
 use super::state_view::StateView;
-use super::words::{Underline, color_name, count, side, verb, who};
+use super::words::{color_name, count, side, verb, who};
 
 impl StateView<'_> {
     /// Underlines the rule of `channel`, as the PE got it.
@@ -121,11 +121,8 @@ impl StateView<'_> {
             }
             End::Refused(_, port) | End::Unfed(_, port) => {
                 let lack = if let End::Refused(..) = end { "takes nothing from" } else { "sends nothing to" };
-                self.show_lack(
-                    channel.beyond(port),
-                    &format!("{lack} {}", side(port.opposite())),
-                    diagnostic,
-                );
+                let remark = format!("{lack} {}", side(port.opposite()));
+                self.show_lack(channel.beyond(port), &remark, diagnostic);
                 if port != Port::Core {
                     self.show_route(channel, "", diagnostic);
                 }

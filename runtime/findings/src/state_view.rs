@@ -76,8 +76,8 @@ impl<'a> StateView<'a> {
     pub fn color(&self, backlog: &Backlog) -> Option<Color> {
         match backlog.buffer {
             Buffer::Host(_, color) | Buffer::Router(color) => Some(color),
-            Buffer::Input(queue) => Some(self.machine.input_queue(backlog.at, queue)?.color),
-            Buffer::Output(queue) => Some(self.machine.output_queue(backlog.at, queue)?.color),
+            Buffer::Input(queue) => Some(self.machine.queue(backlog.at, Direction::In, queue)?.color),
+            Buffer::Output(queue) => Some(self.machine.queue(backlog.at, Direction::Out, queue)?.color),
         }
     }
 

@@ -50,8 +50,8 @@ pub(super) fn awaited(
     thread: &ThreadState,
 ) -> Option<(Direction, Color)> {
     match thread.waits_for? {
-        Need::Input(queue) => Some((Direction::In, machine.input_queue(at, queue)?.color)),
-        Need::Output(queue) => Some((Direction::Out, machine.output_queue(at, queue)?.color)),
+        Need::Input(queue) => Some((Direction::In, machine.queue(at, Direction::In, queue)?.color)),
+        Need::Output(queue) => Some((Direction::Out, machine.queue(at, Direction::Out, queue)?.color)),
         _ => None,
     }
 }
@@ -61,8 +61,8 @@ pub fn activity(machine: &dyn MachineState, at: Coord, thread: &ThreadState) -> 
     let program = machine.program();
     let fifo = |fifo| program.image(at).map_or("", |image| image.fifos[fifo].name.as_str());
     let (state, done, waits) = match thread.waits_for {
-        Some(Need::Input(queue)) => (machine.input_queue(at, queue), "received", "receive"),
-        Some(Need::Output(queue)) => (machine.output_queue(at, queue), "sent", "send"),
+        Some(Need::Input(queue)) => (machine.queue(at, Direction::In, queue), "received", "receive"),
+        Some(Need::Output(queue)) => (machine.queue(at, Direction::Out, queue), "sent", "send"),
         Some(Need::FifoValue(id)) => return format!("waits for a value in the FIFO `{}`", fifo(id)),
         Some(Need::FifoRoom(id)) => return format!("waits for room in the FIFO `{}`", fifo(id)),
         Some(Need::Threads(_)) => return "waits for its arms to end".into(),
@@ -85,10 +85,8 @@ pub fn activity(machine: &dyn MachineState, at: Coord, thread: &ThreadState) -> 
 }
 
 fn sends_pairs(image: &Image, thread: &ThreadState) -> bool {
-    let (Some(Need::Output(_)), Op::Vector(vector)) = (thread.waits_for, image.code[thread.pc].op) else {
-        return false;
-    };
-    image.vectors[vector].ty.words() == 1 && image.vectors[vector].until.is_none()
+    matches!(thread.waits_for, Some(Need::Output(_)))
+        && image.vector_at(thread.pc).is_some_and(|vector| vector.ty.words() == 1 && vector.until.is_none())
 }
 
 /// A thread at rest.

@@ -76,20 +76,6 @@ pub fn route_span(program: &Program, at: Coord, color: Color) -> Option<&Span> {
     class.route(color).map(|painted| &painted.span).or_else(bank)
 }
 
-/// Underlining that may have nothing to underline.
-pub(super) trait Underline {
-    /// Adds a label, unless there is no span or it has one already.
-    fn underline(&mut self, span: Option<&Span>, message: String);
-}
-
-impl Underline for Diagnostic {
-    fn underline(&mut self, span: Option<&Span>, message: String) {
-        if let Some(span) = span.filter(|&span| self.labels.iter().all(|label| label.span != *span)) {
-            self.labels.push(tungsten_ir::Label { span: span.clone(), message });
-        }
-    }
-}
-
 /// PEs that are reported together.
 #[derive(Clone, Copy, Debug)]
 pub struct PeGroup {

@@ -150,22 +150,22 @@ impl Design {
 
     /// Looks for protocol errors, without running on data. `Ok` is proved or undecided.
     pub fn check_with(&self, options: Options) -> Result<Checked> {
-        let kernels = self.verified_kernels()?;
-        let checked =
-            tungsten_check::check(&self.layout, &kernels, &self.parameters, &self.settings(&options));
-        self.concluded(checked, &options)
+        self.check_placed(&options, None)
     }
 
     /// As [`check_with`](Self::check_with), with a table of who sends how much to whom. The table is
     /// there after a protocol error too.
     pub fn check_with_ledger(&self, options: Options) -> (Result<Checked>, Ledger) {
-        let (kernels, settings) = match self.verified_kernels() {
-            Ok(kernels) => (kernels, self.settings(&options)),
-            Err(error) => return (Err(error), Ledger::default()),
-        };
-        let (checked, ledger) =
-            tungsten_check::check_with_ledger(&self.layout, &kernels, &self.parameters, &settings);
-        (self.concluded(checked, &options), ledger)
+        let mut ledger = Ledger::default();
+        (self.check_placed(&options, Some(&mut ledger)), ledger)
+    }
+
+    fn check_placed(&self, options: &Options, ledger: Option<&mut Ledger>) -> Result<Checked> {
+        let (kernels, settings) = (self.verified_kernels()?, self.settings(options));
+        let mut checked =
+            tungsten_check::check_with_ledger(&self.layout, &kernels, &self.parameters, &settings, ledger);
+        checked.diagnostics.splice(..0, self.graded(Vec::new(), options));
+        unless_rejected(checked)
     }
 
     /// Looks for protocol errors in the run that `sim` would make, which was loaded from this design and has not
@@ -208,11 +208,6 @@ impl Design {
         without_errors(self.broken_rules.clone()).map(|_| self.kernels.iter().collect())
     }
 
-    fn concluded(&self, mut checked: Checked, options: &Options) -> Result<Checked> {
-        checked.diagnostics.splice(..0, self.graded(Vec::new(), options));
-        unless_rejected(checked)
-    }
-
     /// What was noticed in the sources and the parameters, then `found`, each at its chosen level.
     fn graded(&self, found: Vec<Diagnostic>, options: &Options) -> Vec<Diagnostic> {
         let levels = self.levels.then(&options.levels);
@@ -241,7 +236,7 @@ fn refuse_other_languages(path: &Path) -> Result<(), Diagnostic> {
 }
 
 /// Puts errors first, and fails if there are any.
-fn unless_rejected(mut checked: Checked) -> Result<Checked> {
+pub(crate) fn unless_rejected(mut checked: Checked) -> Result<Checked> {
     checked.diagnostics.sort_by_key(|diagnostic| diagnostic.level);
     Ok(Checked { diagnostics: without_errors(checked.diagnostics)?, ..checked })
 }

@@ -59,7 +59,7 @@ impl Placed {
     /// Lists and maps only what the PE in column `x` and row `y` runs.
     pub fn at(self, (x, y): (u16, u16)) -> Result<Self> {
         let at = Coord::new(x, y);
-        let image = self.program.class(at).and_then(|class| class.image());
+        let image = self.program.image_id(at);
         let missing = || Diagnostic::error(Code::HostAccess, format!("no kernel runs at {at}"));
         Ok(Self { chosen: vec![image.ok_or_else(missing)?], ..self })
     }

@@ -10,7 +10,7 @@ use tungsten_syntax::extensions::{self, Recorded};
 use tungsten_syntax::format::Language;
 use tungsten_syntax::{Files, Loader, Text};
 
-use crate::design::without_errors;
+use crate::design::unless_rejected;
 use crate::{Options, Result};
 
 /// Checks a `.w` file on its own: its syntax and types, and with values for its parameters also what
@@ -32,8 +32,7 @@ pub fn check_kernel(
         }
         found.extend(tungsten_check::lone_kernel(&kernel, parameters, options.arch));
     }
-    let checked = Checked::from_findings(found, &options.levels);
-    Ok(Checked { diagnostics: without_errors(checked.diagnostics)?, ..checked })
+    unless_rejected(Checked::from_findings(found, &options.levels))
 }
 
 /// Parses a kernel, and names it after its file.

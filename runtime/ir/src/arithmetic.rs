@@ -34,6 +34,12 @@ pub fn wrap(ty: Scalar, bits: u64) -> u64 {
     bits & (u64::MAX >> (64 - ty.bits()))
 }
 
+/// The number that is left when `value` is cut to the integer type `ty`.
+#[inline(always)]
+pub fn cut(ty: Scalar, value: i128) -> i128 {
+    if ty == Scalar::Xp { (value as i16).into() } else { wrap(ty, value as u64).into() }
+}
+
 /// The number that an integer's bits stand for. A `u64` above `i64::MAX` comes out negative.
 #[inline(always)]
 pub fn to_integer(ty: Scalar, bits: u64) -> i64 {

@@ -211,6 +211,13 @@ impl Diagnostic {
         self
     }
 
+    /// Underlines `span`, unless there is none or it has a label already.
+    pub fn underline(&mut self, span: Option<&Span>, message: impl Into<String>) {
+        if let Some(span) = span.filter(|&span| self.labels.iter().all(|label| label.span != *span)) {
+            self.labels.push(Label { span: span.clone(), message: message.into() });
+        }
+    }
+
     /// Adds a fact.
     #[must_use]
     pub fn note(mut self, note: impl Into<String>) -> Self {

@@ -34,7 +34,7 @@ impl fmt::Display for Coord {
 }
 
 /// One of a router's five ports, in the order of the route registers' bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Port {
     /// `L`: towards smaller x, west.
     Left,
@@ -45,6 +45,7 @@ pub enum Port {
     /// `D`: towards smaller y, which pictures draw below.
     Down,
     /// `C`: the PE's own core.
+    #[default]
     Core,
 }
 
@@ -176,7 +177,7 @@ impl fmt::Display for Ports {
 }
 
 /// One of the virtual channels that share every link.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Color(pub u8);
 
 impl Color {

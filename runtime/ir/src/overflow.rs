@@ -9,6 +9,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::arithmetic::cut;
 use crate::effects::Effect;
 use crate::eval::Constants;
 use crate::kernel::{
@@ -315,9 +316,8 @@ impl Lint<'_> {
         let message = format!("the constant {value} does not fit in `{}`", expr.ty);
         let warning =
             Diagnostic::warning(Code::Overflow, message).label(&expr.span, format!("this becomes {kept}"));
-        self.warnings.push(
-            warning.help(format!("use a wider type, or cast it with `({})` if that is meant", expr.ty)),
-        );
+        let help = format!("use a wider type, or cast it with `({})` if that is meant", expr.ty);
+        self.warnings.push(warning.help(help));
     }
 
     /// The value in a scalar, or in a table of one dimension that nothing writes.
@@ -398,10 +398,6 @@ fn forget(node: Node, rounds: &mut [Round]) {
 
 fn use_by(op: BinaryOp) -> Use {
     if op.is_bitwise() { Use::Bits } else { Use::Value }
-}
-
-fn cut(ty: Scalar, value: i128) -> i128 {
-    if ty == Scalar::Xp { (value as i16).into() } else { arithmetic::wrap(ty, value as u64).into() }
 }
 
 /// Whether the constant `written`, with this `value`, keeps its meaning as a `ty`.

@@ -221,7 +221,7 @@ impl Fabric {
     /// The cycle in which a PE last finished a batch. Its own timer says how long ago that was.
     fn stamp(&self, at: Coord) -> Option<u64> {
         let simulator = self.sim.simulator();
-        let image = self.sim.program().class(at)?.image()?;
+        let image = self.sim.program().image_id(at)?;
         let stamp = u32::from_le_bytes(*simulator.memory(at)[self.stamps[image]..].first_chunk()?);
         let [low, high] = [0, 1].map(|word| u32::from(simulator.register(at, TIMER + word)));
         self.now.checked_sub((high << 16 | low).wrapping_sub(stamp).into())

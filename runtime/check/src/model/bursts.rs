@@ -4,7 +4,7 @@
 //! send to its receives holds only wavelets that are alike, sending one more and receiving one leaves every buffer as it
 //! was. So any number of them can pass by counting alone, however little the buffers hold.
 
-use tungsten_compile::bytecode::{Op, Operand, Queue, Vector};
+use tungsten_compile::bytecode::{Operand, Queue, Vector};
 use tungsten_sim::Kind;
 use tungsten_sim::state::{Buffer, Need};
 
@@ -168,11 +168,8 @@ impl<'a> Model<'a> {
                 if let Operand::Queue(onward) = taker.vector.to {
                     let own = self.state.threads[taker.cx.thread].knowledge;
                     let knowledge = self.knowledge.union(own, token.knowledge);
-                    pending.push((
-                        pe,
-                        Buffer::Output(onward),
-                        Token { knowledge, ..sent_by(taker.vector).0 },
-                    ));
+                    let sent = Token { knowledge, ..sent_by(taker.vector).0 };
+                    pending.push((pe, Buffer::Output(onward), sent));
                 }
                 takers.push(taker);
                 continue;
@@ -209,8 +206,7 @@ impl<'a> Model<'a> {
     fn taker(&mut self, pe: Pe, queue: Queue, token: Token) -> Option<Taker<'a>> {
         let (image, slice) = self.wiring.plan(pe).code?;
         let (id, pc, vector) = self.threads_of(pe).find_map(|(id, thread)| {
-            let Op::Vector(vector) = image.code[thread.pc].op else { return None };
-            let vector = &image.vectors[vector];
+            let vector = image.vector_at(thread.pc)?;
             let mut inputs = vector.sources.iter().filter(|source| !is_in_memory(source));
             let is_moving =
                 matches!(thread.status, Status::Ready | Status::Waiting(Need::Input(_) | Need::Output(_)));

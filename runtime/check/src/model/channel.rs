@@ -1,7 +1,7 @@
 //! Buffers, and the symbolic wavelets in them.
 
 use tungsten_ir::fabric::{Color, Port, Ports};
-use tungsten_ir::{Id, Table, id};
+use tungsten_ir::{Table, id};
 use tungsten_sim::{Kind, Wavelet};
 
 use super::knowledge::Knowledge;
@@ -69,8 +69,8 @@ pub(super) struct Runs {
     free: Option<RunId>,
 }
 
-/// A queue of a core, a router's buffer for one color, or a host port.
-#[derive(Clone, Copy)]
+/// A queue of a core, a router's buffer for one color, or a host port. The default is empty.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Channel {
     pub ends: Option<(RunId, RunId)>,
     pub len: u8,
@@ -102,28 +102,6 @@ pub(super) struct Channel {
 }
 
 impl Channel {
-    pub fn empty() -> Channel {
-        Channel {
-            ends: None,
-            len: 0,
-            halves: 0,
-            is_half_taken: false,
-            wavelets: 0,
-            lone_halves: 0,
-            color: Color(0),
-            register: 0,
-            route: RouteId::new(0),
-            is_flooded: false,
-            served: Ports::NONE,
-            deferred: Ports::NONE,
-            heading: Port::Core,
-            remaining: 0,
-            owner: None,
-            is_awaited: false,
-            is_scheduled: false,
-        }
-    }
-
     /// Counts `count` of `token` as having entered an output queue.
     pub fn tally(&mut self, token: Token, count: u32) {
         self.wavelets = self.wavelets.saturating_add(count);

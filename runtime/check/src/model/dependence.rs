@@ -181,13 +181,8 @@ impl Model<'_> {
             Actor::Move(pe, buffer, port) => {
                 let id = self.wiring.queue(pe, buffer);
                 let Some((token, _)) = self.oldest(buffer, id) else { return };
-                return actors.extend(self.rivals_of_move(
-                    pe,
-                    buffer,
-                    id,
-                    port,
-                    self.target(pe, buffer, id, port, token).0,
-                ));
+                let (target, _) = self.target(pe, buffer, id, port, token);
+                return actors.extend(self.rivals_of_move(pe, buffer, id, port, target));
             }
         };
         let rivals = self.rival_threads(pe, id, claim.with_threads);
@@ -230,12 +225,10 @@ impl Model<'_> {
             _ if needs_pipeline && holder.is_some_and(&is_preferred) => actors.extend(holder),
             Need::Pipeline if holder.is_some() => actors.extend(holder),
             Need::Pipeline | Need::Signal => self.add_threads(pe, actors, |_| true),
-            Need::Input(queue) => self.add_feeders(
-                pe,
-                Buffer::Input(queue),
-                self.wiring.queue(pe, Buffer::Input(queue)),
-                actors,
-            ),
+            Need::Input(queue) => {
+                let buffer = Buffer::Input(queue);
+                self.add_feeders(pe, buffer, self.wiring.queue(pe, buffer), actors);
+            }
             Need::Output(queue) => actors.push(Actor::Move(pe, Buffer::Output(queue), Port::Core)),
             Need::FifoValue(fifo) => {
                 self.add_threads(pe, actors, |future| future.uses(Resource::FifoBack(fifo)))
@@ -249,12 +242,8 @@ impl Model<'_> {
                 actors.extend(arms().find(|&arm| is_preferred(arm)).or(arms().next()));
             }
             Need::Teardown => {
-                actors.extend(
-                    self.wiring
-                        .torn_colors
-                        .iter()
-                        .map(|color| Actor::Move(pe, Buffer::Router(color), Port::Core)),
-                );
+                let buffers = self.wiring.torn_colors.iter().map(Buffer::Router);
+                actors.extend(buffers.map(|buffer| Actor::Move(pe, buffer, Port::Core)));
             }
         }
     }
@@ -324,11 +313,9 @@ impl Model<'_> {
 
     /// The contested actors that no other can precede in a conflict.
     pub fn forced(&mut self) -> Vec<Actor> {
-        let contested: Vec<Actor> = self.state.contested.keys().copied().collect();
-        contested
-            .into_iter()
-            .filter(|&actor| !self.is_exhausted() && self.stubborn_set(actor, 2).len() == 1)
-            .collect()
+        let mut forced: Vec<Actor> = self.state.contested.keys().copied().collect();
+        forced.retain(|&actor| !self.is_exhausted() && self.stubborn_set(actor, 2).len() == 1);
+        forced
     }
 
     /// The threads that wait for something that a finished program would not, and the buffers that are not empty.

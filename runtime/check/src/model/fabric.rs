@@ -43,7 +43,8 @@ pub(super) struct FilterState {
 }
 
 impl FilterState {
-    pub fn new(filter: Filter, start: u32) -> Self {
+    pub fn new(filter: Filter) -> Self {
+        let start = if let Filter::Counter { start, .. } = filter { start } else { 0 };
         FilterState { filter, count: 2 * u64::from(start), held: None }
     }
 
@@ -122,22 +123,16 @@ impl Model<'_> {
             Buffer::Router(_) => Ports::NONE.with(channel.heading),
             Buffer::Host(..) | Buffer::Output(_) | Buffer::Input(_) => Ports::NONE,
         };
-        let wanted = if wanted.is_empty() && channel.served.is_empty() {
-            Ports::NONE.with(Port::Core)
-        } else {
-            wanted
-        };
+        let is_dropped = wanted.is_empty() && channel.served.is_empty();
+        let wanted = if is_dropped { Ports::NONE.with(Port::Core) } else { wanted };
         Ports::from_bits(wanted.bits() & !channel.served.bits())
     }
 
     fn outputs(&self, id: ChannelId, token: Token) -> Ports {
         let switch = self.switch(id);
         let outputs = switch.position(switch.output).outputs;
-        if matches!(token.kind, Kind::Control) && token.wavelet().skips_core() {
-            outputs.without(Port::Core)
-        } else {
-            outputs
-        }
+        let skips_core = matches!(token.kind, Kind::Control) && token.wavelet().skips_core();
+        if skips_core { outputs.without(Port::Core) } else { outputs }
     }
 
     /// Where `token` goes when it leaves a buffer by `port`, and the port by which it enters there.
@@ -356,12 +351,8 @@ impl Model<'_> {
             Some(_) => return true,
             None if !self.state.channels[id].deferred.is_empty() => {}
             None => {
-                _ = self.suspend::<()>(
-                    Actor::Move(pe, Buffer::Router(color), Port::Core),
-                    id,
-                    "the header of a message",
-                    token,
-                )
+                let actor = Actor::Move(pe, Buffer::Router(color), Port::Core);
+                self.suspend::<()>(actor, id, "the header of a message", token);
             }
         }
         false

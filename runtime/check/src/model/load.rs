@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use tungsten_compile::Program;
 use tungsten_compile::bytecode::{Slot, ThreadId};
-use tungsten_compile::image::{Filter, Image, Shape, Symbol};
+use tungsten_compile::image::{Image, Shape, Symbol};
 use tungsten_compile::program::{ClassId, ImageId};
 use tungsten_ir::Table;
 use tungsten_ir::fabric::{Color, Coord, Route};
@@ -74,7 +74,7 @@ pub(crate) fn representatives(program: &Program) -> impl Iterator<Item = (Coord,
     let mut is_seen: Table<ClassId, bool> = program.classes.ids().map(|_| false).collect();
     let pes = program.bounds.coords().zip(&program.tiles);
     let firsts = pes.filter(move |&(_, &class)| !std::mem::replace(&mut is_seen[class], true));
-    firsts.filter_map(|(at, &class)| Some((at, program.classes[class].code.as_ref()?.image)))
+    firsts.filter_map(|(at, &class)| Some((at, program.classes[class].image()?)))
 }
 
 impl<'a> Model<'a> {
@@ -115,17 +115,17 @@ impl<'a> Model<'a> {
             state,
         };
         let mut at_load = |plan: &Plan, buffer| {
-            let Buffer::Router(color) = buffer else { return Channel::empty() };
+            let Buffer::Router(color) = buffer else { return Channel::default() };
             let painted = plan.class.route(color).map(|painted| &painted.route);
             let route = model.routes.id(RouteState::painted(color, painted.unwrap_or(&Route::default())));
-            Channel { color, route, ..Channel::empty() }
+            Channel { color, route, ..Channel::default() }
         };
         let of_plan = |plan: &Plan| plan.buffers.iter().map(|&buffer| at_load(plan, buffer)).collect();
         let by_class: Table<ClassId, Vec<Channel>> = wiring.plans.values().map(of_plan).collect();
         let mut channels = Vec::with_capacity(channels);
         wiring.places.values().for_each(|place| channels.extend_from_slice(&by_class[place.class]));
         let fed = wiring.inputs.feeds.iter();
-        channels.extend(fed.map(|(port, _)| Channel { color: port.color, ..Channel::empty() }));
+        channels.extend(fed.map(|(port, _)| Channel { color: port.color, ..Channel::default() }));
         model.state.channels = channels.into();
         for pe in wiring.places.ids() {
             model.load_pe(pe, initial);
@@ -151,10 +151,7 @@ impl<'a> Model<'a> {
             let id = wiring.queue(pe, Buffer::Input(input.queue));
             let channel = &mut self.state.channels[id];
             (channel.color, channel.register) = (input.color, input.color.0.into());
-            let start = |filter| if let Filter::Counter { start, .. } = filter { start } else { 0 };
-            self.state
-                .filters
-                .extend(input.filter.map(|filter| (id, FilterState::new(filter, start(filter)))));
+            self.state.filters.extend(input.filter.map(|filter| (id, FilterState::new(filter))));
         }
 
         let first = self.state.words.len();

@@ -182,11 +182,8 @@ impl Model<'_> {
     }
 
     pub(super) fn obstacle(&self, role: &'static str, value: Value) -> Stall {
-        let history = if let Value::Term(term) = value {
-            Some(Rc::clone(self.state.terms.history(term)))
-        } else {
-            None
-        };
+        let term = if let Value::Term(term) = value { Some(term) } else { None };
+        let history = term.map(|term| Rc::clone(self.state.terms.history(term)));
         Stall::Suspend(Obstacle { role, history })
     }
 
@@ -241,10 +238,8 @@ impl Model<'_> {
                 || step.claim.writes_router() && step.communicates
                 || step.may_be_moved && step.guards_transfer =>
             {
-                return Ok(Address::Known(address(
-                    self.number(base, "an address")?,
-                    self.number(index, "a subscript")?,
-                )));
+                let base = self.number(base, "an address")?;
+                return Ok(Address::Known(address(base, self.number(index, "a subscript")?)));
             }
             _ => return Ok(Address::Among(step.clobbers.clone())),
         };
@@ -341,10 +336,8 @@ impl Model<'_> {
     ) -> Result<(), Stall> {
         let (&Address::Known(first), true) = (address, cx.image.reconfigures) else { return Ok(()) };
         for (&word, offset) in bits.iter().zip(0..words as u16) {
-            if self
-                .register(first.wrapping_add(offset))
-                .is_some_and(|one| self.configured(cx.pe, one).is_some())
-            {
+            let register = self.register(first.wrapping_add(offset));
+            if register.is_some_and(|one| self.configured(cx.pe, one).is_some()) {
                 let value = self.state.terms.value(&[word, Word::ZERO, Word::ZERO, Word::ZERO], Scalar::U16);
                 self.number(value, "a route or a queue's color")?;
             }

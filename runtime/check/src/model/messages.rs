@@ -44,18 +44,14 @@ impl<'a> Model<'a> {
             let wiring = self.wiring;
             let is_sender = |actor: &Actor| {
                 let &Actor::Thread(pe, _) = actor else { return false };
-                wiring
-                    .plan(pe)
-                    .outputs()
-                    .any(|queue| partial.contains_key(&Actor::Move(pe, Buffer::Output(queue), Port::Core)))
+                let mut outputs = wiring.plan(pe).outputs().map(Buffer::Output);
+                outputs.any(|buffer| partial.contains_key(&Actor::Move(pe, buffer, Port::Core)))
             };
             while self.state.sending.is_empty() && !self.is_exhausted() {
-                let (going, others) =
-                    self.state.paused.iter().partition::<Vec<Actor>, _>(|actor| is_sender(actor));
+                let going: Vec<Actor> = self.state.paused.extract_if(.., |actor| is_sender(actor)).collect();
                 if going.is_empty() {
                     break;
                 }
-                self.state.paused = others;
                 going.into_iter().for_each(|actor| self.release(actor));
                 self.settle();
             }
@@ -81,10 +77,8 @@ impl<'a> Model<'a> {
         let Actor::Move(pe, buffer, _) = sender else { return Err(Refuted) };
         let (id, plan) = (self.wiring.queue(pe, buffer), self.wiring.plan(pe));
         let color = self.color(id);
-        let bank = plan
-            .bank(color)
-            .filter(|bank| bank.color(Port::Core) == color && !plan.is_volatile)
-            .ok_or(Refuted)?;
+        let bank = plan.bank(color).filter(|bank| bank.color(Port::Core) == color && !plan.is_volatile);
+        let bank = bank.ok_or(Refuted)?;
         while let Some((token, _)) = self.oldest(buffer, id) {
             let is_in_turn = self.state.barrier.is_none_or(|barrier| barrier == token.knowledge);
             if !is_in_turn

@@ -207,12 +207,8 @@ impl State {
 
     /// Every actor that waits for the search.
     pub fn deferred(&self) -> impl Iterator<Item = Actor> {
-        self.paused
-            .iter()
-            .chain(self.asking.keys())
-            .chain(&self.sending)
-            .chain(self.contested.keys())
-            .copied()
+        let State { paused, asking, sending, contested, .. } = self;
+        paused.iter().chain(asking.keys()).chain(sending).chain(contested.keys()).copied()
     }
 }
 
@@ -329,12 +325,8 @@ impl<'a> Model<'a> {
     /// Decides that the term of `question` lies in `range`. Returns whether it can.
     pub fn answer(&mut self, asker: Actor, question: Question, range: Interval) -> bool {
         self.state.answered.insert(asker);
-        let asker = self.position(asker);
-        self.conditions.push(Condition {
-            history: Rc::clone(self.state.terms.history(question.term)),
-            range,
-            asker,
-        });
+        let history = Rc::clone(self.state.terms.history(question.term));
+        self.conditions.push(Condition { history, range, asker: self.position(asker) });
         self.steps += self.state.terms.len() as u64 / 4;
         if let Err(Infeasible) = self.state.terms.narrow(question.term, range) {
             return false;
@@ -395,14 +387,8 @@ impl<'a> Model<'a> {
 
     fn context(&self, pe: Pe, id: ThreadId) -> Context<'a> {
         let (image, slice) = self.wiring.plan(pe).code.expect("only a PE with code has threads");
-        Context {
-            pe,
-            id,
-            thread: self.thread_index(pe, id),
-            words: self.wiring.places[pe].words,
-            image,
-            slice,
-        }
+        let words = self.wiring.places[pe].words;
+        Context { pe, id, thread: self.thread_index(pe, id), words, image, slice }
     }
 
     fn reset_term_limit(&mut self) {

@@ -7,8 +7,7 @@ use tungsten_sim::{Header, Kind};
 
 use super::channel::{ChannelId, Token};
 use super::knowledge::Knowledge;
-use super::terms::NO_OPERAND;
-use super::value::{Bits, Function, Value, Word};
+use super::value::{Bits, Value, Word};
 use super::{Context, Messages, Model, Pe, Stall};
 use crate::slice::Mode;
 
@@ -71,7 +70,7 @@ impl Model<'_> {
     pub(super) fn wrapped(&mut self, bits: Bits, ty: Scalar) -> Bits {
         let Scalar::Bits(_) = ty else { return bits };
         let value = self.state.terms.value(&bits, ty);
-        let value = self.state.terms.apply(Function::Extract(ty, 0), ty, [value, NO_OPERAND, NO_OPERAND]);
+        let value = self.state.terms.extract(value, ty, 0, ty);
         self.state.terms.bits(value, ty)
     }
 

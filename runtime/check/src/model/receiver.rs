@@ -39,6 +39,7 @@ impl Test {
 }
 
 /// What the messages have done with one stored word.
+#[derive(Default)]
 struct Usage {
     sender: Pe,
     is_common: bool,
@@ -50,6 +51,12 @@ struct Usage {
     rises: bool,
     falls: bool,
     tests: Vec<Test>,
+}
+
+impl Usage {
+    fn is_counted(&self) -> bool {
+        self.rises || self.falls
+    }
 }
 
 /// How one message ended.
@@ -121,35 +128,22 @@ impl<'a> Receiver<'a> {
     }
 
     fn position(&self, slot: Slot) -> Option<u32> {
-        if let Home::Stored(position) = self.cx.slice.homes[usize::from(slot.0)] {
-            Some(position.into())
-        } else {
-            None
-        }
+        let Home::Stored(position) = self.cx.slice.homes[usize::from(slot.0)] else { return None };
+        Some(position.into())
     }
 
     fn usage(&mut self, position: u32, sender: Pe, initial: Word) -> &mut Usage {
-        let usage = self.usages.entry(position).or_insert(Usage {
-            sender,
-            is_common: false,
-            initial,
-            is_read: false,
-            is_overwritten: false,
-            rises: false,
-            falls: false,
-            tests: Vec::new(),
-        });
+        let usage = self.usages.entry(position).or_insert(Usage { sender, initial, ..Usage::default() });
         usage.is_common |= usage.sender != sender;
         usage
     }
 }
 
 /// What one instruction does with words that its message has not written itself.
-#[derive(Default)]
 struct Counting {
     /// The word that it adds a known amount to, and the sign of that.
     step: Option<(u32, i16)>,
-    tests: Vec<(u32, Test)>,
+    test: Option<(u32, Test)>,
 }
 
 impl<'a> Model<'a> {
@@ -179,15 +173,14 @@ impl<'a> Model<'a> {
                 break;
             }
             let counting = self.counting(receiver, pc, &own);
-            let before: Vec<_> =
-                counting.step.iter().map(|&(position, _)| self.stored(&cx, position)).collect();
+            let before = counting.step.map(|(position, _)| self.stored(&cx, position));
             self.journal = Some(Journal { is_blind: !cx.slice.steps[pc].is_relevant, ..Journal::default() });
             let result = self.step(&cx);
             let journal = self.journal.take().unwrap_or_default();
 
             let is_counter = |position: u32| {
                 counting.step.is_some_and(|step| step.0 == position)
-                    || counting.tests.iter().any(|test| test.0 == position)
+                    || counting.test.is_some_and(|test| test.0 == position)
             };
             for &position in
                 journal.reads.iter().filter(|&&position| !own.contains(&position) && !is_counter(position))
@@ -209,7 +202,7 @@ impl<'a> Model<'a> {
                 }
             }
             let is_drained = self.state.channels[id].len == 0;
-            self.record(receiver, (sender, &mut ending), (pc, counting, before.first().copied()), is_drained);
+            self.record(receiver, (sender, &mut ending), (pc, counting, before), is_drained);
         }
         receiver.endings.insert(sender, ending);
         if self.state.channels[id].len > 0 && !self.is_exhausted() { Err(Refuted) } else { Ok(()) }
@@ -219,11 +212,15 @@ impl<'a> Model<'a> {
         self.state.words[cx.words + position as usize]
     }
 
+    fn known(&self, word: Word) -> Option<u16> {
+        self.state.terms.refined(word).known()
+    }
+
     /// Finds the counters of the instruction at `pc`, which is about to run. `own` is what its message has written.
     fn counting(&self, receiver: &Receiver, pc: Pc, own: &BTreeSet<u32>) -> Counting {
         let (cx, step) = (&receiver.cx, &receiver.cx.slice.steps[pc]);
         let known = |slot: Slot| match receiver.position(slot) {
-            Some(position) => self.state.terms.refined(self.stored(cx, position)).known(),
+            Some(position) => self.known(self.stored(cx, position)),
             None => (cx.slice.homes[usize::from(slot.0)] == Home::Constant)
                 .then(|| cx.image.memory[usize::from(slot.0)]),
         };
@@ -237,7 +234,7 @@ impl<'a> Model<'a> {
             Some((found(counter)?, Test { pc, op, ty, bound: bound?, is_counter_first }))
         };
         let is_narrow = |ty| matches!(ty, Scalar::Xp | Scalar::U16);
-        let (step, tests) = match cx.image.code[pc].op {
+        let (step, test) = match cx.image.code[pc].op {
             _ if !step.is_relevant => (None, None),
             Op::Binary { op: op @ (BinaryOp::Add | BinaryOp::Subtract), ty, to, a, b }
                 if is_narrow(ty) && to == a && a != b =>
@@ -251,16 +248,11 @@ impl<'a> Model<'a> {
             ),
             // Of two words that could be the counter, it is the one that messages have changed.
             Op::Branch { op, ty, a, b, .. } if is_narrow(ty) => {
-                let has_counted = |slot| {
-                    found(slot)
-                        .and_then(|at| receiver.usages.get(&at))
-                        .is_some_and(|one| one.rises || one.falls)
-                };
-                let is_first = found(a).is_some() && !has_counted(b);
-                (
-                    None,
-                    if is_first { test(a, op, ty, fixed(b), true) } else { test(b, op, ty, fixed(a), false) },
-                )
+                let usage = found(b).and_then(|at| receiver.usages.get(&at));
+                match found(a).is_some() && !usage.is_some_and(Usage::is_counted) {
+                    true => (None, test(a, op, ty, fixed(b), true)),
+                    false => (None, test(b, op, ty, fixed(a), false)),
+                }
             }
             Op::Load { element, .. } | Op::Store { element, .. }
                 if step.mode != Mode::Symbolic && element.len != UNCHECKED =>
@@ -269,7 +261,7 @@ impl<'a> Model<'a> {
             }
             _ => (None, None),
         };
-        Counting { step, tests: Vec::from_iter(tests) }
+        Counting { step, test }
     }
 
     /// Notes what an instruction that has run did with counters.
@@ -287,13 +279,13 @@ impl<'a> Model<'a> {
         ending.is_irregular |= ending.test.is_some() && !is_plain;
         if let Some(((position, sign), before)) = counting.step.zip(before) {
             let usage = receiver.usage(position, sender, before);
-            if !usage.rises && !usage.falls {
+            if !usage.is_counted() {
                 usage.initial = before;
             }
             (usage.rises, usage.falls) = (usage.rises || sign > 0, usage.falls || sign < 0);
             // A counter that wraps passes values outside the range of its ends.
-            let [before, after] = [before, self.stored(&cx, position)]
-                .map(|word| self.state.terms.refined(word).known().map(|bits| bits as i16));
+            let [before, after] =
+                [before, self.stored(&cx, position)].map(|word| self.known(word).map(u16::cast_signed));
             usage.is_read |=
                 before.zip(after).is_none_or(|(before, after)| after.cmp(&before) != sign.cmp(&0));
             if sign != 0 {
@@ -302,7 +294,7 @@ impl<'a> Model<'a> {
                 ending.written_after.clear();
             }
         }
-        for (position, test) in counting.tests {
+        if let Some((position, test)) = counting.test {
             let usage = receiver.usage(position, sender, self.stored(&cx, position));
             if !usage.tests.contains(&test) {
                 usage.tests.push(test);
@@ -340,17 +332,15 @@ impl<'a> Model<'a> {
         let mut is_back = (thread.pc, thread.done) == receiver.head;
         let mut unknown: BTreeSet<u32> = BTreeSet::new();
         for (&position, usage) in receiver.usages.iter().filter(|(_, usage)| usage.is_common) {
-            let is_counted = usage.rises || usage.falls;
-            if usage.is_overwritten && (usage.is_read || is_counted || !usage.tests.is_empty())
-                || is_counted && usage.is_read
+            if usage.is_overwritten && (usage.is_read || usage.is_counted() || !usage.tests.is_empty())
+                || usage.is_counted() && usage.is_read
             {
                 return Err(Refuted);
             }
             unknown.extend(usage.is_overwritten.then_some(position));
         }
-        for (&position, usage) in receiver.usages.iter().filter(|(_, usage)| usage.rises || usage.falls) {
-            let ends = [usage.initial, self.stored(&cx, position)]
-                .map(|word| self.state.terms.refined(word).known());
+        for (&position, usage) in receiver.usages.iter().filter(|(_, usage)| usage.is_counted()) {
+            let ends = [usage.initial, self.stored(&cx, position)].map(|word| self.known(word));
             let ([Some(first), Some(last)], true) = (ends, usage.is_common && !usage.tests.is_empty()) else {
                 continue;
             };

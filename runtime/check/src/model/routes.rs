@@ -12,6 +12,7 @@ use super::{Model, Pe};
 
 id! {
     /// A [`RouteState`].
+    #[derive(Default)]
     pub(super) RouteId;
 }
 

@@ -1,12 +1,13 @@
 //! The model's state in the machine's own terms, for [`tungsten_findings`] to explain.
 
 use tungsten_compile::Program;
-use tungsten_compile::bytecode::{Op, Queue, Slot, ThreadId};
+use tungsten_compile::bytecode::{Queue, Slot, ThreadId};
 use tungsten_findings::MachineState;
 use tungsten_ir::fabric::{Color, Coord, Port, Ports, Position, Route};
-use tungsten_ir::kernel::Scalar;
+use tungsten_ir::kernel::{Direction, Scalar};
 use tungsten_sim::state::{Backlog, Buffer, Event, QueueState, SwitchState, ThreadState};
 
+use super::channel::{Channel, Run};
 use super::value::Value;
 use super::{Actor, Context, Model, Status};
 use crate::slice::Home;
@@ -37,16 +38,9 @@ impl Model<'_> {
                 self.state.terms.range(value, Scalar::Xp).least.max(0) as u32
             }
         };
-        let vector = if let Op::Vector(vector) = cx.image.code[thread.pc].op {
-            Some(&cx.image.vectors[vector])
-        } else {
-            None
-        };
-        let progress = vector.map(|vector| {
-            (
-                thread.done,
-                (!vector.endless).then(|| vector.lengths.iter().map(length).fold(1, u32::saturating_mul)),
-            )
+        let progress = cx.image.vector_at(thread.pc).map(|vector| {
+            let total = vector.lengths.iter().map(length).fold(1, u32::saturating_mul);
+            (thread.done, (!vector.endless).then_some(total))
         });
         let waits_for = if let Status::Waiting(need) = thread.status { Some(need) } else { None };
         ThreadState { thread: cx.id, pc: thread.pc, waits_for, progress }
@@ -57,16 +51,6 @@ impl Snapshot<'_> {
     fn is_running(&self, actor: Actor) -> bool {
         self.running_since.is_some_and(|since| self.model.has_moved(actor, since))
     }
-
-    fn queue(&self, at: Coord, buffer: Buffer) -> Option<QueueState> {
-        let id = self.model.wiring.channel(self.model.wiring.pe(at)?, buffer)?;
-        let channel = &self.model.state.channels[id];
-        Some(QueueState {
-            color: self.model.color(id),
-            wavelets: channel.wavelets.into(),
-            lone_halves: channel.lone_halves,
-        })
-    }
 }
 
 impl MachineState for Snapshot<'_> {
@@ -75,31 +59,22 @@ impl MachineState for Snapshot<'_> {
     }
 
     fn threads(&self, at: Coord) -> Vec<ThreadState> {
-        let Some(pe) = self.model.wiring.pe(at) else { return Vec::new() };
-        self.model
-            .threads_of(pe)
-            .map(|(id, _)| self.model.thread_state(&self.model.context(pe, id)))
-            .collect()
+        let model = self.model;
+        let Some(pe) = model.wiring.pe(at) else { return Vec::new() };
+        model.threads_of(pe).map(|(id, _)| model.thread_state(&model.context(pe, id))).collect()
     }
 
     fn backlogs(&self) -> Vec<Backlog> {
         let (model, wiring) = (self.model, self.model.wiring);
         let backlog = |((pe, buffer), id)| {
             let ((token, _), channel) = (model.oldest(buffer, id)?, &model.state.channels[id]);
+            let unrolled = |run: &Run| std::iter::repeat_n(run.token.wavelet(), run.count as usize);
             let wavelets = match buffer {
                 Buffer::Host(..) => wiring.fed(id)[channel.wavelets as usize..].to_vec(),
-                _ => model
-                    .state
-                    .runs
-                    .of(channel)
-                    .flat_map(|run| std::iter::repeat_n(run.token.wavelet(), run.count as usize))
-                    .collect(),
+                _ => model.state.runs.of(channel).flat_map(unrolled).collect(),
             };
-            let pending = if let Buffer::Router(_) = buffer {
-                model.pending(pe, buffer, id, token)
-            } else {
-                Ports::NONE
-            };
+            let is_router = matches!(buffer, Buffer::Router(_));
+            let pending = if is_router { model.pending(pe, buffer, id, token) } else { Ports::NONE };
             let is_left = !self.is_running(Actor::Move(pe, buffer, Port::Core));
             is_left.then_some(Backlog { at: wiring.coord(pe), buffer, wavelets, pending })
         };
@@ -119,20 +94,15 @@ impl MachineState for Snapshot<'_> {
             (switch.positions[..switch.count().into()].to_vec(), painted.map_or(0, |one| one.route.start));
         let is_blank = painted.is_none() && !torn_down && positions == [Position::default()];
         let route = Route { positions, start, pop: switch.pop, ring: switch.ring };
-        (!is_blank).then_some(SwitchState {
-            route,
-            input: switch.input.position,
-            output: switch.output.position,
-            torn_down,
-        })
+        let (input, output) = (switch.input.position, switch.output.position);
+        (!is_blank).then_some(SwitchState { route, input, output, torn_down })
     }
 
-    fn input_queue(&self, at: Coord, queue: Queue) -> Option<QueueState> {
-        self.queue(at, Buffer::Input(queue))
-    }
-
-    fn output_queue(&self, at: Coord, queue: Queue) -> Option<QueueState> {
-        self.queue(at, Buffer::Output(queue))
+    fn queue(&self, at: Coord, direction: Direction, queue: Queue) -> Option<QueueState> {
+        let buffer = if direction == Direction::In { Buffer::Input(queue) } else { Buffer::Output(queue) };
+        let id = self.model.wiring.channel(self.model.wiring.pe(at)?, buffer)?;
+        let Channel { color, wavelets, lone_halves, .. } = self.model.state.channels[id];
+        Some(QueueState { color, wavelets: wavelets.into(), lone_halves })
     }
 
     fn events(&self) -> &[Event] {

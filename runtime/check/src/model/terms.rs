@@ -211,13 +211,11 @@ impl Terms {
                 }
                 _ => term,
             };
-            let (from, whole) = (self.table[term].ty, Value::Term(term));
-            let function = Function::Extract(from, first as u8);
-            return if (from, first) == (ty, 0) {
-                self.settled(term)
-            } else {
-                self.apply(function, ty, [whole, NO_OPERAND, NO_OPERAND])
-            };
+            let from = self.table[term].ty;
+            if (from, first) == (ty, 0) {
+                return self.settled(term);
+            }
+            return self.extract(Value::Term(term), from, first as u8, ty);
         }
         let (low, high) = words.split_at(words.len() / 2);
         let (half, whole) =
@@ -226,11 +224,12 @@ impl Terms {
             self.value(&std::array::from_fn(|index| words.get(index).copied().unwrap_or(Word::ZERO)), half)
         });
         let joined = self.apply(Function::Concatenate(half), whole, [low, high, NO_OPERAND]);
-        if ty == whole {
-            joined
-        } else {
-            self.apply(Function::Extract(whole, 0), ty, [joined, NO_OPERAND, NO_OPERAND])
-        }
+        if ty == whole { joined } else { self.extract(joined, whole, 0, ty) }
+    }
+
+    /// The `ty` in the bits of `value`, which is a `from`, starting at its word `first`.
+    pub fn extract(&mut self, value: Value, from: Scalar, first: u8, ty: Scalar) -> Value {
+        self.apply(Function::Extract(from, first), ty, [value, NO_OPERAND, NO_OPERAND])
     }
 
     /// The result of `function`, of type `ty`. It is unknown for an integer division by zero.
@@ -336,10 +335,8 @@ impl Terms {
         let size = 1 + sizes.sum::<u32>();
         let history = History::Applied { function, ty, operands, size };
         let origin = if size > LONGEST_HISTORY { history.main_origin() } else { None };
-        Rc::new(
-            origin
-                .map_or(history, |origin| History::Input(Origin { ty, source: Source::Computed, ..origin })),
-        )
+        let summary = origin.map(|origin| Origin { ty, source: Source::Computed, ..origin });
+        Rc::new(summary.map_or(history, History::Input))
     }
 
     /// The range that a definition gives, before any decision about the term itself.

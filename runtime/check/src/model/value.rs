@@ -10,7 +10,7 @@ id! {
 }
 
 /// Sixteen bits of memory or of a wavelet: known, one word of a term, or unknown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Word(u32);
 
 impl Word {
@@ -150,8 +150,9 @@ fn compare(op: BinaryOp, a: Interval, b: Interval) -> Option<bool> {
 fn binary_range(op: BinaryOp, a: Interval, b: Interval) -> Option<Interval> {
     let product = |b: Interval| {
         let corners = [(a.least, b.least), (a.least, b.most), (a.most, b.least), (a.most, b.most)];
-        let products: Option<Vec<i128>> = corners.into_iter().map(|(a, b)| a.checked_mul(b)).collect();
-        products.map(|all| Interval::new(*all.iter().min().unwrap_or(&0), *all.iter().max().unwrap_or(&0)))
+        let products: Vec<i128> =
+            corners.into_iter().map(|(a, b)| a.checked_mul(b)).collect::<Option<_>>()?;
+        Some(Interval::new(*products.iter().min()?, *products.iter().max()?))
     };
     let (count, divisor) = (b.only().filter(|count| (0..64).contains(count)), b.only().filter(|&b| b > 0));
     Some(match op {
@@ -201,11 +202,7 @@ impl Interval {
 
     /// The one number that `bits` stand for as a `ty`.
     pub fn of_bits(ty: Scalar, bits: u64) -> Interval {
-        Interval::exactly(if ty == Scalar::Xp {
-            (bits as i16).into()
-        } else {
-            arithmetic::wrap(ty, bits).into()
-        })
+        Interval::exactly(arithmetic::cut(ty, bits.into()))
     }
 
     pub fn at_least(least: i128) -> Interval {

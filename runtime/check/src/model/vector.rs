@@ -216,15 +216,10 @@ impl<'a> Model<'a> {
             }
             Place::Fifo(fifo) => self.enqueue(cx, fifo, ty, &bits)?,
             Place::Queue(queue) => {
-                let [low, high, ..] = if step.mode == Mode::Symbolic {
-                    bits
-                } else {
-                    self.state.terms.bits(Value::Unknown, ty)
-                };
-                let held = std::mem::replace(
-                    &mut self.state.threads[cx.thread].held,
-                    if is_held { low } else { Word::ZERO },
-                );
+                let unknown = || self.state.terms.bits(Value::Unknown, ty);
+                let [low, high, ..] = if step.mode == Mode::Symbolic { bits } else { unknown() };
+                let thread = &mut self.state.threads[cx.thread];
+                let held = std::mem::replace(&mut thread.held, if is_held { low } else { Word::ZERO });
                 if packs(vector) && !done.is_multiple_of(2) {
                     self.send(cx, queue, Token::new(held, low, Kind::Pair))?;
                 } else if !is_held {
@@ -328,19 +323,15 @@ impl<'a> Model<'a> {
         let mut address = self.number_in(cx, walk.base, ROLE)?;
         for (counter, &(length, stride)) in (walk.state.0..).zip(&walk.loops) {
             self.number_in(cx, length, ROLE)?;
-            address = address.wrapping_add(
-                self.number_in(cx, Slot(counter), ROLE)?.wrapping_mul(self.number_in(cx, stride, ROLE)?),
-            );
+            let index = self.number_in(cx, Slot(counter), ROLE)?;
+            address = address.wrapping_add(index.wrapping_mul(self.number_in(cx, stride, ROLE)?));
         }
         let (first, has_ended) =
             (self.number_in(cx, walk.array, ROLE)?, self.number_in(cx, end_flag(walk), ROLE)? != 0);
         let is_inside =
             address >= first && u32::from(address - first) + ty.words() <= walk.array_words.into();
-        let stray = if has_ended {
-            Some(OutOfBounds::WalkEnd)
-        } else {
-            (!is_inside).then_some(OutOfBounds::Address(address))
-        };
+        let outside = (!is_inside).then_some(OutOfBounds::Address(address));
+        let stray = has_ended.then_some(OutOfBounds::WalkEnd).or(outside);
         Ok(Place::Walk(walk, Address::Known(address), stray))
     }
 

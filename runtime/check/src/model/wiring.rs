@@ -16,6 +16,7 @@ use crate::slice::{Slice, may_tear_down};
 
 id! {
     /// A PE, by its position in the layout's bounds.
+    #[derive(Default)]
     pub(crate) Pe;
 }
 
@@ -82,8 +83,7 @@ impl<'a> Plan<'a> {
         for painted in &class.routes {
             colors.insert(painted.color);
             for position in &painted.route.positions {
-                let arriving = if position.swaps { painted.color.partner() } else { painted.color };
-                let ports: &mut [_; 5] = &mut entered[usize::from(arriving.0)];
+                let ports: &mut [_; 5] = &mut entered[usize::from(position.arriving(painted.color).0)];
                 position.input.into_iter().for_each(|port| ports[port as usize] = Some(painted.color));
             }
         }
@@ -111,18 +111,8 @@ impl<'a> Plan<'a> {
         outputs.iter().for_each(|output| depths[usize::from(output.queue.0)] = output.depth);
         let sent: Colors = outputs.iter().map(|output| output.color).collect();
         let is_volatile = reconfigures || sent.0.count_ones() as usize != outputs.len();
-        Plan {
-            class,
-            code,
-            buffers,
-            positions,
-            entered,
-            queues,
-            depths,
-            banks,
-            is_volatile,
-            threads: image.map_or(0, |image| image.threads),
-        }
+        let threads = image.map_or(0, |image| image.threads);
+        Plan { class, code, buffers, positions, entered, queues, depths, banks, is_volatile, threads }
     }
 
     #[inline(always)]
@@ -148,9 +138,7 @@ impl<'a> Wiring<'a> {
     ) -> Self {
         static ABSENT: TileClass =
             TileClass { code: None, routes: Vec::new(), banks: Vec::new(), regions: Vec::new() };
-        let code = |class: &TileClass| {
-            class.code.as_ref().map(|code| (&program.images[code.image], &slices[code.image]))
-        };
+        let code = |class: &TileClass| class.image().map(|image| (&program.images[image], &slices[image]));
         let plans: Table<ClassId, Plan> =
             program.classes.values().chain([&ABSENT]).map(|class| Plan::new(class, code(class))).collect();
         let mut end = Place { class: ClassId::new(0), words: 0, threads: 0, channels: 0 };
@@ -170,15 +158,8 @@ impl<'a> Wiring<'a> {
         let torn_colors = sent
             .flat_map(|color| [color, if swapped.contains(color) { color.partner() } else { color }])
             .collect();
-        Wiring {
-            program,
-            inputs,
-            torn_colors,
-            is_cone: cone.is_some(),
-            places: program.bounds.coords().zip(&program.tiles).map(place).collect(),
-            plans,
-            end,
-        }
+        let places = program.bounds.coords().zip(&program.tiles).map(place).collect();
+        Wiring { program, inputs, plans, places, end, torn_colors, is_cone: cone.is_some() }
     }
 
     /// About how many bytes one state takes.
@@ -199,11 +180,8 @@ impl<'a> Wiring<'a> {
     }
 
     pub fn coord(&self, pe: Pe) -> Coord {
-        let (bounds, width) = (self.program.bounds, self.program.bounds.width as usize);
-        Coord::new(
-            bounds.origin.x + (pe.index() % width) as u16,
-            bounds.origin.y + (pe.index() / width) as u16,
-        )
+        let (Coord { x, y }, width) = (self.program.bounds.origin, self.program.bounds.width as usize);
+        Coord::new(x + (pe.index() % width) as u16, y + (pe.index() / width) as u16)
     }
 
     pub(super) fn pe(&self, at: Coord) -> Option<Pe> {

@@ -38,8 +38,8 @@ impl<'k> Survey<'k> {
         let mut contents = Contents { calls: call.is_some(), has_arms };
         for child in below {
             let inner = self.of(child);
-            (contents.calls, contents.has_arms) =
-                (contents.calls | inner.calls, contents.has_arms | inner.has_arms);
+            contents.calls |= inner.calls;
+            contents.has_arms |= inner.has_arms;
         }
         self.known.extend(key.map(|key| (key, contents)));
         contents

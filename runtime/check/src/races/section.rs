@@ -81,10 +81,8 @@ impl Section {
                 Part::Indices { start: first.plus(stride, low), end: last.plus(stride, high), len }
             } else {
                 // Every other element, say, or a diagonal. It is known to meet only an equal section.
-                Part::element(
-                    Affine::opaque((stride, end_stride, first, last, &over.start, &over.end, some)),
-                    len,
-                )
+                let recipe = (stride, end_stride, first, last, &over.start, &over.end, some);
+                Part::element(Affine::opaque(recipe), len)
             };
         }
     }

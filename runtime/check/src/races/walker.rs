@@ -1,5 +1,6 @@
 //! Lists what a kernel's statements touch, in order, following calls.
 
+use std::collections::HashSet;
 use std::mem;
 
 use tungsten_ir::affine::{Affine, AffineForms};
@@ -8,6 +9,7 @@ use tungsten_ir::kernel::{
     Argument, Call, Endpoint, Expr, ExprKind, For, Formal, Kernel, Place, Range, Step, Stmt, StmtKind,
     Storage, Type, VarId,
 };
+use tungsten_ir::variables::Variables;
 use tungsten_ir::visit::Node;
 use tungsten_ir::{Span, Table};
 
@@ -40,7 +42,7 @@ struct Walker<'k> {
     lowered: &'k Lowered<'k>,
     forms: &'k AffineForms,
     /// The arrays whose `.base` is assigned, which may lie anywhere.
-    views: Vec<VarId>,
+    views: HashSet<VarId>,
     bindings: Table<VarId, Binding<'k>>,
     declarations: usize,
     nodes: usize,
@@ -62,19 +64,12 @@ pub(super) fn races<'k>(
     lowered: &'k Lowered<'k>,
     forms: &'k AffineForms,
 ) -> Vec<Race<'k>> {
-    let (mut views, mut has_background) = (Vec::new(), false);
-    for node in Node::all(kernel) {
-        match node.stmt() {
-            Some(&StmtKind::SetBase(var, _)) => views.push(var),
-            Some(StmtKind::For(each)) => has_background |= !each.parallel && lowered.forks(node.span()),
-            _ => {}
-        }
-    }
+    let is_serial_loop = |node: &Node| matches!(node.stmt(), Some(StmtKind::For(each)) if !each.parallel);
     let mut walker = Walker {
         kernel,
         lowered,
         forms,
-        views,
+        views: Variables::of(kernel).views,
         bindings: kernel.vars.ids().map(|var| Binding::whole(kernel, var, 0)).collect(),
         declarations: 0,
         nodes: 0,
@@ -83,7 +78,7 @@ pub(super) fn races<'k>(
         jumps: 0,
         guards: Vec::new(),
         in_handler: false,
-        is_concurrent: has_background,
+        is_concurrent: Node::all(kernel).filter(is_serial_loop).any(|node| lowered.forks(node.span())),
         contents: Survey::new(kernel),
         races: Vec::new(),
     };
@@ -98,12 +93,8 @@ pub(super) fn races<'k>(
 
 impl<'k> Binding<'k> {
     fn whole(kernel: &'k Kernel, var: VarId, instance: usize) -> Self {
-        Binding {
-            variable: (var, instance),
-            section: Section::default(),
-            ty: Some(&kernel.vars[var].ty),
-            is_in_union: false,
-        }
+        let ty = Some(&kernel.vars[var].ty);
+        Binding { variable: (var, instance), section: Section::default(), ty, is_in_union: false }
     }
 }
 
@@ -113,10 +104,6 @@ fn signal_of(endpoint: Endpoint) -> Option<Signal> {
         Endpoint::Fifo(fifo) => Some(Signal::Fifo(fifo)),
         Endpoint::Walk(_) => None,
     }
-}
-
-fn rank(ty: &Type) -> usize {
-    if let Type::Array(array) = ty { 1 + rank(&array.element) } else { 0 }
 }
 
 impl<'k> Walker<'k> {
@@ -139,11 +126,8 @@ impl<'k> Walker<'k> {
             StmtKind::Parallel(arms) => self.parallel(arms),
             StmtKind::Dispatch(dispatch) => {
                 self.events.push(Event::Wait(Signal::Fabric));
-                dispatch
-                    .handlers
-                    .iter()
-                    .flat_map(|handler| &handler.arguments)
-                    .for_each(|&var| self.declare(var));
+                let arguments = dispatch.handlers.iter().flat_map(|handler| &handler.arguments);
+                arguments.for_each(|&var| self.declare(var));
                 let was_in_handler = mem::replace(&mut self.in_handler, true);
                 node.children().into_iter().for_each(|child| self.visit(child));
                 self.in_handler = was_in_handler;
@@ -232,6 +216,11 @@ impl<'k> Walker<'k> {
         }
     }
 
+    /// The form of an array's length or of a range's end. One that is left out is unknown.
+    fn limit(&self, expr: &Option<Expr>) -> Affine {
+        expr.as_ref().map_or_else(|| self.forms.unknown(), |expr| self.forms.of(expr))
+    }
+
     fn resolve(&self, place: &Place) -> Binding<'k> {
         let mut binding = self.bindings[place.var].clone();
         for step in &place.path {
@@ -244,13 +233,7 @@ impl<'k> Walker<'k> {
                             *start = mem::take(start).plus(words, &index);
                             *end = start.clone().plus(words, &Affine::literal(1));
                         }
-                        _ => {
-                            let len = array
-                                .len
-                                .as_ref()
-                                .map_or_else(|| self.forms.unknown(), |len| self.forms.of(len));
-                            parts.push(Part::element(index, len));
-                        }
+                        _ => parts.push(Part::element(index, self.limit(&array.len))),
                     }
                     &array.element
                 }
@@ -289,14 +272,11 @@ impl<'k> Walker<'k> {
 
     fn each(&mut self, each: &'k For, span: &'k Span) {
         let (first, forks) = (self.events.len(), self.lowered.forks(span));
-        self.over(
-            std::slice::from_ref(&each.range),
-            each.until.is_some(),
-            &mut |walker| match &each.body.kind {
-                StmtKind::Block(arms) if each.parallel && forks => walker.parallel(arms),
-                _ => walker.visit(Node::Stmt(&each.body)),
-            },
-        );
+        let mut round = |walker: &mut Self| match &each.body.kind {
+            StmtKind::Block(arms) if each.parallel && forks => walker.parallel(arms),
+            _ => walker.visit(Node::Stmt(&each.body)),
+        };
+        self.over(std::slice::from_ref(&each.range), each.until.is_some(), &mut round);
         // Another PE is not taken to answer a loop of sends or receives element by element.
         let is_simple =
             |node: &Node| node.stmt().is_some() && node.children().iter().all(|child| child.stmt().is_none());
@@ -320,7 +300,7 @@ impl<'k> Walker<'k> {
     fn over(&mut self, ranges: &'k [Range], may_end_early: bool, body: &mut dyn FnMut(&mut Self)) {
         let Some((range, inner)) = ranges.split_first() else { return body(self) };
         Node::bounds(range).for_each(|bound| self.visit(bound));
-        let end = range.end.as_ref().map_or_else(|| self.forms.unknown(), |end| self.forms.of(end));
+        let end = self.limit(&range.end);
         let over = Loop { index: range.index, start: self.forms.of(&range.start), end };
         let (first, jumps, depth) = (self.events.len(), self.jumps, self.guards.len());
         self.over(inner, may_end_early, body);
@@ -346,27 +326,25 @@ impl<'k> Walker<'k> {
     }
 
     fn call(&mut self, call: &'k Call) {
-        let function = &self.kernel.functions[call.function];
-        for (formal, argument) in function.formals.iter().zip(&call.arguments) {
-            let &Formal::Var(var) = formal else { continue };
+        for (formal, argument) in self.kernel.passed(call) {
+            let Formal::Var(var) = formal else { continue };
             let Some(place) = argument.place() else {
                 self.declare(var);
                 continue;
             };
             let mut binding = self.resolve(place);
             // The function's subscripts say nothing of the caller's if it sees a slice, or many rows as one.
-            let is_reshaped = binding.ty.is_some_and(|ty| rank(ty) > rank(&self.kernel.vars[var].ty));
+            let rank = self.kernel.vars[var].ty.dimensions().count();
+            let is_reshaped = binding.ty.is_some_and(|ty| ty.dimensions().count() > rank);
             if is_reshaped || matches!(argument, Argument::Slice(..)) {
-                binding.section.0.truncate(
-                    binding.section.0.len() - usize::from(!is_reshaped && !binding.section.0.is_empty()),
-                );
+                binding.section.0.pop_if(|_| !is_reshaped);
                 binding.section.0.push(Part::element(self.forms.unknown(), self.forms.unknown()));
                 binding.ty = None;
             }
             self.bindings[var] = binding;
         }
         let jumps = self.jumps;
-        function.body.iter().for_each(|stmt| self.visit(Node::Stmt(stmt)));
+        self.kernel.functions[call.function].body.iter().for_each(|stmt| self.visit(Node::Stmt(stmt)));
         self.jumps = jumps;
     }
 }

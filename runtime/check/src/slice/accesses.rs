@@ -264,9 +264,7 @@ impl Finder<'_> {
         if access.communicates || access.guards_transfer {
             access.steering.extend(shape.iter().chain(&access.course).cloned());
         }
-        if access.guards_transfer && divides {
-            access.needs_values = true;
-        }
+        access.needs_values |= access.guards_transfer && divides;
         access.reads.extend(shape.into_iter().chain(access.course.iter().cloned()));
     }
 }

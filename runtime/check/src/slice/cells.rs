@@ -43,6 +43,10 @@ impl Cells {
         all.into_iter().for_each(|words| self.of(words).for_each(|cell| set.insert(cell)));
     }
 
+    pub fn remove(&self, set: &mut CellSet, all: &[Words]) {
+        all.iter().flat_map(|words| self.of(words)).for_each(|cell| set.remove(cell));
+    }
+
     /// Whether any of `all` has a cell in `set`.
     pub fn meets<'a>(&self, set: &CellSet, all: impl IntoIterator<Item = &'a Words>) -> bool {
         all.into_iter().any(|words| self.of(words).any(|cell| set.contains(cell)))

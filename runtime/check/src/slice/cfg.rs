@@ -68,7 +68,7 @@ impl<'a> Cfg<'a> {
             pending[first..].iter().for_each(|&(_, next)| cfg.predecessors[next].push(pc));
         }
         if let Some((_, entry)) = image.teardown {
-            let [handler, main] = [entry, Pc::new(0)].map(|start| reach(image, [start], |_| true));
+            let [handler, main] = [entry, Pc::new(0)].map(|start| image.reach([start], |_| true));
             cfg.forks.push(Concurrent { fork: None, arms: vec![handler], beside: main, joins: Vec::new() });
         }
         for (pc, instr) in image.code.iter().rev() {
@@ -132,9 +132,9 @@ impl Concurrent {
         let started = arms.iter().fold(0, |threads, (thread, _)| threads | 1 << thread.0);
         let is_join =
             |pc: Pc| matches!(image.code[pc].op, Op::Join(threads) if threads.0 & started == started);
-        let after = reach(image, image.successors(fork), |pc| !is_join(pc));
+        let after = image.reach(image.successors(fork), |pc| !is_join(pc));
         let (joins, beside) = after.into_iter().partition(|&pc| is_join(pc));
-        let arms = arms.iter().map(|&(_, entry)| reach(image, [entry], |_| true)).collect();
+        let arms = arms.iter().map(|&(_, entry)| image.reach([entry], |_| true)).collect();
         Concurrent { fork: Some(fork), arms, beside, joins }
     }
 }
@@ -176,25 +176,6 @@ pub(crate) fn thread_jumps(image: &mut Image) {
             *target = end;
         }
     }
-}
-
-/// What can follow `starts` in any thread, going on only from the instructions that `passes`.
-pub(super) fn reach(
-    image: &Image,
-    starts: impl IntoIterator<Item = Pc>,
-    passes: impl Fn(Pc) -> bool,
-) -> Vec<Pc> {
-    let (mut pending, mut seen, mut reached) =
-        (Vec::from_iter(starts), vec![false; image.code.len()], Vec::new());
-    while let Some(pc) = pending.pop() {
-        if !std::mem::replace(&mut seen[pc.index()], true) {
-            reached.push(pc);
-            if passes(pc) {
-                pending.extend(image.successors(pc).chain(image.forked(pc)));
-            }
-        }
-    }
-    reached
 }
 
 /// Whether `op` only computes a value into a slot.

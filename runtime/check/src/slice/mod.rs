@@ -56,11 +56,12 @@ pub(crate) fn memory_of(image: &Image, symbol: &Symbol) -> Option<Words> {
 }
 
 /// How much of what steers communication is computed. Each is tried if the one before leaves the verdict open.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Precision {
     /// Floating-point loops and vector arithmetic give unknown results. That is enough for a solver whose PEs
     /// agree on a residual, and makes its rounds alike. What a branch has learnt of an array's element is
     /// forgotten, so that the ways through a loop over the array merge. Arrays of floats that threads share are unknown.
+    #[default]
     Coarse,
     /// All arithmetic is done, and nothing is forgotten.
     Exact,
@@ -139,6 +140,7 @@ pub(crate) enum Home {
 }
 
 /// The slice of one image.
+#[derive(Default)]
 pub(crate) struct Slice {
     pub steps: Table<Pc, Step>,
     pub homes: Vec<Home>,
@@ -233,7 +235,7 @@ impl Slice {
             }
         }
 
-        let exact = image.code.ids().filter(|&pc| facts[pc].is_exact);
+        let wanted = image.code.ids().filter(|&pc| facts[pc].is_exact).flat_map(|pc| &accesses[pc].receives);
         let memories = || image.fifos.values().map(|fifo| words(fifo.memory, 2 * u32::from(fifo.capacity)));
         let starts_in = |outer: Words| memories().filter(|one| outer.contains(&one.start)).count();
         // The host can write a register that has a name.
@@ -241,33 +243,22 @@ impl Slice {
         let named = named.flat_map(words_of);
         let mut preset =
             image.presets.iter().map(|&(address, _)| address).chain(named.map(|word| word as u16));
-        let tears_down = accesses.values().filter_map(|access| access.tears_down);
+        let torn = accesses.values().filter_map(|access| access.tears_down);
+        let mut enqueued = accesses.values().filter_map(|access| access.enqueues.clone());
+        let is_rounding =
+            |address| Register::at(program.machine.arch, address) == Some(Register::FloatControl);
         let mut slice = Slice {
-            steps: Table::default(),
             homes,
             stored,
-            wanted_inputs: exact
-                .flat_map(|pc| &accesses[pc].receives)
-                .fold(0, |all, queue| all | 1 << queue.0),
-            sets_rounding: accesses.values().any(|access| access.sets_rounding)
-                || preset.any(|address| {
-                    Register::at(program.machine.arch, address) == Some(Register::FloatControl)
-                }),
-            fifos_overlap: accesses
-                .values()
-                .filter_map(|access| access.enqueues.clone())
-                .any(|one| starts_in(one) > 1),
-            torn_colors: tears_down
-                .flat_map(|queue| relevance.colors(Resource::Output(queue)).iter())
-                .collect(),
+            wanted_inputs: wanted.fold(0, |all, queue| all | 1 << queue.0),
+            sets_rounding: accesses.values().any(|access| access.sets_rounding) || preset.any(is_rounding),
+            fifos_overlap: enqueued.any(|one| starts_in(one) > 1),
+            torn_colors: torn.flat_map(|queue| relevance.colors(Resource::Output(queue)).iter()).collect(),
             is_approximate: relevance.is_approximate,
-            skips_decisions: false,
             precision,
             stored_cells,
             live,
-            live_at_load: Vec::new(),
-            written: Vec::new(),
-            indexed: Vec::new(),
+            ..Slice::default()
         };
         let at_load = entries(image).flat_map(|(_, pc)| relevance.live[pc].ones());
         slice.live_at_load = slice.positions(&Vec::from_iter(at_load.map(|cell| cells.words(cell))));
@@ -275,10 +266,8 @@ impl Slice {
         let stores = accesses.iter().filter(|&(pc, _)| matches!(image.code[pc].op, Op::Store { .. }));
         slice.indexed = slice.positions(stores.flat_map(|(_, access)| &access.writes));
         slice.steps = slice.plan(relevance);
-        slice.skips_decisions = slice
-            .steps
-            .iter()
-            .any(|(pc, step)| facts[pc].decides && matches!(step.branching, Branching::FollowOrSkip(_)));
+        let may_skip = |pc| matches!(slice.steps[pc].branching, Branching::FollowOrSkip(_));
+        slice.skips_decisions = facts.iter().any(|(pc, facts)| facts.decides && may_skip(pc));
         slice
     }
 
@@ -372,10 +361,8 @@ impl Slice {
     /// The positions of the stored words that no thread at any of `pcs` can need.
     pub fn dead(&self, pcs: &[Pc]) -> impl Iterator<Item = Words> {
         let is_dead = |cell: usize| pcs.iter().all(|&pc| !self.live[pc].contains(cell));
-        self.stored_cells
-            .iter()
-            .filter(move |(cell, _)| is_dead(*cell))
-            .map(|(_, positions)| positions.clone())
+        let cells = self.stored_cells.iter().filter(move |(cell, _)| is_dead(*cell));
+        cells.map(|(_, positions)| positions.clone())
     }
 
     /// The positions of the arrays of whose elements the model forgets what it has decided.

@@ -74,11 +74,8 @@ impl<'a> Pointers<'a> {
         let mut definitions: HashMap<u32, Vec<Pc>> = HashMap::new();
         for pc in cfg.code() {
             let written = destination(cfg.image, pc).unwrap_or_default();
-            let first = if through_variables && written.len() <= SCALAR_WORDS {
-                0
-            } else {
-                cfg.image.addressable.into()
-            };
+            let is_followed = through_variables && written.len() <= SCALAR_WORDS;
+            let first = if is_followed { 0 } else { cfg.image.addressable.into() };
             for word in written.start.max(first)..written.end {
                 definitions.entry(word).or_default().push(pc);
             }
@@ -150,15 +147,13 @@ impl<'a> Pointers<'a> {
         // From the last place where it may start, the operand would run on into variables that its checks keep it from.
         let within = if first.least == first.most { ANYWHERE } else { self.variables(first) };
         let clipped = |run: Words| run.start.max(within.start)..run.end.min(within.end);
-        (
-            runs.into_iter().map(|run| clipped(run.covered(words))).filter(|run| !run.is_empty()).collect(),
-            is_exact,
-        )
+        let runs = runs.into_iter().map(|run| clipped(run.covered(words)));
+        (runs.filter(|run| !run.is_empty()).collect(), is_exact)
     }
 
     /// The addresses that a walk may touch.
     pub fn walk(&self, walk: &Walk) -> Words {
-        self.anywhere(walk.array, MOST_DEFINITIONS)
+        self.sources(walk.array, None, MOST_DEFINITIONS)
             .filter(|_| !self.flat_addressing)
             .map_or(ANYWHERE, |array| array.covered(walk.array_words.into()))
     }
@@ -191,11 +186,8 @@ impl<'a> Pointers<'a> {
         self.constant(slot).map(Bounds::exactly).or_else(|| self.sources(slot, Some(pc), depth))
     }
 
-    /// The values that the word in `slot` can have at any time.
-    fn anywhere(&self, slot: Slot, depth: u32) -> Option<Bounds> {
-        self.sources(slot, None, depth)
-    }
-
+    /// The values that the word in `slot` can have at `pc`, or without one at any time.
+    ///
     /// Follows copies back to the values that they start from. A cycle of copies, as in a swap of two buffers, adds none.
     fn sources(&self, slot: Slot, pc: Option<Pc>, depth: u32) -> Option<Bounds> {
         let (mut uses, mut all) = (vec![(slot, pc, false)], None);

@@ -107,11 +107,9 @@ impl<'a> Relevance<'a> {
         for access in accesses.values_mut() {
             access.communicates |= cells.meets(&synchronising, &access.writes);
         }
-        let lengths = |pc| match image.code[pc].op {
-            Op::Vector(vector) => {
-                image.vectors[vector].lengths.iter().map(|&slot| pointers.constant(slot)).collect()
-            }
-            _ => Some(Vec::new()),
+        let lengths = |pc| {
+            let slots = image.vector_at(pc).into_iter().flat_map(|vector| &vector.lengths);
+            slots.map(|&slot| pointers.constant(slot)).collect()
         };
         let lengths: Table<Pc, Option<Vec<i64>>> = image.code.ids().map(lengths).collect();
         let mut configured =
@@ -144,17 +142,11 @@ impl<'a> Relevance<'a> {
     }
 
     fn find_regions(&mut self, lengths: &Table<Pc, Option<Vec<i64>>>) {
-        let is_branch = |&pc: &Pc| {
-            matches!(self.cfg.image.code[pc].op, Op::Branch { .. } | Op::Loop { .. })
-                && self.cfg.passing_side(pc).is_none()
-        };
         let is_local = |pc| !self.accesses[pc].communicates && !self.accesses[pc].guards_transfer;
-        let locals: BTreeMap<Pc, Option<Region>> = self
-            .cfg
-            .code()
-            .filter(is_branch)
-            .map(|branch| (branch, self.cfg.region(branch, is_local)))
-            .collect();
+        let is_branch = |&pc: &Pc| matches!(self.cfg.image.code[pc].op, Op::Branch { .. } | Op::Loop { .. });
+        let branches = self.cfg.code().filter(is_branch).filter(|&pc| self.cfg.passing_side(pc).is_none());
+        let locals: BTreeMap<Pc, _> =
+            branches.map(|branch| (branch, self.cfg.region(branch, is_local))).collect();
         let stuck: Vec<Pc> = locals.keys().copied().filter(|&test| self.is_stuck(test, &locals)).collect();
         for (branch, local) in locals {
             let local = local
@@ -188,11 +180,7 @@ impl<'a> Relevance<'a> {
         {
             let access = &self.accesses[earlier];
             if self.cells.meets(&tested, &access.kills) {
-                access
-                    .kills
-                    .iter()
-                    .flat_map(|words| self.cells.of(words))
-                    .for_each(|cell| tested.remove(cell));
+                self.cells.remove(&mut tested, &access.kills);
                 self.cells.add(&mut tested, &access.reads);
             }
             pc = earlier;
@@ -247,9 +235,7 @@ impl<'a> Relevance<'a> {
     fn drop_shared_floats(&mut self) {
         let image = self.cfg.image;
         for (pc, access) in self.accesses.iter() {
-            let has_floats =
-                matches!(image.code[pc].op, Op::Vector(vector) if image.vectors[vector].ty.is_float());
-            if has_floats && !access.may_be_moved {
+            if image.vector_at(pc).is_some_and(|vector| vector.ty.is_float()) && !access.may_be_moved {
                 self.cells
                     .add(&mut self.dropped, access.writes.iter().filter(|words| words.len() > SCALAR_WORDS));
             }
@@ -319,16 +305,15 @@ impl<'a> Relevance<'a> {
     /// The colors that a queue may have.
     pub fn colors(&self, queue: Resource) -> Colors {
         let image = self.cfg.image;
-        let inputs = image.inputs.iter().map(|input| (Resource::Input(input.queue), input.color));
-        let all =
-            inputs.chain(image.outputs.iter().map(|output| (Resource::Output(output.queue), output.color)));
-        let at_load = all.filter(|&(one, _)| one == queue).map(|(_, color)| color);
-        let register = if let Resource::Output(queue) = queue {
-            Resource::OutputColor(queue)
-        } else {
-            Resource::InputColors
-        };
-        if self.configured.writes(register) { Colors::ALL } else { at_load.collect() }
+        match queue {
+            Resource::Output(queue) if !self.configured.writes(Resource::OutputColor(queue)) => {
+                image.outputs.iter().filter(|it| it.queue == queue).map(|it| it.color).collect()
+            }
+            Resource::Input(queue) if !self.configured.writes(Resource::InputColors) => {
+                image.inputs.iter().filter(|it| it.queue == queue).map(|it| it.color).collect()
+            }
+            _ => Colors::ALL,
+        }
     }
 
     /// The cells that are live after `pc`, in its own thread and in those that it starts or lets go on.
@@ -355,7 +340,7 @@ impl<'a> Relevance<'a> {
         self.is_approximate |= facts.is_opaque && matters;
         facts.is_exact |= matters && !facts.is_opaque;
         facts.moves_cursors |= moves_cursors;
-        access.kills.iter().flat_map(|words| cells.of(words)).for_each(|cell| live.set(cell, false));
+        cells.remove(&mut live, &access.kills);
         let mut read = cells.none();
         cells.add(&mut read, &access.steering);
         if facts.is_exact || facts.decides {

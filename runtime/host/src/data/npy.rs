@@ -87,10 +87,8 @@ pub(super) fn read_archive(path: &Path, file: &[u8], most: u64, wanted: Wanted<'
     let Some((name, entry)) = only.or_else(|| called(wanted.name)).or_else(|| called(wanted.short_name()))
     else {
         let help = it_has(arrays.iter().map(|(name, _)| name.escape_debug()));
-        return Err(Diagnostic {
-            help,
-            ..mistake(format!("`{shown}` has no array `{}`", wanted.short_name()))
-        });
+        let error = mistake(format!("`{shown}` has no array `{}`", wanted.short_name()));
+        return Err(Diagnostic { help, ..error });
     };
     if entry.uncompressed_size_hint() > most {
         return Err(too_large(path, most));

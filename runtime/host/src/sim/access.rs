@@ -29,7 +29,7 @@ impl Sim {
         let place = variable.place();
         let shape = typed_shape::<T, D>(variable.name(), place, &variable.axes())?;
         let mut values = Vec::with_capacity(variable.area() * place.len());
-        let zeros = vec![0; place.size()];
+        let zeros = vec![0; place.size];
         self.visit(&variable, |_, bytes| T::decode_all(&place.element, bytes.unwrap_or(&zeros), &mut values));
         Ok(Array::from_shape_vec(shape, values).expect("every PE gave its share"))
     }
@@ -45,7 +45,7 @@ impl Sim {
         let variable = self.variable(symbol.symbol_name())?;
         let (name, place) = (variable.name(), variable.place());
         same_shape::<T, D>(name, place, &variable.axes(), values)?;
-        if !T::always_encodes(&place.element) || !variable.is_full() {
+        if !T::always_encodes(&place.element) || !variable.is_full {
             let bytes = encoded(name, place, values)?;
             return self.set_bytes(&variable, &bytes);
         }
@@ -122,7 +122,7 @@ impl Sim {
     /// The reverse of [`get`](Self::get).
     pub fn set<T: Element>(&mut self, name: &str, value: &T) -> Result<()> {
         let (variable, shape) = self.single::<T>(name)?;
-        let mut bytes = vec![0; variable.place().size()];
+        let mut bytes = vec![0; variable.place().size];
         value.encode(&shape, &mut bytes).map_err(|misfit| does_not_fit(name, variable.place(), misfit))?;
         self.set_bytes(&variable, &bytes)
     }

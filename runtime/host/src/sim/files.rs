@@ -49,12 +49,12 @@ impl Sim {
 
     /// Copies the bytes of [`read_data`](Self::read_data) into memory that the caller owns.
     pub fn read_into(&self, variable: &Variable, mut buffer: &mut [u8]) -> Result<()> {
-        let (name, size) = (variable.name(), variable.area() * variable.place().size());
+        let (name, size) = (variable.name(), variable.area() * variable.place().size);
         if size != buffer.len() {
             return Err(refusal(format!("`{name}` takes {size} bytes, not {}", buffer.len())).into());
         }
         self.visit(variable, |_, share| {
-            let to = buffer.split_off_mut(..variable.place().size()).expect("the sizes agree");
+            let to = buffer.split_off_mut(..variable.place().size).expect("the sizes agree");
             match share {
                 Some(share) => to.copy_from_slice(share),
                 None => to.fill(0),

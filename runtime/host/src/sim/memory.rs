@@ -29,12 +29,12 @@ impl Sim {
     ) {
         let parts = places.map(|(at, place)| {
             let start = place.map_or(0, |place| place.start_on(&self.simulator, at));
-            (at, start..start + place.map_or(0, Place::extent), (at, place, start))
+            (at, start..start + place.map_or(0, |place| place.extent), (at, place, start))
         });
         let mut scratch = Vec::new();
         self.simulator.visit_memory(parts, |(at, place, start), extent| {
             let Some(place) = place else { return each(at, None) };
-            if place.is_dense() && extent.len() == place.size() {
+            if place.is_dense() && extent.len() == place.size {
                 return each(at, Some(extent));
             }
             scratch.clear();
@@ -51,7 +51,7 @@ impl Sim {
 
     /// All the variable's bytes. A PE of its grid that lacks it gives zeros.
     pub(crate) fn bytes_of(&self, variable: &Variable) -> Vec<u8> {
-        let size = variable.place().size();
+        let size = variable.place().size;
         let mut all = Vec::with_capacity(variable.area() * size);
         self.visit(variable, |_, bytes| match bytes {
             Some(bytes) => all.extend_from_slice(bytes),
@@ -63,14 +63,14 @@ impl Sim {
     /// The reverse of [`bytes_of`](Self::bytes_of).
     pub(super) fn set_bytes(&mut self, variable: &Variable, bytes: &[u8]) -> Result<()> {
         variable.check_write(self.program(), bytes)?;
-        self.store_all(variable, bytes.chunks(variable.place().size().max(1)), copy)
+        self.store_all(variable, bytes.chunks(variable.place().size.max(1)), copy)
     }
 
     /// Puts back the bytes that an image holds for a variable. They were judged when the image was written, so
     /// only their number is checked.
     #[doc(hidden)]
     pub fn restore_bytes(&mut self, variable: &Variable, bytes: &[u8]) -> Result<()> {
-        let size = variable.place().size();
+        let size = variable.place().size;
         if bytes.len() != variable.area() * size {
             return Err(refusal(format!("`{}` does not take {} bytes", variable.name(), bytes.len())).into());
         }
@@ -90,7 +90,7 @@ impl Sim {
         shares: impl Iterator<Item = S>,
         fill: impl Fn(S, &mut [u8]) -> Result<(), Misfit>,
     ) -> Result<()> {
-        let whole = variable.place().size().max(1);
+        let whole = variable.place().size.max(1);
         self.store_in_runs(variable, whole, shares, |share, _, bytes| fill(share, bytes))
     }
 
@@ -103,9 +103,9 @@ impl Sim {
         fill: impl Fn(S, usize, &mut [u8]) -> Result<(), Misfit>,
     ) -> Result<()> {
         let program = Arc::clone(self.program());
-        variable.places().iter().try_for_each(|place| writable(variable.name(), place))?;
+        variable.places.iter().try_for_each(|place| writable(variable.name(), place))?;
         let offsets = variable.place().run_offsets(run).filter(|offsets| {
-            variable.places()[1..].iter().all(|place| place.run_offsets(run).as_ref() == Some(offsets))
+            variable.places[1..].iter().all(|place| place.run_offsets(run).as_ref() == Some(offsets))
         });
         let mut scratch = Vec::new();
         for ((at, place), share) in variable.tiles(&program).zip(shares) {
@@ -118,7 +118,7 @@ impl Sim {
                     .try_for_each(|(index, &offset)| fill(share, index, &mut memory[offset..][..run]))
             } else {
                 // A run has gaps, or the bytes are registers or on another rank.
-                scratch.resize(place.size(), 0);
+                scratch.resize(place.size, 0);
                 let mut runs = scratch.chunks_exact_mut(run).enumerate();
                 runs.try_for_each(|(index, to)| fill(share, index, to))
                     .map(|()| self.store(at, place, &scratch))
@@ -133,8 +133,8 @@ impl Sim {
     fn extent_to_write(&mut self, at: Coord, place: &Place) -> Range<usize> {
         let start = place.start_on(&self.simulator, at);
         self.input.has_written |= start < REGISTERS;
-        self.note_written(at, start, place.extent());
-        start..start + place.extent()
+        self.note_written(at, start, place.extent);
+        start..start + place.extent
     }
 
     /// Sets every byte of `place` on one PE.
@@ -160,9 +160,9 @@ impl Variable {
     /// A PE that lacks the variable may be given zeros, which is how it reads, or a copy of what every PE gets.
     #[doc(hidden)]
     pub fn check_write(&self, program: &Program, bytes: &[u8]) -> Result<()> {
-        self.places().iter().try_for_each(|place| writable(self.name(), place))?;
-        let shares = bytes.chunks(self.place().size().max(1));
-        if self.is_full() || shares.clone().all(|share| bytes.starts_with(share)) {
+        self.places.iter().try_for_each(|place| writable(self.name(), place))?;
+        let shares = bytes.chunks(self.place().size.max(1));
+        if self.is_full || shares.clone().all(|share| bytes.starts_with(share)) {
             return Ok(());
         }
         let lost = (self.tiles(program).zip(shares).enumerate())

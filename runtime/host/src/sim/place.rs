@@ -47,9 +47,10 @@ pub(super) struct Place {
     /// The bytes between neighbours along each axis.
     strides: Vec<usize>,
     pub element: Shape,
-    /// [`size`](Self::size) and [`extent`](Self::extent), which are asked for on every PE.
-    size: usize,
-    extent: usize,
+    /// The bytes of all its elements. This and `extent` are stored, since they are asked for on every PE.
+    pub size: usize,
+    /// The number of bytes from its first to its last.
+    pub extent: usize,
     pub read_only: bool,
     pub declared: Span,
 }
@@ -116,22 +117,10 @@ impl Place {
         Axis::product(&self.axes)
     }
 
-    /// The bytes of all its elements.
-    #[inline]
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
     /// The byte address of its first element on the PE at `at`, as that stands now.
     #[inline]
     pub fn start_on(&self, simulator: &Simulator, at: Coord) -> usize {
         self.base.map_or(self.address, |slot| 2 * usize::from(simulator.slot(at, slot))) + self.offset
-    }
-
-    /// The number of bytes from its first to its last.
-    #[inline]
-    pub fn extent(&self) -> usize {
-        self.extent
     }
 
     /// Whether its elements lie side by side.

@@ -170,7 +170,7 @@ impl Cut {
 
     /// A gap in the region would lose a part of the array, unless another PE holds a copy of it.
     fn check_every_piece_is_held(&self, sim: &Sim) -> Result<(), Diagnostic> {
-        if self.pieces.is_full() {
+        if self.pieces.is_full {
             return Ok(());
         }
         let tiles = || self.pieces.tiles(sim.program()).zip(self.starts());

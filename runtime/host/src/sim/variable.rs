@@ -34,10 +34,11 @@ pub struct Variable {
     rows: Vec<u16>,
     columns: Vec<u16>,
     /// Each distinct place, all of one type.
-    places: Vec<Place>,
+    pub(super) places: Vec<Place>,
     /// The position in `places` for each class of PE.
     holders: Table<ClassId, Option<usize>>,
-    is_full: bool,
+    /// Whether every PE of its grid holds it.
+    pub(super) is_full: bool,
 }
 
 impl Variable {
@@ -142,15 +143,6 @@ impl Variable {
 
     pub(super) fn place(&self) -> &Place {
         &self.places[0]
-    }
-
-    pub(super) fn places(&self) -> &[Place] {
-        &self.places
-    }
-
-    /// Whether every PE of its grid holds it.
-    pub(super) fn is_full(&self) -> bool {
-        self.is_full
     }
 
     /// Leaves out `width` elements at both ends of one of its own dimensions.

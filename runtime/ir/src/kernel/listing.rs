@@ -265,24 +265,29 @@ impl Listing<'_> {
     /// Literals show their type unless it is `xp`.
     fn expr(&self, expr: &Expr) -> String {
         let (kernel, ty) = (self.kernel, expr.ty);
-        let mut parts = Vec::new();
+        let of = |part| self.expr(part);
         match &expr.kind {
-            ExprKind::Int(value) if ty == Scalar::Xp => return value.to_string(),
-            ExprKind::Int(value) => return format!("{value}:{ty}"),
-            ExprKind::Float(value) => return format!("{value:?}:{ty}"),
-            ExprKind::Param(id) => return kernel.params[*id].name.text.clone(),
-            ExprKind::Const(id) => return kernel.consts[*id].name.text.clone(),
-            ExprKind::Index(id) => return kernel.indices[*id].name.text.clone(),
-            ExprKind::Load(place) => return self.place(place),
-            ExprKind::Receive(from) => return format!("{}[]:{ty}", self.endpoint(*from)),
-            ExprKind::Call(call) => return self.call(call),
-            ExprKind::Base(place) => return self.place(place) + ".base",
-            ExprKind::Descriptor(of) => return format!("descriptor({})", self.endpoint(*of)),
-            ExprKind::Unary(_, a) | ExprKind::Convert(a) | ExprKind::Bitcast(a) => parts.push(a),
-            ExprKind::Binary(_, a, b) | ExprKind::Halves(a, b) => parts.extend([a, b]),
-            ExprKind::Select(a, b, c) => parts.extend([a, b, c]),
+            ExprKind::Int(value) if ty == Scalar::Xp => value.to_string(),
+            ExprKind::Int(value) => format!("{value}:{ty}"),
+            ExprKind::Float(value) => format!("{value:?}:{ty}"),
+            ExprKind::Param(id) => kernel.params[*id].name.text.clone(),
+            ExprKind::Const(id) => kernel.consts[*id].name.text.clone(),
+            ExprKind::Index(id) => kernel.indices[*id].name.text.clone(),
+            ExprKind::Load(place) => self.place(place),
+            ExprKind::Receive(from) => format!("{}[]:{ty}", self.endpoint(*from)),
+            ExprKind::Call(call) => self.call(call),
+            ExprKind::Base(place) => self.place(place) + ".base",
+            ExprKind::Descriptor(endpoint) => format!("descriptor({})", self.endpoint(*endpoint)),
+            ExprKind::Unary(op, a) => format!("{}{}", op.symbol(), of(a)),
+            ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) => {
+                format!("{}({}, {})", op.symbol(), of(a), of(b))
+            }
+            ExprKind::Binary(op, a, b) => format!("({} {} {})", of(a), op.symbol(), of(b)),
+            ExprKind::Select(a, b, c) => format!("({} ? {} : {})", of(a), of(b), of(c)),
+            ExprKind::Convert(a) => format!("{ty}({})", of(a)),
+            ExprKind::Bitcast(a) => format!("bitcast({ty}, {})", of(a)),
+            ExprKind::Halves(a, b) => format!("halves({}, {})", of(a), of(b)),
         }
-        operation(expr, &parts.into_iter().map(|part| self.expr(part)).collect::<Vec<_>>())
     }
 
     fn call(&self, call: &Call) -> String {
@@ -322,19 +327,5 @@ impl Listing<'_> {
             Endpoint::Walk(id) => &self.kernel.walks[id].name.text,
             Endpoint::Stream(id) => &self.kernel.streams[id].name.text,
         }
-    }
-}
-
-/// An operator, around the text of its operands.
-fn operation(expr: &Expr, operands: &[String]) -> String {
-    let all = operands.join(", ");
-    match (&expr.kind, operands) {
-        (ExprKind::Unary(op, _), _) => format!("{}{all}", op.symbol()),
-        (ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), ..), _) => format!("{}({all})", op.symbol()),
-        (ExprKind::Binary(op, ..), [a, b]) => format!("({a} {} {b})", op.symbol()),
-        (ExprKind::Select(..), [a, b, c]) => format!("({a} ? {b} : {c})"),
-        (ExprKind::Bitcast(_), _) => format!("bitcast({}, {all})", expr.ty),
-        (ExprKind::Halves(..), _) => format!("halves({all})"),
-        _ => format!("{}({all})", expr.ty),
     }
 }

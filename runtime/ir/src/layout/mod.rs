@@ -88,13 +88,9 @@ impl Diagnostic {
     /// Underlines `node`, and the call that led to it.
     #[must_use]
     pub fn at<Op>(self, node: &Node<Op>, message: impl Into<String>) -> Self {
-        let labelled = self.label(&node.span, message);
-        match &node.called_at {
-            Some(call) if labelled.labels.iter().all(|label| label.span != *call) => {
-                labelled.label(call, "in this call")
-            }
-            _ => labelled,
-        }
+        let mut labelled = self.label(&node.span, message);
+        labelled.underline(node.called_at.as_ref(), "in this call");
+        labelled
     }
 }
 

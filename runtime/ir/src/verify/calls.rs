@@ -61,10 +61,8 @@ pub(super) fn check(kernel: &Kernel, constants: &Constants, is_whole: bool) -> V
         let Some(call) = node.call() else { continue };
         let Function { name, formals, .. } = &kernel.functions[call.function];
         if formals.len() == call.arguments.len() {
-            let pairs = kernel.passed(call);
-            found.extend(
-                pairs.filter_map(|(formal, passed)| argument(kernel, constants, formal, passed, node)),
-            );
+            let check = |(formal, passed)| argument(kernel, constants, formal, passed, node);
+            found.extend(kernel.passed(call).filter_map(check));
         } else if is_whole {
             let called = Name { text: name.text.clone(), span: node.span().clone() };
             let error = wrong_argument_count(&called, formals.len(), call.arguments.len());

@@ -13,11 +13,8 @@ pub fn check(kernel: &Kernel) -> Vec<Diagnostic> {
     let declared = values.chain(lengths).flat_map(|expr| Node::Expr(expr).descendants());
     let dangling = Node::all(kernel).chain(declared).find(|&node| !is_resolved(kernel, node));
     let message = format!("`{}` does not declare what this names", kernel.name);
-    let error = dangling.map(|node| error_at(Code::UnknownName, node.span(), message));
-    Vec::from_iter(
-        error
-            .map(|it| it.note("a handle belongs to the builder that made it, and a field to its own record")),
-    )
+    let note = "a handle belongs to the builder that made it, and a field to its own record";
+    Vec::from_iter(dangling.map(|node| error_at(Code::UnknownName, node.span(), message).note(note)))
 }
 
 fn has<I: Id, T>(table: &Table<I, T>, id: I) -> bool {

@@ -11,10 +11,8 @@ pub fn check(kernel: &Kernel, callees_first: &[FunctionId]) -> Vec<Diagnostic> {
     let mut writes = Writes { kernel, written: HashSet::new(), found: Vec::new() };
     kernel.fifos.values().for_each(|fifo| writes.add(fifo.memory, &fifo.name.span));
     let functions = callees_first.iter().map(|&id| kernel.functions[id].body.as_slice());
-    functions
-        .chain([&kernel.body, kernel.teardown.as_slice()])
-        .flat_map(Node::within)
-        .for_each(|node| writes.visit(node));
+    let bodies = functions.chain([&kernel.body, kernel.teardown.as_slice()]);
+    bodies.flat_map(Node::within).for_each(|node| writes.visit(node));
     writes.found
 }
 

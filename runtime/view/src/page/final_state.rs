@@ -156,12 +156,8 @@ fn final_state<'a>(
     let colors: Vec<Color> = if reconfigures { Color::all().collect() } else { switching.collect() };
     let switch = |color| {
         let switch = simulator.switch(at, color)?;
-        Some((
-            ways.insert_full(Way::Route(color, switch.route)).0,
-            switch.input,
-            switch.output,
-            switch.torn_down,
-        ))
+        let (way, _) = ways.insert_full(Way::Route(color, switch.route));
+        Some((way, switch.input, switch.output, switch.torn_down))
     };
     let bindings = if reconfigures { snapshots::bindings(simulator, at) } else { Vec::new() };
     let in_the_fabric = backlogs.filter(|backlog| !matches!(backlog.buffer, Buffer::Host(..)));

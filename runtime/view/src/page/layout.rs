@@ -103,10 +103,10 @@ pub fn draw(program: &Program, ways: Ways, data: &mut Value) {
         match way {
             Way::Route(color, route) => {
                 lanes.add(*color, route);
-                [*color, color.partner()]
-                    .into_iter()
-                    .filter(|_| route.swaps())
-                    .for_each(|it| swapped.insert(it));
+                if route.swaps() {
+                    swapped.insert(*color);
+                    swapped.insert(color.partner());
+                }
             }
             Way::Bank(bank) => lanes.add_bank(*bank),
         }

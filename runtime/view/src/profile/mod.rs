@@ -211,7 +211,7 @@ impl CriticalPath {
     fn new(simulator: &Simulator, lines: &Lines, legs: &[(path::Leg, u64)]) -> Self {
         let (program, cycles) = (simulator.program(), simulator.cycles());
         let leg = |&(leg, end): &(path::Leg, u64)| {
-            let image = program.class(leg.at).and_then(|class| class.image());
+            let image = program.image_id(leg.at);
             let direction =
                 |queue| if matches!(queue, Buffer::Input(_)) { Direction::In } else { Direction::Out };
             Leg {

@@ -29,13 +29,8 @@ impl Excerpt {
         let look = |class: &TileClass| {
             let routes: Vec<_> = picture.routes(class).map(|one| (one.color, one.route.clone())).collect();
             let kernel = class.image().map(|image| &program.images[image].kernel.text);
-            seen.insert_full((
-                routes,
-                picture.banks(class).collect::<Vec<_>>(),
-                kernel,
-                class.regions.clone(),
-            ))
-            .0
+            let banks: Vec<_> = picture.banks(class).collect();
+            seen.insert_full((routes, banks, kernel, class.regions.clone())).0
         };
         let looks: Table<ClassId, usize> = program.classes.values().map(look).collect();
 

@@ -77,7 +77,9 @@ impl<'a> Header<'a> {
     /// Where each column goes in one `record`, if any is named after a member of it.
     pub fn members(&self, record: &Shape) -> Option<Result<Vec<Option<Target>>, String>> {
         let mut members = Vec::new();
-        flatten(record, String::new(), 0, &mut members);
+        record.for_each_scalar(0, "", &mut |path, word, ty| {
+            members.push(Target { name: path.trim_start_matches('.').into(), offset: 2 * word as usize, ty });
+        });
         let find = |name: &str| {
             let exact = members.iter().find(|member| member.name == name);
             exact.or_else(|| members.iter().find(|member| member.name.eq_ignore_ascii_case(name))).cloned()
@@ -114,20 +116,5 @@ pub(super) struct Target {
 impl Target {
     pub fn bytes(&self) -> Range<usize> {
         self.offset..self.offset + size(self.ty)
-    }
-}
-
-fn flatten(shape: &Shape, name: String, offset: usize, all: &mut Vec<Target>) {
-    match shape {
-        Shape::Scalar(ty) => all.push(Target { name, offset, ty: *ty }),
-        Shape::Array { len, element, .. } => (0..*len).for_each(|index| {
-            let offset = offset + 2 * (index * element.words()) as usize;
-            flatten(element, format!("{name}[{index}]"), offset, all);
-        }),
-        Shape::Record { members, .. } => members.iter().for_each(|member| {
-            let parts = [Some(name.as_str()).filter(|name| !name.is_empty()), member.name.as_deref()];
-            let name = parts.into_iter().flatten().collect::<Vec<_>>().join(".");
-            flatten(&member.shape, name, offset + 2 * member.offset as usize, all);
-        }),
     }
 }

@@ -92,8 +92,7 @@ pub fn main(args: Args) -> Result<Status> {
         }
         rows.push(row);
     }
-    terminal::print(|out| rows.iter().try_for_each(|row| writeln!(out, "{row}")))?;
-    Ok(Status::Success)
+    terminal::answer(|out| rows.iter().try_for_each(|row| writeln!(out, "{row}")))
 }
 
 impl Args {

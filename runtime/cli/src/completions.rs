@@ -15,6 +15,5 @@ pub struct Args {
 pub fn main(args: Args) -> tungsten::Result<Status> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut crate::Command::command(), "tungsten", &mut script);
-    terminal::print(|out| out.write_all(&script))?;
-    Ok(Status::Success)
+    terminal::answer(|out| out.write_all(&script))
 }

@@ -15,7 +15,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<Status> {
-    terminal::print(|out| match args.code {
+    terminal::answer(|out| match args.code {
         Some(code) => {
             writeln!(out, "{code}\n")?;
             let lines: Vec<&str> = section(code).lines().collect();
@@ -28,8 +28,7 @@ pub fn main(args: Args) -> Result<Status> {
         None => Code::ALL.iter().try_for_each(|&code| {
             writeln!(out, "{:20} {}", code.name(), section(code).lines().next().unwrap_or_default())
         }),
-    })?;
-    Ok(Status::Success)
+    })
 }
 
 fn section(code: Code) -> &'static str {

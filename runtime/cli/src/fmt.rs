@@ -39,8 +39,7 @@ pub fn main(args: Args) -> Result<Status> {
     if let Some(name) = &args.stdin {
         let text = io::read_to_string(io::stdin()).map_err(|cause| unreadable(name, &cause))?;
         let formatted = args.format(name, &text)?;
-        terminal::print(|out| out.write_all(formatted.as_bytes()))?;
-        return Ok(Status::Success);
+        return terminal::answer(|out| out.write_all(formatted.as_bytes()));
     }
     let mut files = Vec::new();
     for path in &args.paths {

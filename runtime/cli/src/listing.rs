@@ -39,7 +39,6 @@ impl ImageArgs {
         terminal::complain(placed.warnings());
         let placed = self.kernel.iter().try_fold(placed, |placed, name| placed.kernel(name))?;
         let placed = self.at.iter().try_fold(placed, |placed, at| placed.at((at.x, at.y)))?;
-        terminal::print(|out| out.write_all(describe(&placed).as_bytes()))?;
-        Ok(Status::Success)
+        terminal::answer(|out| out.write_all(describe(&placed).as_bytes()))
     }
 }

@@ -24,11 +24,8 @@ impl Files {
     /// Fails if `option` cannot write `path`, or if that has another role.
     pub fn output(&mut self, path: &Path, option: &str) -> Result<()> {
         data::check_destination(path)?;
-        let Some(role) =
-            identity(path).and_then(|file| self.0.insert(file, format!("the output of `{option}`")))
-        else {
-            return Ok(());
-        };
+        let taken = identity(path).and_then(|file| self.0.insert(file, format!("the output of `{option}`")));
+        let Some(role) = taken else { return Ok(()) };
         let message = format!("`{option}` would replace `{}`, which is {role}", path.display());
         Err(Diagnostic::error(Code::DataFile, message).help("choose another name").into())
     }

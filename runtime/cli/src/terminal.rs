@@ -34,6 +34,11 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
     })
 }
 
+/// The same, as the last act of a command that succeeds.
+pub fn answer(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Status> {
+    print(write).map(|()| Status::Success)
+}
+
 /// Shows diagnostics on standard error, in color if that is wanted there.
 pub fn complain<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
     let mut out = anstream::stderr().lock();

@@ -140,8 +140,8 @@ impl Design {
 
     /// Sets a parameter for each keyword that is left. One that the layout lacks may be a misspelt option.
     fn with_parameters(mut self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<Self> {
-        let (parameters, options) = (self.parameters(), keywords.known.clone());
-        for (name, value) in keywords.into_rest() {
+        let (parameters, options) = (self.parameters(), keywords.known);
+        for (name, value) in keywords.left {
             let name: String = name.extract()?;
             if !parameters.contains(&name) {
                 let message = format!("`{}` has no parameter `{name}`", self.design.layout().name.text);
@@ -160,11 +160,11 @@ impl Design {
 }
 
 fn number(value: &Object<'_>) -> PyResult<Number> {
-    Ok(if value.hasattr("__index__")? {
-        value.extract::<i64>()?.into()
+    if value.hasattr("__index__")? {
+        value.extract().map(Number::Int)
     } else {
-        value.extract::<f64>()?.into()
-    })
+        value.extract().map(Number::Float)
+    }
 }
 
 /// Places a program on a simulated wafer, ready to run.

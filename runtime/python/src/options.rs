@@ -14,17 +14,15 @@ use crate::results::Object;
 
 /// The keywords that have not been taken yet.
 pub struct Keywords<'py> {
-    left: Bound<'py, PyDict>,
+    pub left: Bound<'py, PyDict>,
     /// The names that were asked for, to suggest in place of a misspelt one.
     pub known: Vec<&'static str>,
 }
 
 impl<'py> Keywords<'py> {
     pub fn new(py: Python<'py>, keywords: Option<&Bound<'py, PyDict>>) -> PyResult<Self> {
-        Ok(Keywords {
-            left: keywords.map_or_else(|| Ok(PyDict::new(py)), |given| given.copy())?,
-            known: Vec::new(),
-        })
+        let left = keywords.map_or_else(|| Ok(PyDict::new(py)), |given| given.copy())?;
+        Ok(Keywords { left, known: Vec::new() })
     }
 
     /// Removes a keyword and converts it. `None` counts as not given.
@@ -58,10 +56,6 @@ impl<'py> Keywords<'py> {
         Ok(items.unwrap_or_default())
     }
 
-    pub fn into_rest(self) -> Bound<'py, PyDict> {
-        self.left
-    }
-
     pub fn libraries(&mut self) -> PyResult<Vec<PathBuf>> {
         self.take_each("lib", |folder| folder.extract())
     }
@@ -88,14 +82,9 @@ impl<'py> Keywords<'py> {
         let watch = self.take::<PathBuf>("trace")?.into_iter().fold(Watch::default(), Watch::trace);
         let watch = if self.take("page")? == Some(true) { watch.page() } else { watch };
         let watch = if self.take("profile")? == Some(true) { watch.profile() } else { watch };
-        let watch = self
-            .take::<[u16; 4]>("area")?
-            .into_iter()
-            .fold(watch, |watch, [x, y, w, h]| watch.area(x, y, w, h));
-        Ok(self
-            .take::<[u64; 2]>("window")?
-            .into_iter()
-            .fold(watch, |watch, [from, to]| watch.window(from..to)))
+        let area: Option<[u16; 4]> = self.take("area")?;
+        let watch = area.into_iter().fold(watch, |watch, [x, y, w, h]| watch.area(x, y, w, h));
+        Ok(self.take("window")?.map(|[from, to]: [u64; 2]| from..to).into_iter().fold(watch, Watch::window))
     }
 }
 

@@ -57,13 +57,9 @@ impl Sim {
     ) -> PyResult<Scalar> {
         let ports = self.sim.ports(direction, port).or_raise(py)?;
         let chosen = dtype.map(|dtype| arrays::port_type(&dtype)).transpose()?;
-        let unsettled = || {
-            Diagnostic::error(
-                Code::HostAccess,
-                format!("the kernels do not settle what type `{port}` carries"),
-            )
-            .help("name it, as in `dtype=numpy.float32`")
-        };
+        let message = format!("the kernels do not settle what type `{port}` carries");
+        let unsettled =
+            || Diagnostic::error(Code::HostAccess, message).help("name it, as in `dtype=numpy.float32`");
         chosen.or_else(|| self.sim.port_type(direction, ports[0])).ok_or_else(unsettled).or_raise(py)
     }
 }
@@ -200,13 +196,11 @@ impl Sim {
     fn collect_wavelets<'py>(&mut self, port: &Object<'py>) -> PyResult<Object<'py>> {
         let py = port.py();
         let wavelets = self.sim.collect_wavelets(&*port.str()?.to_string()).or_raise(py)?;
+        let are_control = wavelets.iter().map(|(_, one)| matches!(one.kind, Kind::Control | Kind::Flip));
         results::class(py, "Wavelets")?.call1((
             PyArray1::from_iter(py, wavelets.iter().map(|(cycle, _)| *cycle)),
             PyArray1::from_iter(py, wavelets.iter().map(|(_, wavelet)| wavelet.data)),
-            PyArray1::from_iter(
-                py,
-                wavelets.iter().map(|(_, wavelet)| matches!(wavelet.kind, Kind::Control | Kind::Flip)),
-            ),
+            PyArray1::from_iter(py, are_control),
         ))
     }
 
@@ -270,13 +264,7 @@ impl Sim {
     }
 
     fn __repr__(&self) -> String {
-        let bounds = self.sim.program().bounds;
-        format!(
-            "<tungsten.Sim {}: {} x {} PEs at cycle {}>",
-            self.design.layout().name.text,
-            bounds.width,
-            bounds.height,
-            self.sim.cycles()
-        )
+        let (name, bounds) = (&self.design.layout().name, self.sim.program().bounds);
+        format!("<tungsten.Sim {name}: {} x {} PEs at cycle {}>", bounds.width, bounds.height, self.cycles())
     }
 }

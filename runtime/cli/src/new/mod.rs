@@ -36,10 +36,9 @@ pub fn main(args: Args) -> tungsten::Result<Status> {
     create(folder, &files).map_err(|cause| {
         Diagnostic::error(Code::DataFile, format!("cannot create `{}`: {cause}", folder.display()))
     })?;
-    terminal::print(|out| {
+    terminal::answer(|out| {
         writeln!(out, "Created `{}`. Try `cargo run` or `cargo test` there.", folder.display())
-    })?;
-    Ok(Status::Success)
+    })
 }
 
 /// Makes a folder that did not exist, with all of `files` or not at all.

@@ -100,12 +100,8 @@ impl Figures {
             let waits = sim.read::<u16, tungsten::ndarray::Ix2>("timed.wait_time")?;
             let whose = [("the late PE's", published), ("another PE's", published + 1008)];
             for ((whose, published), &wait) in whose.into_iter().zip(&waits) {
-                self.add(
-                    format!("Barrier on {width} x {height}, {whose} wait"),
-                    Wse3,
-                    published,
-                    wait.into(),
-                );
+                let what = format!("Barrier on {width} x {height}, {whose} wait");
+                self.add(what, Wse3, published, wait.into());
             }
         }
         Ok(())

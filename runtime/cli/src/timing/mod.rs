@@ -13,8 +13,7 @@ pub struct Args {}
 
 pub fn main(Args {}: Args) -> Result<Status> {
     let table = table(&figures::measure()?);
-    terminal::print(|out| out.write_all(table.as_bytes()))?;
-    Ok(Status::Success)
+    terminal::answer(|out| out.write_all(table.as_bytes()))
 }
 
 /// The figures as a Markdown table.

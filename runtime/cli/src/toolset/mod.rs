@@ -71,14 +71,13 @@ pub fn main(args: Args) -> Result<Status> {
     }
 
     let quoted = text.trim_end_matches('/').replace('\'', r"'\''");
-    terminal::print(|out| {
+    terminal::answer(|out| {
         writeln!(out, "export PATH='{quoted}/bin':\"$PATH\";")?;
         writeln!(out, "export PYTHONPATH='{quoted}/python'\"${{PYTHONPATH:+:$PYTHONPATH}}\";")?;
         MAKEFILES
             .iter()
             .try_for_each(|(variable, name, _)| writeln!(out, "export {variable}='{quoted}/{name}';"))
-    })?;
-    Ok(Status::Success)
+    })
 }
 
 /// The command line, with a call through a link such as `miset ...` spelled as `tungsten tool miset ...`.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tungsten::ir::diagnostic::closest;
-use tungsten::ir::{Source, Span};
+use tungsten::ir::{Source, Span, error_at};
 use tungsten::{Code, Diagnostic, Result};
 use tungsten_syntax::Files;
 
@@ -48,10 +48,7 @@ pub fn select(folder: &Path, patterns: &str) -> Result<Vec<Row>> {
         let help = match closest(pattern, rows.iter().flat_map(|row| &row.labels).map(String::as_str)) {
             _ if pattern.parse::<usize>().is_ok() => format!("its rows are numbered 1 to {}", rows.len()),
             Some(near) => format!("did you mean `{near}`?"),
-            None => format!(
-                "its rows are {}",
-                rows.iter().map(|row| row.name.as_str()).collect::<Vec<_>>().join(", ")
-            ),
+            None => format!("its rows are {}", Vec::from_iter(rows.iter().map(|row| &*row.name)).join(", ")),
         };
         return Err(error.help(help).into());
     }
@@ -146,7 +143,7 @@ fn parse(source: &Arc<Source>) -> Result<Vec<Row>> {
 fn syntax_error(message: impl Into<String>, span: &Span) -> Diagnostic {
     let help =
         "a row is labels and then variables, as in `small N=8 ARCH=sdr`; quote a value that has spaces";
-    Diagnostic::error(Code::Syntax, message).label(span, "").help(help)
+    error_at(Code::Syntax, span, message).help(help)
 }
 
 fn row(words: &[(String, Span)]) -> Result<Row, Diagnostic> {

@@ -70,11 +70,9 @@ impl Args {
         if matches!(report.outcome, Outcome::CycleLimit | Outcome::Waiting) {
             terminal::complain([&sim.standing().note(report.summary())]);
         }
-        let failed = report.diagnostics.iter().any(Diagnostic::is_error);
-        let status = if failed && report.outcome == Outcome::Finished {
-            Status::Failure
-        } else {
-            report.outcome.into()
+        let status = match report.outcome {
+            Outcome::Finished if report.diagnostics.iter().any(Diagnostic::is_error) => Status::Failure,
+            outcome => outcome.into(),
         };
         Ok(RowResult { status, events: RowEvent::of(&report).collect() })
     }

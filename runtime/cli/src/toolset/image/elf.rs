@@ -144,7 +144,7 @@ fn write_file_header(segments: u32, out: &mut dyn Write) -> io::Result<()> {
 /// The PEs that have memory. Neighbours in a row that start alike are joined, and then equal runs of two rows.
 fn rectangles<'a>(program: &Program, filled: Option<&'a Sim>) -> Vec<(Bounds, Start<'a>)> {
     let start = |at| {
-        let image = program.class(at)?.code.as_ref()?.image;
+        let image = program.image_id(at)?;
         let first = filled.map_or(&[][..], |sim| sim.simulator().memory(at));
         (!program.images[image].memory.is_empty()).then_some((image, first))
     };

@@ -29,10 +29,11 @@ pub struct Contents<Part> {
     pub variables: Vec<(String, Part)>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Memory<Part> {
     pub kernels: Vec<Kernel>,
     /// For each PE with a kernel: a `u32` index in `kernels`, then the words of those globals.
+    #[serde(rename = "bytes")]
     pub values: Part,
 }
 
@@ -57,7 +58,7 @@ struct Header {
     parameters: BTreeMap<String, String>,
     sources: Vec<SourceHeader>,
     lookups: Vec<Lookup>,
-    memory: Option<MemoryHeader>,
+    memory: Option<Memory<u64>>,
     variables: Vec<VariableHeader>,
 }
 
@@ -65,12 +66,6 @@ struct Header {
 struct SourceHeader {
     name: String,
     text: String,
-}
-
-#[derive(Serialize, Deserialize)]
-struct MemoryHeader {
-    kernels: Vec<Kernel>,
-    bytes: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -129,7 +124,7 @@ pub fn write(
             .collect(),
         lookups: inputs.lookups.clone(),
         memory: (memory.as_ref())
-            .map(|memory| MemoryHeader { kernels: memory.kernels.clone(), bytes: memory.values.len }),
+            .map(|memory| Memory { kernels: memory.kernels.clone(), values: memory.values.len }),
         variables: (variables.iter())
             .map(|(name, part)| VariableHeader { name: name.clone(), bytes: part.len })
             .collect(),
@@ -195,7 +190,7 @@ fn contents(header: Header, mut room: Range<u64>) -> Option<Contents<Range<u64>>
         lookups,
     };
     let memory = match memory {
-        Some(MemoryHeader { kernels, bytes }) => Some(Memory { kernels, values: part(bytes)? }),
+        Some(Memory { kernels, values: bytes }) => Some(Memory { kernels, values: part(bytes)? }),
         None => None,
     };
     let variables = variables.into_iter().map(|variable| Some((variable.name, part(variable.bytes)?)));

@@ -9,7 +9,7 @@ use tungsten::ir::machine::registers;
 use tungsten::ir::{Id, Table};
 use tungsten::{Coord, Sim};
 use tungsten_compile::Program;
-use tungsten_compile::image::{Shape, Symbol};
+use tungsten_compile::image::Symbol;
 use tungsten_compile::program::ImageId;
 
 use super::format::{Global, Kernel, Memory, Payload};
@@ -20,19 +20,16 @@ const INDEX: usize = size_of::<u32>();
 /// Every global of every PE, ready to be written.
 pub fn save(sim: &Sim) -> Memory<Payload<'_>> {
     let program = sim.program();
-    let (mut kernels, mut known) = (Vec::new(), HashMap::new());
-    let mut index = |kernel: Kernel| {
-        *known.entry(kernel.clone()).or_insert_with(|| {
-            kernels.push(kernel);
+    let (mut kernels, mut known, mut indices) =
+        (Vec::new(), HashMap::new(), Table::<ImageId, u32>::default());
+    for image in program.images.values() {
+        let kernel =
+            Kernel { name: image.kernel.text.clone(), globals: image.symbols.iter().map(global).collect() };
+        indices.push(*known.entry(kernel).or_insert_with_key(|kernel| {
+            kernels.push(kernel.clone());
             kernels.len() as u32 - 1
-        })
-    };
-    let indices: Table<ImageId, u32> = (program.images.values())
-        .map(|image| {
-            let globals = image.symbols.iter().map(global).collect();
-            index(Kernel { name: image.kernel.text.clone(), globals })
-        })
-        .collect();
+        }));
+    }
     let sizes: Table<ImageId, usize> =
         program.images.values().map(|image| image.symbols.iter().map(size).sum()).collect();
     let len = cores(program).map(|(_, image)| (INDEX + sizes[image]) as u64).sum();
@@ -128,16 +125,12 @@ fn mismatch(what: String) -> io::Error {
 
 /// The PEs that have a kernel, row by row.
 fn cores(program: &Program) -> impl Iterator<Item = (Coord, ImageId)> {
-    program.bounds.coords().filter_map(|at| Some((at, program.class(at)?.code.as_ref()?.image)))
+    program.bounds.coords().filter_map(|at| Some((at, program.image_id(at)?)))
 }
 
 fn global(symbol: &Symbol) -> Global {
-    let (mut shape, mut inner) = (Vec::new(), &symbol.shape);
-    while let Shape::Array { len, element, .. } = inner {
-        shape.push(*len);
-        inner = element;
-    }
-    shape.push(inner.words());
+    let (dimensions, inner) = symbol.shape.dimensions();
+    let shape = dimensions.into_iter().map(|(_, len)| len).chain([inner.words()]).collect();
     Global { name: symbol.name.text.clone(), shape }
 }
 

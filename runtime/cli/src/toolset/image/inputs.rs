@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tungsten::ir::layout::Parameters;
-use tungsten::ir::{Source, Span};
+use tungsten::ir::{Source, Span, error_at};
 use tungsten::{Arch, Code, Design, Diagnostic, Levels, Options, Result};
 use tungsten_compile::Program;
 use tungsten_syntax::{Dialect, Files, Loader, Sources, Text, sources};
@@ -32,10 +32,8 @@ impl BuildInputs {
     pub fn read(layout: &Path, libraries: &[PathBuf]) -> Result<(BuildInputs, Design, Vec<Diagnostic>)> {
         let mut files = Files::new(libraries);
         let layout = files.open(layout)?;
-        let mut recorder = RecordingLoader {
-            files,
-            inputs: BuildInputs { sources: vec![layout.source.clone()], ..BuildInputs::default() },
-        };
+        let inputs = BuildInputs { sources: vec![layout.source.clone()], ..BuildInputs::default() };
+        let mut recorder = RecordingLoader { files, inputs };
         let (design, warnings) = design(sources(&layout, &mut recorder))?;
         Ok((recorder.inputs, design, warnings))
     }
@@ -95,8 +93,7 @@ impl Loader for RecordingLoader {
 impl Loader for &BuildInputs {
     fn load(&mut self, path: &str, by: &Span) -> Result<Text, Diagnostic> {
         let lookup = self.lookups.iter().find(|lookup| lookup.by == by.source.name && lookup.path == path);
-        let missing =
-            || Diagnostic::error(Code::SourceFile, format!("the image does not hold `{path}`")).label(by, "");
+        let missing = || error_at(Code::SourceFile, by, format!("the image does not hold `{path}`"));
         lookup.map(|lookup| self.text(lookup.found)).ok_or_else(missing)
     }
 }

@@ -28,11 +28,10 @@ pub struct Image {
 }
 
 impl Image {
-    /// Writes an image that holds a program as it is at load.
-    pub(crate) fn create(path: &Path, inputs: BuildInputs) -> Result<()> {
-        replace_file(path, |file| {
-            format::write(&Contents { inputs, memory: None, variables: Vec::new() }, file)
-        })
+    /// Writes an image that holds a program as it is at load; or, after a `run`, a core with every global of every PE.
+    pub(crate) fn create(path: &Path, inputs: BuildInputs, run: Option<&Sim>) -> Result<()> {
+        let contents = Contents { inputs, memory: run.map(globals::save), variables: Vec::new() };
+        replace_file(path, |file| format::write(&contents, file))
     }
 
     /// Opens `path` if it starts as an image or an ELF file does. Anything else is left to be read as a layout.
@@ -156,12 +155,6 @@ impl Image {
         }
         Ok(())
     }
-}
-
-/// Writes the core of `sim`: its sources, and every global of every PE.
-pub fn save_core(path: &Path, inputs: BuildInputs, sim: &Sim) -> Result<()> {
-    let contents = Contents { inputs, memory: Some(globals::save(sim)), variables: Vec::new() };
-    replace_file(path, |file| format::write(&contents, file))
 }
 
 fn invalid_image(path: &Path, flaw: &str) -> Error {

@@ -64,10 +64,8 @@ impl Arguments {
 
     /// Every value of `key`. An empty one, as from an unset make variable, counts as none.
     pub fn all(&self, key: &str) -> impl Iterator<Item = &str> {
-        self.pairs
-            .iter()
-            .filter(move |(known, value)| known == key && !value.is_empty())
-            .map(|(_, value)| value.as_str())
+        let given = self.pairs.iter().filter(move |(known, value)| known == key && !value.is_empty());
+        given.map(|(_, value)| value.as_str())
     }
 
     /// The last value of `key`, so that a Makefile's options can override its defaults.

@@ -25,7 +25,7 @@ pub fn readelf(args: &Arguments) -> Result<Status> {
     let Summary { fabric: [columns, rows], loads } = image.elf_summary()?;
     let is_any_selected = ["--fs", "--rect", "--arch"].iter().any(|flag| args.has(flag));
     let shows = |flag| args.has(flag) || !is_any_selected;
-    terminal::print(|out| {
+    terminal::answer(|out| {
         if shows("--fs") {
             writeln!(out, "fabric is {columns}x{rows}")?;
         }
@@ -46,6 +46,5 @@ pub fn readelf(args: &Arguments) -> Result<Status> {
             writeln!(out, "{machine}\nOnly for the simulator of {IDENTITY}")?;
         }
         Ok(())
-    })?;
-    Ok(Status::Success)
+    })
 }

@@ -45,10 +45,9 @@ pub fn rows(args: &Arguments) -> Result<Status> {
 /// One word for each variable, as make's `eval` reads it.
 fn print_variables(row: &Row) -> Result<Status> {
     let escaped = |value: &str| value.replace(char::is_whitespace, "$(test.space)").replace('#', "\\#");
-    terminal::print(|out| {
+    terminal::answer(|out| {
         row.variables.iter().try_for_each(|(name, value)| writeln!(out, "{name}={}", escaped(value)))
-    })?;
-    Ok(Status::Success)
+    })
 }
 
 /// Removes `folder` if an earlier run made it, which its log shows.
@@ -81,14 +80,8 @@ fn run(make: &str, makefile: &Path, row: &Row) -> Result<RowResult> {
         .env(events::VARIABLE, &events)
         .arg("-f")
         .arg(PathBuf::from("..").join(makefile.file_name().unwrap_or_default()))
-        .args([
-            "-j1",
-            "-I..",
-            "--no-print-directory",
-            "VPATH=..",
-            "SHELL=bash",
-            &format!("TEST={}", row.name),
-        ])
+        .args(["-j1", "-I..", "--no-print-directory", "VPATH=..", "SHELL=bash"])
+        .arg(format!("TEST={}", row.name))
         .args(row.variables.iter().map(|(name, value)| format!("{name}={value}")))
         .arg("test")
         .stdin(Stdio::null())

@@ -111,7 +111,7 @@ pub struct Args {
 pub fn main(args: Args) -> Result<Status> {
     let tool = TOOLS.iter().find(|tool| tool.name() == args.tool).expect("clap accepts no other name");
     if args.words.iter().any(|word| ["help", "--help", "-h"].contains(&word.as_str())) {
-        return terminal::print(|out| writeln!(out, "usage: {}", tool.usage)).map(|()| Status::Success);
+        return terminal::answer(|out| writeln!(out, "usage: {}", tool.usage));
     }
     if args.words == ["version"] || args.words == ["--version"] {
         return print_version();
@@ -120,7 +120,7 @@ pub fn main(args: Args) -> Result<Status> {
 }
 
 fn print_version() -> Result<Status> {
-    terminal::print(|out| writeln!(out, "{IDENTITY}")).map(|()| Status::Success)
+    terminal::answer(|out| writeln!(out, "{IDENTITY}"))
 }
 
 /// The vendor's kernel compiler. Scripts only record its version, since `paint` runs it for them.

@@ -38,9 +38,8 @@ impl Order {
         for (index, Axis { name, len }) in axes.iter().enumerate() {
             if !permutation.contains(&index) {
                 if !names.is_empty() && *len > 1 && name != WORD {
-                    return Err(
-                        wrong(format!("order: the dimension `{name}`, of size {len}, is left out")).into()
-                    );
+                    let message = format!("order: the dimension `{name}`, of size {len}, is left out");
+                    return Err(wrong(message).into());
                 }
                 permutation.push(index);
             }

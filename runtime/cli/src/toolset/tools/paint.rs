@@ -40,10 +40,8 @@ pub fn paint(args: &Arguments) -> Result<Status> {
     let (program, warnings) = design.compile(&options)?;
     terminal::complain(&warnings);
     if let Some(path) = args.get("image") {
-        Image::create(
-            Path::new(path),
-            BuildInputs { arch, parameters: design.parameters().clone(), ..inputs },
-        )?;
+        let inputs = BuildInputs { arch, parameters: design.parameters().clone(), ..inputs };
+        Image::create(Path::new(path), inputs, None)?;
     }
     for (key, report) in REPORTS {
         if let Some(path) = args.get(key) {

@@ -8,7 +8,7 @@ use std::path::Path;
 use tungsten::data::replace_file;
 use tungsten::ir::Id;
 use tungsten::{Coord, Design, Result};
-use tungsten_compile::program::{ClassId, ImageId};
+use tungsten_compile::program::{Bounds, ClassId};
 use tungsten_compile::{Program, lower};
 
 use super::IDENTITY;
@@ -20,8 +20,7 @@ use crate::toolset::io_error;
 /// Shows how much memory each kernel takes, and copies the image to `out=`. No later step needs it.
 pub fn weight(args: &Arguments) -> Result<Status> {
     if !args.has("image") && !args.has("out") {
-        return terminal::print(|out| writeln!(out, "weight: no `image=` to weigh"))
-            .map(|()| Status::Success);
+        return terminal::answer(|out| writeln!(out, "weight: no `image=` to weigh"));
     }
     let image = Image::open(args.only_path("image")?)?;
     let (design, program) = image.inputs().compile()?;
@@ -32,23 +31,16 @@ pub fn weight(args: &Arguments) -> Result<Status> {
 
 /// The layout's size and colors, and the memory of each kernel.
 pub fn note(design: &Design, program: &Program, file: &mut dyn Write) -> io::Result<()> {
-    let (bounds, machine) = (program.bounds, program.machine);
-    let name = &design.layout().name.text;
-    writeln!(
-        file,
-        "{name}: {} x {} PEs from {}, on {}",
-        bounds.width, bounds.height, bounds.origin, machine.arch
-    )?;
+    let (Bounds { origin, width, height }, machine) = (program.bounds, program.machine);
+    writeln!(file, "{}: {width} x {height} PEs from {origin}, on {}", design.layout().name, machine.arch)?;
     design.parameters().iter().try_for_each(|(name, value)| writeln!(file, "parameter {name} = {value}"))?;
     for (number, name) in program.color_names.iter().enumerate() {
         name.iter().try_for_each(|name| writeln!(file, "color {number} {}", name.text))?;
     }
     let mut counts = vec![0; program.images.len()];
-    program
-        .tiles
-        .iter()
-        .filter_map(|&class| image_of(program, class))
-        .for_each(|image| counts[image.index()] += 1);
+    for image in program.tiles.iter().filter_map(|&class| program.classes[class].image()) {
+        counts[image.index()] += 1;
+    }
     program.images.values().zip(counts).try_for_each(|(image, count)| {
         let (name, words) = (&image.kernel.text, image.addressable);
         writeln!(file, "kernel {name}: {words} of {} words on each of {count} PEs", machine.memory_words)
@@ -60,10 +52,9 @@ pub fn entries(_: &Design, program: &Program, file: &mut dyn Write) -> io::Resul
     for image in program.images.values() {
         writeln!(file, "kernel {}", image.kernel.text)?;
         image.tasks.iter().try_for_each(|(name, id)| writeln!(file, "  task {id} {}", name.text))?;
-        image
-            .symbols
-            .iter()
-            .try_for_each(|symbol| writeln!(file, "  {:#06x} {}", symbol.address.0, symbol.name.text))?;
+        for symbol in &image.symbols {
+            writeln!(file, "  {:#06x} {}", symbol.address.0, symbol.name)?;
+        }
     }
     Ok(())
 }
@@ -72,14 +63,10 @@ pub fn entries(_: &Design, program: &Program, file: &mut dyn Write) -> io::Resul
 pub fn regions(_: &Design, program: &Program, file: &mut dyn Write) -> io::Result<()> {
     for (id, class) in program.classes.iter() {
         write!(file, "kind {}:", id.index())?;
-        class
-            .regions
-            .iter()
-            .try_for_each(|&region| write!(file, " '{}", program.regions[region].name.text))?;
-        class
-            .code
-            .iter()
-            .try_for_each(|code| write!(file, " {}.w", program.images[code.image].kernel.text))?;
+        class.regions.iter().try_for_each(|&region| write!(file, " '{}", program.regions[region].name))?;
+        if let Some(image) = class.image() {
+            write!(file, " {}.w", program.images[image].kernel)?;
+        }
         class.routes.iter().try_for_each(|painted| write!(file, " {}{}", painted.color.0, painted.route))?;
         class.banks.iter().try_for_each(|(bank, _)| write!(file, " bank({})", bank.0))?;
         writeln!(file)?;
@@ -95,11 +82,10 @@ pub fn picture(_: &Design, program: &Program, file: &mut dyn Write) -> io::Resul
         (program.bounds.origin, SIDE / f64::from(program.bounds.width.max(program.bounds.height)));
     writeln!(file, "%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 {SIDE} {SIDE}\n{scale} dup scale")?;
     for (at, count, class) in runs(program) {
-        let shade = match image_of(program, class) {
+        let class = &program.classes[class];
+        let shade = match class.image() {
             Some(image) => format!("{:.3} 0.6 0.9", image.index() as f64 / program.images.len() as f64),
-            None if program.classes[class].routes.is_empty() && program.classes[class].banks.is_empty() => {
-                continue;
-            }
+            None if class.routes.is_empty() && class.banks.is_empty() => continue,
             None => "0 0 0.8".to_owned(),
         };
         writeln!(file, "{shade} sethsbcolor {} {} {count} 1 rectfill", at.x - origin.x, at.y - origin.y)?;
@@ -128,10 +114,6 @@ pub fn annotate(image: &Path, program: &Program) -> Result<()> {
             images.iter().try_for_each(|image| write!(file, "\n{}", lower::listing(image)))
         })
     })
-}
-
-fn image_of(program: &Program, class: ClassId) -> Option<ImageId> {
-    program.classes[class].code.as_ref().map(|code| code.image)
 }
 
 /// Neighbours of one class within a row: the first, their count and their class.

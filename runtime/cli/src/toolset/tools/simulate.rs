@@ -14,7 +14,7 @@ use crate::outputs::Files;
 use crate::prints::Spool;
 use crate::terminal::{self, Status};
 use crate::toolset::events::{self, RowEvent};
-use crate::toolset::image::{self, Image};
+use crate::toolset::image::Image;
 use crate::{progress, watch};
 
 /// The vendor's simulator leaves this file in the current folder, and scripts look for it there.
@@ -54,7 +54,7 @@ pub fn simfabric(args: &Arguments) -> Result<Status> {
         })?;
     }
     if let Some(core) = core {
-        image::save_core(core, image.inputs().clone(), &sim)?;
+        Image::create(core, image.inputs().clone(), Some(&sim))?;
     }
     if let Some(html) = html {
         watch::save_page(&sim, elf, html)?;
@@ -116,7 +116,7 @@ fn save_statistics(sim: &Sim, report: &Report) -> Result<()> {
         "total_time": load_time + run_time,
         "fabric_x": bounds.width,
         "fabric_y": bounds.height,
-        "tile_count": usize::from(bounds.width) * usize::from(bounds.height),
+        "tile_count": bounds.area(),
         "simulated_tile_count": report.tiles,
     });
     replace_file(Path::new(STATISTICS), |file| writeln!(file, "{statistics:#}"))

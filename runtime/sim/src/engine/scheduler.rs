@@ -72,7 +72,7 @@ struct Entry {
 struct Stay {
     /// The scheduler's count of runs at its last.
     last_run: u32,
-    /// Its own runs since it came.
+    /// Its own runs in this stay, plus half of that sum for the stay before.
     runs: u8,
 }
 
@@ -278,14 +278,15 @@ impl Scheduler {
         Some(index)
     }
 
-    /// The ready actors of a block that have left the host's cache, and whose last stay there was worth fetching for.
+    /// The ready actors of a block that have left the host's cache, and whose last stays there were worth fetching for.
     #[inline(always)]
     fn returning(&mut self, index: usize) -> Mask {
         let mut returning = Mask::NONE;
         for bit in Mask(self.blocks[index].ready).iter() {
             let stay = &mut self.stays[index * BLOCK + bit];
             if self.runs.wrapping_sub(stay.last_run) > Stay::EVICTING_RUNS {
-                returning |= Mask::one(bit).only_if(std::mem::take(&mut stay.runs) >= Stay::WORTHWHILE_RUNS);
+                returning |= Mask::one(bit).only_if(stay.runs >= Stay::WORTHWHILE_RUNS);
+                stay.runs /= 2;
             }
         }
         returning

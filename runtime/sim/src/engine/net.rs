@@ -7,6 +7,7 @@ use super::calendar::Calendar;
 use super::channel::{Cell, Channel, ChannelId, Stamp, TimedWavelet};
 use super::core::{Teardowns, TeardownsId};
 use super::fabric::{BufferId, Intake, IntakeId, Mover, RampEvent};
+use super::prefetch::prefetch;
 use super::scheduler::{ActorId, Scheduler};
 use super::time::{Readiness, Tick, rebase};
 use crate::wavelet::{Kind, Wavelet};
@@ -106,6 +107,22 @@ impl Net {
             return self.room(id);
         };
         intake.sift(wavelet).0.map_or(Readiness::At(0), |passed| self.room_after(id, intake.reach(passed)))
+    }
+
+    /// Starts to fetch the place that the next wavelet will fill.
+    #[inline(always)]
+    pub fn prefetch_room(&self, id: ChannelId) {
+        let channel = &self.channels[id];
+        prefetch(self.cells.as_ptr(), channel.stamp(channel.pushed));
+        prefetch(self.cells.as_ptr(), channel.data(channel.pushed));
+    }
+
+    /// The same for the oldest wavelet.
+    #[inline(always)]
+    pub fn prefetch_oldest(&self, id: ChannelId) {
+        let channel = &self.channels[id];
+        prefetch(self.cells.as_ptr(), channel.stamp(channel.taken));
+        prefetch(self.cells.as_ptr(), channel.data(channel.taken));
     }
 
     /// Its wavelets, oldest first.

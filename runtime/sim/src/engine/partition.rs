@@ -298,10 +298,7 @@ impl ActorSet for Partition {
             channels(core).for_each(|id| prefetch(self.net.channels.as_slice().as_ptr(), id.index()));
             self.router_at(core.at).into_iter().for_each(|router| self.fabric.prefetch_router(router));
         }
-        for channel in cores.flat_map(channels).map(|id| &self.net.channels[id]) {
-            prefetch(self.net.cells.as_ptr(), channel.stamp(channel.taken));
-            prefetch(self.net.cells.as_ptr(), channel.data(channel.taken));
-        }
+        cores.flat_map(channels).for_each(|id| self.net.prefetch_oldest(id));
     }
 
     #[inline(never)]

@@ -99,6 +99,7 @@ pub struct Scheduler {
     behind: BinaryHeap<usize>,
     /// How many times any actor has run. It wraps.
     runs: u32,
+    /// Empty unless actors are [fetched whole](Self::fetch_returning).
     stays: Vec<Stay>,
 }
 
@@ -115,8 +116,13 @@ impl Scheduler {
         entries[ActorId::ABSENT.index()].horizon = NEVER;
         let blocks = vec![Block { due: NEVER, ..Block::default() }; actors.div_ceil(BLOCK)];
         let live = vec![0; blocks.len().div_ceil(64)];
-        let (behind, stays) = (BinaryHeap::new(), vec![Stay::default(); actors]);
+        let (behind, stays) = (BinaryHeap::new(), Vec::new());
         Scheduler { gvt: 0, limit: 0, entries, blocks, live, frontier: 0, behind, runs: 0, stays }
+    }
+
+    /// From now on, fetches all of an actor that returns to the host's cache for several runs.
+    pub fn fetch_returning(&mut self) {
+        self.stays = vec![Stay::default(); self.entries.len()];
     }
 
     /// The earliest that an action of `peer` can be felt, `delay` cycles later.
@@ -282,7 +288,7 @@ impl Scheduler {
     #[inline(always)]
     fn returning(&mut self, index: usize) -> Mask {
         let mut returning = Mask::NONE;
-        for bit in Mask(self.blocks[index].ready).iter() {
+        for bit in Mask(self.blocks[index].ready).only_if(!self.stays.is_empty()).iter() {
             let stay = &mut self.stays[index * BLOCK + bit];
             if self.runs.wrapping_sub(stay.last_run) > Stay::EVICTING_RUNS {
                 returning |= Mask::one(bit).only_if(stay.runs >= Stay::WORTHWHILE_RUNS);
@@ -294,7 +300,7 @@ impl Scheduler {
 
     #[inline(always)]
     fn count_run(&mut self, actor: ActorId) {
-        let stay = &mut self.stays[actor.index()];
+        let Some(stay) = self.stays.get_mut(actor.index()) else { return };
         self.runs = self.runs.wrapping_add(1);
         *stay = Stay { last_run: self.runs, runs: stay.runs.saturating_add(1) };
     }

@@ -3,9 +3,6 @@
 use tungsten_compile::bytecode::ThreadId;
 
 use super::{Cpu, Stall, THREADS, Wait};
-use crate::engine::channel::Channel;
-use crate::engine::net::Net;
-use crate::engine::prefetch::prefetch;
 use crate::engine::scheduler::ActorId;
 use crate::engine::time::{Bound, NEVER, Pause, Readiness, Tick, WakeCondition};
 
@@ -97,19 +94,8 @@ impl Cpu<'_> {
     /// Threads that take turns touch every queue, so their cache misses may as well overlap.
     #[inline(always)]
     fn prefetch_queues(&self) {
-        let Net { channels, cells, .. } = &*self.net;
-        let fetch = |channel: &Channel, next: u64| {
-            prefetch(cells.as_ptr(), channel.stamp(next));
-            prefetch(cells.as_ptr(), channel.data(next));
-        };
-        for &queue in &self.code.outputs {
-            let channel = &channels[self.core.output(queue)];
-            fetch(channel, channel.pushed);
-        }
-        for &queue in &self.code.inputs {
-            let channel = &channels[self.core.input(queue)];
-            fetch(channel, channel.taken);
-        }
+        self.code.outputs.iter().for_each(|&queue| self.net.prefetch_room(self.core.output(queue)));
+        self.code.inputs.iter().for_each(|&queue| self.net.prefetch_oldest(self.core.input(queue)));
     }
 
     /// The cycle at which the holder must give way, or stop for the epoch.

@@ -131,7 +131,7 @@ pub fn decouple(partitions: &mut [Partition], start: Tick, lead: Tick) -> Option
             }
         }
     }
-    let mut functional = Functional::new(members, rings, lead);
+    let mut functional = Functional::new(members, rings, lead, bounds.width.into());
     for (pe, _) in roles.iter().filter(|(_, role)| matches!(role, Role::Untimed(_))) {
         functional.start(partitions, pe, start);
     }

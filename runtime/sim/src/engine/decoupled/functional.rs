@@ -127,17 +127,56 @@ impl PeSet {
         *word |= Mask::one(pe.index() % 64);
     }
 
-    /// Takes the first from `from` on, going round at the end.
+    /// Takes the first in `range`.
     #[inline]
-    fn take_next(&mut self, from: usize) -> Option<PeId> {
-        self.len = self.len.checked_sub(1)?;
-        let (mut word, mut among) = (from / 64, Mask(u64::MAX << (from % 64)));
-        while !self.words.get(word).is_some_and(|&found| (found & among).any()) {
-            (word, among) = (if word + 1 >= self.words.len() { 0 } else { word + 1 }, Mask(u64::MAX));
+    fn take_first(&mut self, range: Range<usize>) -> Option<PeId> {
+        let (mut word, mut among) = (range.start / 64, Mask(u64::MAX << (range.start % 64)));
+        while !(*self.words.get(word).filter(|_| 64 * word < range.end)? & among).any() {
+            (word, among) = (word + 1, Mask(u64::MAX));
         }
         let bit = (self.words[word] & among).first();
-        self.words[word] -= Mask::one(bit);
+        (64 * word + bit < range.end).then_some(())?;
+        (self.words[word], self.len) = (self.words[word] - Mask::one(bit), self.len - 1);
         Some(PeId::new(64 * word + bit))
+    }
+}
+
+/// The order in which runnable cores are visited: line by line, and after each new line back over the earlier ones for
+/// as long as those can go on. That is time skewing, which visits a core several times while it is in the host's cache.
+struct Sweep {
+    /// The PEs of a line.
+    width: usize,
+    /// The first PE of the newest line.
+    frontier: usize,
+    /// What is left of the present line.
+    rest: Range<usize>,
+}
+
+impl Sweep {
+    #[inline]
+    fn next(&mut self, runnable: &mut PeSet) -> Option<PeId> {
+        while runnable.len > 0 {
+            if let Some(pe) = runnable.take_first(self.rest.clone()) {
+                self.rest.start = pe.index() + 1;
+                return Some(pe);
+            }
+            let first = self.rest.end - self.width;
+            let has_run = self.rest.start > first;
+            let first = if has_run && first > 0 {
+                first - self.width
+            } else {
+                // After the last line, the new one is the first that can go on.
+                let end = 64 * runnable.words.len();
+                let next = runnable
+                    .take_first(self.frontier + self.width..end)
+                    .or_else(|| runnable.take_first(0..end))?;
+                runnable.insert(next);
+                self.frontier = next.index() / self.width * self.width;
+                self.frontier
+            };
+            self.rest = first..first + self.width;
+        }
+        None
     }
 }
 
@@ -146,6 +185,7 @@ pub struct Functional {
     pub tapes: Table<PeId, Tape>,
     pub rings: Rings,
     pub lead: Tick,
+    width: usize,
     /// Counts the rounds from 1.
     round: u32,
     /// The cores that can go on, and those that can once the timing model has.
@@ -154,10 +194,10 @@ pub struct Functional {
 }
 
 impl Functional {
-    pub fn new(members: Table<PeId, Option<Member>>, rings: Rings, lead: Tick) -> Functional {
+    pub fn new(members: Table<PeId, Option<Member>>, rings: Rings, lead: Tick, width: usize) -> Functional {
         let none = PeSet { words: vec![Mask::NONE; members.len().div_ceil(64)], len: 0 };
         let tapes = vec![Tape::default(); members.len()].into();
-        Functional { members, tapes, rings, lead, round: 1, runnable: none.clone(), limited: none }
+        Functional { members, tapes, rings, lead, width, round: 1, runnable: none.clone(), limited: none }
     }
 
     /// Lets a core run ahead from its present state, which holds at the start of `tick` and cannot be rolled back.
@@ -182,7 +222,7 @@ impl Functional {
         }
     }
 
-    /// Runs cores until none can go on. Sweeping over them in order lets each find most of its neighbours' values.
+    /// Runs cores until none can go on.
     #[inline]
     pub fn run(&mut self, partitions: &mut [Partition], timing: &mut Timing) {
         if self.runnable.len > 0 {
@@ -193,11 +233,11 @@ impl Functional {
     /// A visit is short and finds little in the host's cache. So cores are taken a few visits early, and each step of
     /// their way fetches what the last one has made known.
     fn sweep(&mut self, partitions: &mut [Partition], timing: &mut Timing) {
-        let (mut from, mut line) = (0, [None; 3]);
+        let (mut order, mut line) =
+            (Sweep { width: self.width, frontier: 0, rest: 0..self.width }, [None; 3]);
         loop {
-            line = [line[1], line[2], self.runnable.take_next(from)];
+            line = [line[1], line[2], order.next(&mut self.runnable)];
             if let Some(pe) = line[2] {
-                from = pe.index() + 1;
                 prefetch_all(std::slice::from_ref(&self.members[pe]));
                 prefetch_all(std::slice::from_ref(&self.tapes[pe]));
             } else if line == [None; 3] {

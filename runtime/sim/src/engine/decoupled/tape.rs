@@ -84,6 +84,11 @@ impl Tape {
     }
 
     #[inline(always)]
+    pub fn prefetch_next(&self) {
+        prefetch(self.steps.as_ptr(), self.loaded.into());
+    }
+
+    #[inline(always)]
     pub fn prefetch(&self) {
         prefetch(self.steps.as_ptr(), self.steps.len() + 4);
     }

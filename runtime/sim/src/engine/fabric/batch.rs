@@ -101,6 +101,9 @@ pub fn route(
         prefetch(buffers.as_ptr(), ahead(list, index, 2).index());
         let coming = &buffers[ahead(list, index, 1).index()];
         prefetch(arbiters.as_ptr(), coming.router.index());
+        if coming.mode == Mode::Addressed {
+            prefetch(fabric.routers.as_slice().as_ptr(), coming.router.index());
+        }
         if !coming.outputs.bits().is_power_of_two() {
             prefetch(
                 buffers.as_ptr(),
@@ -115,6 +118,9 @@ pub fn route(
             let heading = Ports::NONE.with(header.heading(fabric.routers[buffer.router].at));
             ports = select_unpredictable(is_at_header, heading, ports);
             is_usual = !(is_at_header & header.is_long()) & !ports.contains(Port::Core);
+            if !is_usual {
+                prefetch(net.channels.as_slice().as_ptr(), buffer.queue.index());
+            }
         }
         // A wavelet for one link only asks for it, and `cross` then keeps the stream going.
         if let Some(port) = ports.only_link().filter(|_| is_usual) {
@@ -212,6 +218,9 @@ pub fn cross(fabric: &mut Fabric, links: &mut Vec<Link>, tick: Tick) -> usize {
     for index in 0..list.len() {
         // Three cache misses lead to each other. In loops without branches, those of many links overlap.
         if index % CHUNK == 0 {
+            for link in list[index..].iter().skip(CHUNK).take(CHUNK) {
+                prefetch(arbiters.as_ptr(), link.router.index());
+            }
             for ((place, _), link) in ways.iter_mut().zip(&list[index..]) {
                 *place = arbiters[link.router.index()].0[link.port as usize % 4].first(tick);
                 prefetch(buffers.as_ptr(), link.first.index() + usize::from(*place));

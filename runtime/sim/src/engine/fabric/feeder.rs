@@ -88,9 +88,7 @@ impl Fabric {
         };
         let Some(soon) = feeder(3) else { return };
         if let Source::Queue { channel, .. } = soon.source {
-            let channel = &net.channels[channel];
-            prefetch(net.cells.as_ptr(), channel.stamp(channel.taken));
-            prefetch(net.cells.as_ptr(), channel.data(channel.taken));
+            net.prefetch_oldest(channel);
         }
         if let Some(&Feeder { source: Source::Queue { channel, .. }, target, .. }) = feeder(6) {
             prefetch(net.channels.as_slice().as_ptr(), channel.index());

@@ -176,17 +176,20 @@ impl Fabric {
         if (limit..NEVER).contains(&due) && !self.will_move(net) { NEVER } else { due }
     }
 
-    /// Starts to fetch all of a router, if any buffer is self-timed. Stepped ones are not used along with their cores.
+    /// Whether any buffer is self-timed.
+    pub fn is_self_timed(&self) -> bool {
+        !self.stamps.is_empty()
+    }
+
+    /// Starts to fetch all of a router, in a fabric that is self-timed.
     #[inline]
     pub fn prefetch_router(&self, id: RouterId) {
         let router = &self.routers[id];
         let buffers = router.first.index()..router.first.index() + router.colors.0.count_ones() as usize;
-        if let Some(stamps) = self.stamps.as_slice().get(buffers.clone()) {
-            prefetch_all(stamps);
-            prefetch_all(&self.buffers.as_slice()[buffers.clone()]);
-            prefetch_all(&self.switches.as_slice()[buffers]);
-            prefetch_all(&self.feeders.as_slice()[router.first_feeder.index()..][..router.feeders.into()]);
-        }
+        prefetch_all(&self.stamps.as_slice()[buffers.clone()]);
+        prefetch_all(&self.buffers.as_slice()[buffers.clone()]);
+        prefetch_all(&self.switches.as_slice()[buffers]);
+        prefetch_all(&self.feeders.as_slice()[router.first_feeder.index()..][..router.feeders.into()]);
     }
 
     /// Goes on from `now`, and counts ticks from an origin that is `by` later.

@@ -320,6 +320,12 @@ impl Cycle<'_> {
         }
         let spare = take(&mut self.fabric.scratch.ramps);
         let mut ramps = std::mem::replace(&mut self.fabric.requested_ramps, spare);
+        for &router in &ramps {
+            let Router { first, ramp, .. } = self.fabric.routers[router];
+            let buffer =
+                self.fabric.buffers.as_slice().get(first.index() + usize::from(ramp.first(self.tick)));
+            buffer.into_iter().for_each(|buffer| self.net.prefetch_room(buffer.queue));
+        }
         ramps.drain(..).for_each(|router| self.arbitrate_ramp(router));
         self.fabric.scratch.ramps = ramps;
     }

@@ -106,6 +106,9 @@ pub fn build(
     let memory = vec![0; memory + REACH];
     threads.extend([Thread::at(Pc::new(0)); THREADS]);
     net.scheduler = Scheduler::new(ActorId::RESERVED + cores.len());
+    if fabric.is_self_timed() {
+        net.scheduler.fetch_returning();
+    }
     cores.ids().for_each(|core| net.scheduler.wake(core.actor(), 0));
     let (topology, codes, rewrites, log) =
         (Arc::clone(topology), Arc::clone(codes), Default::default(), Default::default());

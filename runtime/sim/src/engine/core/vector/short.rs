@@ -68,30 +68,39 @@ enum Locator {
 /// Runs an instruction that starts at the given tick, if nothing is in the way.
 type Kernel = fn(&mut Cpu<'_>, &mut Untimed<'_>, &Short, Tick) -> Attempt;
 
-/// The code for `len` elements of a formula. If it `is_sum`, every element adds to the same slot.
-fn select(formula: Formula, len: u32, is_sum: bool) -> Option<Kernel> {
+/// The code for `len` elements of a formula. If it `is_sum`, every element adds to the same slot. If it also `is_direct`,
+/// it multiplies a named queue by fixed memory.
+fn select(formula: Formula, len: u32, is_sum: bool, is_direct: bool) -> Option<Kernel> {
     // A length of 0 stands for any.
     macro_rules! among {
-        ($is_sum:literal, $lens:tt, $types:tt, $ops:tt) => {
+        ($is_sum:literal, $is_direct:literal, $lens:tt, $types:tt, $ops:tt) => {
             specialize!(formula.ty => TY: Scalar = $types { specialize!(formula.op => OP: VectorOp = $ops {
                 let known = if $lens.contains(&len) { len } else { 0 };
                 specialize!(known => LEN: u32 = $lens {
                     Some::<Kernel>(|cpu, untimed, short, clock| {
-                        run::<$is_sum, LEN, _>(|| Formula { op: OP, ty: TY }, cpu, untimed, short, clock)
+                        run::<$is_sum, $is_direct, LEN, _>(|| Formula { op: OP, ty: TY }, cpu, untimed, short, clock)
                     })
                 })
             }) })
         };
     }
-    among!(true, [0, 2, 3, 4], [Sp], [MultiplyAdd])
+    among!(true, true, [0, 2, 3, 4], [Sp], [MultiplyAdd])
+        .filter(|_| is_direct)
+        .or(among!(true, false, [0, 2, 3, 4], [Sp], [MultiplyAdd]))
         .filter(|_| is_sum)
-        .or(among!(false, [0, 1, 2, 3], [U32], [Move]))
-        .or(among!(false, [0], [U32], [Binary(Add)]))
-        .or(among!(false, [0, 1], [Sp], [Binary(Add), Binary(Subtract), Binary(Multiply), MultiplyAdd]))
+        .or(among!(false, false, [0, 1, 2, 3], [U32], [Move]))
+        .or(among!(false, false, [0], [U32], [Binary(Add)]))
+        .or(among!(
+            false,
+            false,
+            [0, 1],
+            [Sp],
+            [Binary(Add), Binary(Subtract), Binary(Multiply), MultiplyAdd]
+        ))
 }
 
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
-fn run<const IS_SUM: bool, const LEN: u32, F: Fn() -> Formula>(
+fn run<const IS_SUM: bool, const IS_DIRECT: bool, const LEN: u32, F: Fn() -> Formula>(
     formula: F,
     cpu: &mut Cpu<'_>,
     untimed: &mut Untimed<'_>,
@@ -99,7 +108,7 @@ fn run<const IS_SUM: bool, const LEN: u32, F: Fn() -> Formula>(
     clock: Tick,
 ) -> Attempt {
     let len = if LEN == 0 { short.len } else { LEN };
-    cpu.run_short::<IS_SUM>(untimed, short, formula(), len, clock).unwrap_or(Attempt::Refused)
+    cpu.run_short::<IS_SUM, IS_DIRECT>(untimed, short, formula(), len, clock).unwrap_or(Attempt::Refused)
 }
 
 /// An instruction of one loop, of a constant length of at most [`SHORT`] and on values of 32 bits.
@@ -135,9 +144,13 @@ impl Short {
         }
         let is_sum =
             matches!(operands[0], Locator::Fixed(Line { stride: 0, .. })) && operands[3] == operands[0];
+        if is_sum && matches!(operands[2], Locator::Queue(_)) {
+            operands.swap(1, 2);
+        }
+        let is_direct = matches!(operands, [_, Locator::Queue(_), Locator::Fixed(_), _]);
         Some(Short {
             operands,
-            kernel: select(plan.formula.canonical(), len, is_sum)?,
+            kernel: select(plan.formula.canonical(), len, is_sum, is_direct)?,
             len,
             duration: len.div_ceil(plan.group) * plan.cycles,
             step: Step { wavelets: len as u8, cycles: plan.cycles as u8, ..Step::default() },
@@ -209,7 +222,7 @@ enum Inlet<'a> {
 
 impl<'a> Cpu<'a> {
     #[inline(always)]
-    fn run_short<const IS_SUM: bool>(
+    fn run_short<const IS_SUM: bool, const IS_DIRECT: bool>(
         &mut self,
         untimed: &mut Untimed<'_>,
         short: &Short,
@@ -219,6 +232,9 @@ impl<'a> Cpu<'a> {
     ) -> Option<Attempt> {
         let (mut inlet, mut output, mut walks, mut lines) =
             (None, None, [None; OPERANDS], [Line::default(); OPERANDS]);
+        // This lets the host's compiler drop the other ways to find an operand.
+        (!IS_DIRECT || matches!(short.operands, [_, Locator::Queue(_), Locator::Fixed(_), _]))
+            .then_some(())?;
         lines[0] = match short.operands[0] {
             Locator::Fixed(Line { at, stride, .. }) => Line { at, stride, is_in_ring: false },
             _ if IS_SUM => return None,

@@ -89,8 +89,9 @@ impl WalkPlan {
     /// Whether those elements are in its array, and that is memory.
     #[inline(always)]
     pub(super) fn is_plain(&self, memory: &Memory<'_>, strided: Strided, len: u32, words: u32) -> bool {
-        self.out_of_bounds(memory, strided, len, words).is_none()
-            && strided.is_within(len, 1, words, memory.addressable)
+        let ((low, high), first) = (strided.extent(len, 1), i64::from(memory.word(self.array)));
+        let end = (first + i64::from(self.array_words)).min(memory.addressable.into());
+        (memory.word(self.ended) == 0) & (low >= first) & (high + i64::from(words) <= end)
     }
 
     /// Moves past `count` of the elements that lie in a straight line.

@@ -107,6 +107,10 @@ impl Cores {
     #[inline(always)]
     pub fn load(&mut self, tapes: &mut [Tape], fifos: &mut [Fifo], mut catch_up: impl FnMut(usize)) {
         for word in 0..WORDS {
+            let wanting = Mask(self.finished.0[word] & self.announced.0[word]);
+            wanting.iter().for_each(|lane| tapes[64 * word + lane].prefetch_next());
+        }
+        for word in 0..WORDS {
             let (wanting, mut at_end) = (Mask(self.finished.0[word] & self.announced.0[word]), Mask::NONE);
             for lane in wanting.iter() {
                 let (bit, own) = (64 * word + lane, Mask::one(lane));

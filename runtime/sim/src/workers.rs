@@ -3,8 +3,8 @@
 use crate::engine::partition::Partition;
 use crate::engine::time::Tick;
 
-/// A round with less work than this is over before another thread could start on it.
-const WORTH_SHARING: u64 = 1500;
+/// With less work than this beside the busiest partition's, a round is over before another thread has helped.
+const WORTH_SHARING: u64 = 750;
 
 /// A pool, unless one thread is enough or no more can be had.
 pub struct Workers {
@@ -14,8 +14,8 @@ pub struct Workers {
 /// The workers while they run an epoch.
 pub struct Pool {
     is_parallel: bool,
-    /// The work done when the last round began.
-    work: u64,
+    /// Each partition's work when the last round began.
+    work: Vec<u64>,
 }
 
 impl Workers {
@@ -33,7 +33,7 @@ impl Workers {
 
     /// Runs `work` on the pool, so that its rounds need not hand over from outside.
     pub fn session<T: Send>(&self, work: impl FnOnce(&mut Pool) -> T + Send) -> T {
-        let mut pool = Pool { is_parallel: self.pool.is_some(), work: 0 };
+        let mut pool = Pool { is_parallel: self.pool.is_some(), work: Vec::new() };
         match &self.pool {
             Some(threads) => threads.install(|| work(&mut pool)),
             None => work(&mut pool),
@@ -49,10 +49,20 @@ impl Pool {
 
     /// Advances every partition once.
     pub fn round(&mut self, partitions: &mut [Partition], gvt: Tick) {
-        let work = partitions.iter().map(|partition| partition.log.work).sum();
-        let last_round = work - std::mem::replace(&mut self.work, work);
-        let is_worth_sharing = work == 0 || last_round >= WORTH_SHARING;
-        each(self.is_parallel && is_worth_sharing, partitions, &|partition| partition.advance(gvt));
+        let is_shared = self.is_parallel && self.is_worth_sharing(partitions);
+        each(is_shared, partitions, &|partition| partition.advance(gvt));
+    }
+
+    /// Judges the next round by the last.
+    fn is_worth_sharing(&mut self, partitions: &[Partition]) -> bool {
+        let is_first = self.work.is_empty();
+        self.work.resize(partitions.len(), 0);
+        let (mut total, mut most) = (0, 0);
+        for (before, partition) in self.work.iter_mut().zip(partitions) {
+            let work = partition.log.work - std::mem::replace(before, partition.log.work);
+            (total, most) = (total + work, most.max(work));
+        }
+        is_first || total - most >= WORTH_SHARING
     }
 }
 

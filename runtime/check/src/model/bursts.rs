@@ -15,8 +15,8 @@ use super::vector::packs;
 use super::{Context, Model, Pe, Stall, Status};
 use crate::slice::{Mode, Step, source_type};
 
-/// A send looks for a stream once in this many elements, since that takes a walk along its route.
-const STREAM_PERIOD: u32 = 16;
+/// A send of fewer elements does not look for a stream, since that takes a walk along its route.
+const SHORTEST_STREAM: u32 = 8;
 
 /// How many of an instruction's elements a wavelet of `kind` brings, unless it must be read one by one.
 fn elements_in(vector: &Vector, kind: Kind) -> Option<u32> {
@@ -95,6 +95,13 @@ impl<'a> Model<'a> {
                 if !done.is_multiple_of(each) || self.is_on_bank(cx.pe, queue) {
                     return Ok(0);
                 }
+                if queues == 0
+                    && most >= SHORTEST_STREAM
+                    && let passed @ 1.. = self.stream(cx, queue, token, most / each)
+                {
+                    self.fill(cx, &step.clobbers, Word::UNKNOWN);
+                    return Ok(passed * each);
+                }
                 (count, is_paired) =
                     (count.min(self.require_room(cx, queue)? * each), is_paired || each == 2);
                 Some((queue, token, each))
@@ -111,12 +118,6 @@ impl<'a> Model<'a> {
         }
         if let Some((queue, token, each)) = output {
             self.send_all(cx, queue, token, count / each);
-            if queues == 0
-                && (done + count) / STREAM_PERIOD > done / STREAM_PERIOD
-                && most - count >= STREAM_PERIOD
-            {
-                count += each * self.stream(cx, queue, token, (most - count) / each);
-            }
         }
         self.fill(cx, &step.clobbers, Word::UNKNOWN);
         Ok(count)

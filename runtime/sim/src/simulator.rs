@@ -207,9 +207,9 @@ impl Simulator {
     /// call goes on from there.
     pub fn run(&mut self, until: Option<u64>, progress: &mut dyn FnMut(Progress) -> ControlFlow<()>) -> Stop {
         let until = until.unwrap_or(u64::MAX).max(self.now);
-        let mut epochs = 1;
+        let (mut epochs, mut work) = (1, self.work());
         let stop = loop {
-            epochs = self.epochs_at_once(epochs);
+            epochs = self.epochs_at_once(epochs, self.work() - std::mem::replace(&mut work, self.work()));
             let end = ((self.now / EPOCH + epochs) * EPOCH).min(until);
             self.ranks.iter().for_each(|ranks| ranks.tell_all(&Request::Epoch(end)));
             match self.run_epoch(end, end == until) {
@@ -224,13 +224,14 @@ impl Simulator {
         stop
     }
 
-    /// How many epochs to run as one, after running `last` as one. Lanes fall out of step at the end of each, which
-    /// only a fault needs.
-    fn epochs_at_once(&self, last: u64) -> u64 {
-        let efforts = self.partitions.iter().map(|partition| partition.faultless_effort());
+    /// How many epochs to run as one, after running `last` as one took `work`. Whatever runs ahead is held back at
+    /// the end of each, which only a fault needs.
+    fn epochs_at_once(&self, last: u64, work: u64) -> u64 {
+        let share = work / self.partitions.len().max(1) as u64;
+        let efforts = self.partitions.iter().map(|partition| partition.faultless_effort(share));
         match efforts.sum::<Option<u64>>().filter(|_| self.ranks.is_none() && self.schedule == Schedule::Fast)
         {
-            Some(spent) => (last * LONGEST_STRETCH / spent.max(1)).clamp(1, MOST_EPOCHS),
+            Some(spent) => (last * LONGEST_STRETCH / spent.max(1)).clamp(1, MOST_EPOCHS.min(4 * last)),
             None => 1,
         }
     }
@@ -283,9 +284,11 @@ impl Simulator {
     /// Runs an epoch on the fast schedule, and returns when anything is next due. Unless it `must_couple`, the
     /// simulation may stay decoupled.
     fn run_ahead(&mut self, mut start: Tick, limit: Tick, must_couple: bool) -> Tick {
-        // Lanes fall out of step at the end of every window.
-        let is_in_lanes = self.partitions.iter().all(|partition| partition.lanes.groups.is_some());
-        let is_divided = self.partitions.len() > 1 && !is_in_lanes || self.ranks.is_some();
+        // Lanes fall out of step at the end of every window, and self-timed PEs leave the host's cache.
+        let runs_ahead =
+            |partition: &Partition| partition.lanes.groups.is_some() || partition.fabric.is_self_timed();
+        let is_divided =
+            self.partitions.len() > 1 && !self.partitions.iter().all(runs_ahead) || self.ranks.is_some();
         let longest = if is_divided { WINDOW } else { limit - start };
         let mut due = start;
         loop {

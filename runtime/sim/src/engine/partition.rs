@@ -13,7 +13,7 @@ use super::channel::ChannelId;
 use super::core::{Code, Core, CoreId, Cpu, Shared, Thread};
 use super::exchange::Mirrors;
 use super::fabric::{self, Fabric, Rewrite, Rewrites, RouterId};
-use super::lanes::{LanePlan, LaneState};
+use super::lanes::{LanePlan, LaneState, STEP};
 use super::log::Log;
 use super::mask::Mask;
 use super::net::Net;
@@ -109,13 +109,15 @@ impl Partition {
         Mask(core.live.into()).iter().map(|number| self.threads[core.threads as usize + number].pc)
     }
 
-    /// Roughly the nanoseconds that the last window took, if nothing can ever fault and longer windows would be faster.
-    /// That is so in lanes, and for so few cores that starting a window costs as much as running it.
-    pub fn faultless_effort(&self) -> Option<u64> {
+    /// Roughly the nanoseconds that the last window took with its `work`, if nothing can ever fault and longer windows
+    /// would be faster. That is so in lanes, among self-timed buffers, and for so few cores that starting a window costs
+    /// as much as running it.
+    pub fn faultless_effort(&self, work: u64) -> Option<u64> {
         let is_faultless = |id| self.places(id).all(|pc| self.codes[self.cores[id].image].is_faultless[pc]);
+        let runs_ahead = self.cores.len() <= FEW_CORES || self.fabric.is_self_timed();
         let effort = match self.lanes.groups {
             Some(_) => self.faultless_effort_in_lanes()?,
-            None => (self.cores.len() <= FEW_CORES && self.cores.ids().all(is_faultless)).then_some(0)?,
+            None => (runs_ahead && self.cores.ids().all(is_faultless)).then_some(STEP * work)?,
         };
         (!self.log.is_traced() && !self.fabric.has_banks()).then_some(effort)
     }

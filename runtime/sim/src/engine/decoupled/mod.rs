@@ -43,6 +43,9 @@ const HOPS_PER_BLOCK: u64 = 8;
 /// Converting one PE both ways takes about as long as this many.
 const HOPS_PER_CONVERSION: u64 = 100;
 
+/// A stepped hop takes about as long as this many self-timed ones.
+const SELF_TIMED_HOPS: u64 = 3;
+
 /// The whole layout while it is decoupled.
 struct Models {
     functional: Functional,
@@ -66,6 +69,7 @@ impl Models {
         start: Tick,
         limit: Tick,
         patience: u64,
+        block_cost: u64,
     ) -> ControlFlow<Tick> {
         partitions.iter_mut().for_each(|partition| partition.net.scheduler.open(limit));
         self.scheduler_due = start;
@@ -79,7 +83,7 @@ impl Models {
             }
             let Some(cycle) = self.timing.step() else { return ControlFlow::Break(tick) };
             self.timing.noted.drain(..).for_each(|slot| self.functional.record_note(partitions, slot, tick));
-            let cost = HOPS_PER_BLOCK * cycle.blocks;
+            let cost = block_cost * cycle.blocks;
             self.deficit = (self.deficit + cost).saturating_sub(cycle.hops);
             self.gain += cycle.hops.saturating_sub(cost);
             partitions[0].log.hops += cycle.hops;
@@ -124,6 +128,9 @@ pub struct Decoupling {
     setting: FastPath,
     /// The PEs of the layout.
     area: u64,
+    /// The hops of the general engine that take as long as a cycle of one block, and as converting both ways.
+    block_cost: u64,
+    conversion_cost: u64,
     /// The cycle in which the general engine last took over.
     coupled_since: u64,
     /// The cycle and the hops at the start of the last window.
@@ -141,7 +148,10 @@ impl Decoupling {
         };
         let setting = if partitions.iter().all(is_stepped) { setting } else { FastPath::Never };
         let area = partitions[0].topology.program.bounds.area() as u64;
+        let pace = if partitions.iter().all(|it| it.fabric.is_self_timed()) { SELF_TIMED_HOPS } else { 1 };
         Decoupling {
+            block_cost: pace * HOPS_PER_BLOCK,
+            conversion_cost: pace * HOPS_PER_CONVERSION * area,
             models: None,
             setting,
             area,
@@ -173,10 +183,9 @@ impl Decoupling {
         if self.models.is_none() && start < limit {
             self.attempt(partitions, start, limit);
         }
-        let patience =
-            if self.setting == FastPath::Auto { HOPS_PER_CONVERSION * self.area } else { u64::MAX };
+        let patience = if self.setting == FastPath::Auto { self.conversion_cost } else { u64::MAX };
         let Some(models) = &mut self.models else { return Some(start) };
-        let tick = models.run(partitions, start, limit, patience).break_value()?;
+        let tick = models.run(partitions, start, limit, patience, self.block_cost).break_value()?;
         self.couple(partitions, tick);
         Some(tick)
     }
@@ -187,7 +196,7 @@ impl Decoupling {
         let lead = match self.setting {
             FastPath::Auto => {
                 let cost =
-                    HOPS_PER_BLOCK * self.area.div_ceil(plane::SLOTS as u64) * now.0.saturating_sub(cycle);
+                    self.block_cost * self.area.div_ceil(plane::SLOTS as u64) * now.0.saturating_sub(cycle);
                 let is_steady = |partition: &Partition| partition.rewrites.latest_cycle < cycle;
                 if now.1 < self.next_attempt || now.1 - hops <= 2 * cost || !partitions.iter().all(is_steady)
                 {
@@ -207,14 +216,14 @@ impl Decoupling {
     }
 
     fn back_off(&mut self, partitions: &[Partition]) {
-        self.next_attempt = hops(partitions) + ((HOPS_PER_CONVERSION * self.area) << self.failures.min(16));
+        self.next_attempt = hops(partitions) + (self.conversion_cost << self.failures.min(16));
         self.failures += 1;
     }
 
     /// Hands the state at the start of `tick` to the general engine, and says whether it did not have it.
     pub fn couple(&mut self, partitions: &mut [Partition], tick: Tick) -> bool {
         let Some(models) = self.models.take() else { return false };
-        if models.gain < HOPS_PER_CONVERSION * self.area {
+        if models.gain < self.conversion_cost {
             self.back_off(partitions);
         } else {
             self.failures = 0;

@@ -55,7 +55,7 @@ id! {
 }
 
 /// The nanoseconds of one step of the scalar engine, roughly.
-const STEP: u64 = 4;
+pub const STEP: u64 = 4;
 
 /// The code for lanes of an image, if it and the host allow them.
 pub fn compile(image: &Image, code: &Code) -> Option<LaneCode> {

@@ -297,7 +297,8 @@ impl Simulator {
                 None if must_couple => return self.couple(limit),
                 None => return limit,
             };
-            let window = self.decoupling.window(self.origin + u64::from(start)).min(longest);
+            let window =
+                self.decoupling.window(&self.partitions, self.origin + u64::from(start)).min(longest);
             let end = limit.min(due.max(start) + window);
             due = self.run_window(start, end);
             if end == limit {

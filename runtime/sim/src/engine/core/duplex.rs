@@ -129,6 +129,9 @@ impl Cpu<'_> {
     }
 
     fn run_sender(&mut self, limit: Tick) -> Pause {
+        if self.core.other_unit.contending == 0 {
+            return Pause::IDLE;
+        }
         std::mem::swap(&mut self.core.unit, &mut self.core.other_unit);
         let pause = self.run_until(limit);
         std::mem::swap(&mut self.core.unit, &mut self.core.other_unit);

@@ -37,7 +37,7 @@ use crate::options::FastPath;
 /// The cycles that the functional model runs ahead. More would save visits to cores, but needs larger rings.
 const LEAD: Tick = 288;
 /// The shortest window, which bounds how late a chance to decouple is noticed.
-const SHORTEST_WINDOW: Tick = 64;
+const SHORTEST_WINDOW: Tick = 32;
 /// A cycle of one block of the timing model takes about as long as this many hops of the general engine.
 const HOPS_PER_BLOCK: u64 = 8;
 /// Converting one PE both ways takes about as long as this many.
@@ -167,9 +167,11 @@ impl Decoupling {
         (self.coupled_since, self.last_window, self.next_attempt) = (0, (0, 0), 0);
     }
 
-    /// The longest that the window from `cycle` should be, since only its end is a chance to decouple.
-    pub fn window(&self, cycle: u64) -> Tick {
-        let age = (cycle.saturating_sub(self.coupled_since) / 8).min(NEVER.into()) as Tick;
+    /// The longest that the window from `cycle` should be, since only its end is a chance to decouple. One is
+    /// likeliest soon after routes have changed.
+    pub fn window(&self, partitions: &[Partition], cycle: u64) -> Tick {
+        let since = partitions.iter().map(|it| it.rewrites.latest_cycle).fold(self.coupled_since, u64::max);
+        let age = (cycle.saturating_sub(since) / 8).min(NEVER.into()) as Tick;
         match self.setting {
             FastPath::Auto => age.max(SHORTEST_WINDOW),
             FastPath::Always(lead) => age.max(lead.into()).max(1),

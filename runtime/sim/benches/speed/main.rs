@@ -90,6 +90,7 @@ mod hops {
         Workload("multicast", 128, 8),
         Workload("shared_links", 128, 2),
         Workload("switches", 128, 3),
+        Workload("collectives", 128, 8),
         Workload("messages", 64, 8),
         Workload("ping_pong", 2, 2000),
     ])]
@@ -97,7 +98,7 @@ mod hops {
         workload.time(bencher, 1, Simulator::hops);
     }
 
-    #[divan::bench(args = [Workload("chain", 128, 16), Workload("halo", 128, 16), Workload("cells", 128, 100)])]
+    #[divan::bench(args = [Workload("chain", 128, 16), Workload("halo", 128, 16), Workload("cells", 128, 100), Workload("collectives", 128, 8)])]
     fn two_threads(bencher: Bencher, workload: Workload) {
         workload.time(bencher, 2, Simulator::hops);
     }

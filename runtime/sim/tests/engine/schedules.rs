@@ -4,7 +4,9 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use fastrand::Rng;
+use tungsten_compile::program::Program;
 use tungsten_ir::fabric::{Color, Coord};
+use tungsten_ir::machine::Arch;
 use tungsten_sim::state::{Need, Stop};
 use tungsten_sim::trace::{TraceEvent, Tracer};
 use tungsten_sim::{FastPath, Options, Schedule, Simulator, Wavelet};
@@ -61,6 +63,64 @@ fn history(mut simulator: Simulator, seed: u64) -> (Vec<String>, bool) {
     (lines, has_finished)
 }
 
+/// Compares `lockstep` with the schedules that `seed` picks, and says whether the program finished.
+fn compare_schedules(program: &Arc<Program>, seed: u64, listing: impl Fn() -> String) -> bool {
+    let (jitter, flat_addressing) = (seed.is_multiple_of(5).then_some(seed), seed % 8 == 2);
+    let options = Options { jitter, flat_addressing, ..Options::default() };
+    let lockstep = Options { schedule: Schedule::Lockstep, ..options };
+    let oracle = match seed % 3 {
+        0 => Simulator::new(Arc::clone(program), lockstep),
+        _ => Simulator::traced(Arc::clone(program), lockstep, Box::new(Deaf)),
+    };
+    let (expected, has_finished) = history(oracle, seed);
+    let (threads, width) =
+        (2 + seed as usize / 4 % 4, FastPath::Always([2, 5, 16, 64, 64][seed as usize / 4 % 5]));
+    let (never, lead) = (FastPath::Never, FastPath::Always([1, 3, 10, 40, 200, 7, 20][seed as usize % 7]));
+    for (threads, lanes, decoupling) in [
+        (1, never, never),
+        (1, width, never),
+        (1, never, lead),
+        (threads, FastPath::Auto, FastPath::Auto),
+        if seed % 4 == 2 { (threads, never, lead) } else { (threads, width, never) },
+    ] {
+        let options = Options { threads: NonZeroUsize::new(threads), lanes, decoupling, ..options };
+        let (found, _) = history(Simulator::new(Arc::clone(program), options), seed);
+        if let Some((fast, lockstep)) = found.iter().zip(&expected).find(|(fast, lockstep)| fast != lockstep)
+        {
+            panic!(
+                "{}\nseed {seed} on {threads} threads with lanes {lanes:?} and decoupling {decoupling:?}, {}:\n    fast: {fast}\nlockstep: {lockstep}",
+                listing(),
+                program.machine.arch
+            );
+        }
+        assert_eq!(found.len(), expected.len(), "seed {seed}");
+    }
+    has_finished
+}
+
+/// The library swaps colors at switches, and shares links only at a group's edges.
+#[test]
+fn fast_equals_lockstep_on_the_collectives() {
+    let kernel = "import std.collectives;
+        sp tile[5][5], short[2], long[40];
+        ∀i in [0, 40) long[i] = pe_x + 3 * pe_y + i;
+        ∀round in [0, 2) {
+            torus_halo(tile, 1);
+            allreduce(short, 2, SUM, GRID);
+            scan(long, 40, SUM, GRID);
+            rotate(long, 11, 2, -3);
+            allreduce(long, 40, MAX, GRID);
+            broadcast_from(long, 7, GRID, 5);
+        }";
+    for seed in 1..13 {
+        let (width, height) = (3 + seed * 5 % 9, 2 + seed * 3 % 8);
+        let layout =
+            format!("include \"std/collectives.paint\" collectives(code(rect(0 0 {width} {height}) 'k []))");
+        let program = compile(&[("main.paint", layout.as_str()), ("k.w", kernel)], Arch::Wse3).unwrap();
+        assert!(compare_schedules(&program, seed, || layout.clone()));
+    }
+}
+
 /// `SEEDS=1000..9000 cargo test -p tungsten-sim schedules` tries more programs.
 #[test]
 fn fast_equals_lockstep_on_generated_programs() {
@@ -77,38 +137,7 @@ fn fast_equals_lockstep_on_generated_programs() {
             Err(errors) if errors.contains("-exhausted]") => continue,
             Err(errors) => panic!("seed {seed} does not compile:\n{errors}"),
         };
-        let (jitter, flat_addressing) = (seed.is_multiple_of(5).then_some(seed), seed % 8 == 2);
-        let options = Options { jitter, flat_addressing, ..Options::default() };
-        let lockstep = Options { schedule: Schedule::Lockstep, ..options };
-        let oracle = match seed % 3 {
-            0 => Simulator::new(Arc::clone(&program), lockstep),
-            _ => Simulator::traced(Arc::clone(&program), lockstep, Box::new(Deaf)),
-        };
-        let (expected, has_finished) = history(oracle, seed);
-        let (threads, width) =
-            (2 + seed as usize / 4 % 4, FastPath::Always([2, 5, 16, 64, 64][seed as usize / 4 % 5]));
-        let (never, lead) =
-            (FastPath::Never, FastPath::Always([1, 3, 10, 40, 200, 7, 20][seed as usize % 7]));
-        for (threads, lanes, decoupling) in [
-            (1, never, never),
-            (1, width, never),
-            (1, never, lead),
-            (threads, FastPath::Auto, FastPath::Auto),
-            if seed % 4 == 2 { (threads, never, lead) } else { (threads, width, never) },
-        ] {
-            let options = Options { threads: NonZeroUsize::new(threads), lanes, decoupling, ..options };
-            let (found, _) = history(Simulator::new(Arc::clone(&program), options), seed);
-            if let Some((fast, lockstep)) =
-                found.iter().zip(&expected).find(|(fast, lockstep)| fast != lockstep)
-            {
-                panic!(
-                    "{}\nseed {seed} on {threads} threads with lanes {lanes:?} and decoupling {decoupling:?}, {}:\n    fast: {fast}\nlockstep: {lockstep}",
-                    listing(),
-                    sample.arch
-                );
-            }
-            assert_eq!(found.len(), expected.len(), "seed {seed}");
-        }
+        let has_finished = compare_schedules(&program, seed, listing);
         compiled += 1;
         finished += usize::from(has_finished);
     }

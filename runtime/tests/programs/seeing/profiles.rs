@@ -4,7 +4,7 @@ use tungsten::ir::fabric::Port;
 use tungsten::view::{Profile, Watch};
 use tungsten::{Code, Coord, Design, Direction, Options};
 
-use super::{anchored, crowded, turns, watched};
+use super::{WORKER, anchored, crowded, turns, watched};
 use crate::support::{design, pair};
 
 fn profiled(design: &Design) -> Profile {
@@ -42,6 +42,22 @@ fn the_path_leads_through_the_pe_that_kept_a_switch_closed() {
     assert_eq!(profile.path.legs[1].after, Some((Direction::In, "rx".into())));
     let in_cores: u64 = profile.path.legs.iter().map(|leg| leg.cycles.end - leg.cycles.start).sum();
     assert_eq!((profile.path.computing, profile.path.in_fabric), (in_cores, profile.cycles - in_cores));
+}
+
+#[test]
+fn switches_that_move_in_one_cycle_keep_their_own_causes() {
+    let layout = "let home = color()
+        let sinks = paint(code(rect(0 0 1 2) 'sink [rx:home LAST:LAST]) home [R>C])
+        let workers = paint(code(rect(0 0 3 2) 'worker [tx:home SLOW:2]) home [C>L ; R>L])
+        hstack(sinks workers)";
+    let sink = "xp param LAST; socket rx; xp row[1] address(0x7c45); sp total = 0;
+        ∀i in [0, 3) total <+- rx[];
+        if (row[0] == LAST) ∀i in [0, 9) total <- total / 2.0 + 1.0;";
+    for last in [0, 1] {
+        let profile = profiled(&design(layout, &[("worker.w", WORKER), ("sink.w", sink)]).set("LAST", last));
+        let path: Vec<_> = profile.path.legs.iter().map(|leg| leg.at).collect();
+        assert_eq!(path, [Coord::new(2, last), Coord::new(0, last)]);
+    }
 }
 
 #[test]

@@ -177,6 +177,8 @@ pub fn deliver(fabric: &mut Fabric, deliveries: &mut Vec<BufferId>, net: &mut Ne
     let (list, ready, mut left) = (deliveries.as_mut_slice(), tick + Tick::from(fabric.delays.ramp_down), 0);
     for index in 0..list.len() {
         let id = list[index];
+        prefetch(buffers.as_ptr(), ahead(list, index, 3).index());
+        prefetch(channels.as_ptr(), buffers[ahead(list, index, 2).index()].queue.index());
         let coming = &channels[buffers[ahead(list, index, 1).index()].queue.index()];
         prefetch(cells.as_ptr(), coming.stamp(coming.pushed));
         prefetch(cells.as_ptr(), coming.data(coming.pushed));

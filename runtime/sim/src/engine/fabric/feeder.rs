@@ -86,6 +86,10 @@ impl Fabric {
             Some(&RampEvent::Inject(id)) => Some(&self.feeders[id]),
             _ => None,
         };
+        self.prefetch_deliveries(net, |ahead| match events.get(ahead) {
+            Some(&RampEvent::Deliver(id)) => Some(id),
+            _ => None,
+        });
         let Some(soon) = feeder(3) else { return };
         if let Source::Queue { channel, .. } = soon.source {
             net.prefetch_oldest(channel);
@@ -95,6 +99,21 @@ impl Fabric {
             prefetch(self.buffers.as_slice().as_ptr(), target.index());
         }
         feeder(9).into_iter().for_each(|feeder| prefetch(feeder, 0));
+    }
+
+    /// The same for the buffers that will be tried against their input queues, which `buffer` gives by distance.
+    #[inline(always)]
+    pub(super) fn prefetch_deliveries(&self, net: &Net, buffer: impl Fn(usize) -> Option<BufferId>) {
+        let Some(soon) = buffer(3) else { return };
+        net.prefetch_room(self.buffers[soon].queue);
+        if let Some(later) = buffer(6).map(|id| &self.buffers[id]) {
+            prefetch(net.channels.as_slice().as_ptr(), later.queue.index());
+            prefetch(self.routers.as_slice().as_ptr(), later.router.index());
+        }
+        if let Some(id) = buffer(9) {
+            prefetch(self.buffers.as_slice().as_ptr(), id.index());
+            prefetch(self.switches.as_slice().as_ptr(), id.index());
+        }
     }
 
     pub(super) fn unblock_feeders(&mut self, router: RouterId, net: &mut Net) {

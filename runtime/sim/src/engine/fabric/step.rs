@@ -79,7 +79,11 @@ impl Cycle<'_> {
             batch::deliver(self.fabric, &mut deliveries, self.net, self.tick);
             self.note_moves(moved + listed - deliveries.len());
         }
-        deliveries.drain(..).for_each(|id| self.deliver_or_block(id));
+        for (index, &id) in deliveries.iter().enumerate() {
+            self.fabric.prefetch_deliveries(self.net, |ahead| deliveries.get(index + ahead).copied());
+            self.deliver_or_block(id);
+        }
+        deliveries.clear();
         arrived.drain(..).for_each(|id| self.route(id));
         (self.fabric.scratch.arrived, self.fabric.scratch.deliveries) = (arrived, deliveries);
     }

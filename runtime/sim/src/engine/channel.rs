@@ -171,9 +171,9 @@ impl Channel {
         (self.pushed - self.taken) as u32
     }
 
-    /// How many more it is known to take as they are, without an intake.
+    /// How many more wavelets fit, or 0 if an intake must look at each.
     #[inline(always)]
-    pub fn plain_room(&self) -> usize {
+    pub fn unfiltered_room(&self) -> usize {
         if self.intake.is_some() { 0 } else { (self.capacity - self.len()) as usize }
     }
 
@@ -185,8 +185,9 @@ impl Channel {
         self.newest = kind;
     }
 
-    /// Whether a core that waits for `awaited` wavelets or places must hear that there are `found`, of which some are
-    /// `new`: of the first, and of the last. A lone half is not enough for a value of 32 bits, so it may have begun to wait with one there.
+    /// Whether a core that waits for `awaited` wavelets or places must hear that `new` more have made them `found`. It
+    /// hears of the first and of the last. A lone half is not enough for a value of 32 bits, so it may have begun to
+    /// wait with one there.
     #[inline(always)]
     pub fn is_news(&self, awaited: u8, found: u32, new: u32) -> bool {
         (awaited > 0)

@@ -265,6 +265,7 @@ impl Net {
         } else if std::mem::take(awaited) > 1 {
             scheduler.wake(core, scheduler.gvt);
         } else if routers == ActorId::SELF_TIMED {
+            // Self-timed buffers have moved all that they can, so waiting for GVT would make nothing more known.
             scheduler.wake(core, tick);
         } else {
             // By the time that it can use this one, more may be known.

@@ -23,7 +23,7 @@ use super::time::{NEVER, Tick, rebase};
 use super::wiring::{Stage, Topology};
 use crate::state::{Buffer, EventKind};
 
-/// With more cores than this, the general engine gains nothing from windows longer than an epoch.
+/// With more cores than this, stepped routers and plain channels gain nothing from windows longer than an epoch.
 const FEW_CORES: usize = 16;
 
 /// The parts of one PE.
@@ -100,11 +100,11 @@ impl Partition {
 
     /// Whether none of a core's threads can ever come to a transfer.
     pub fn is_silent(&self, id: CoreId) -> bool {
-        self.places(id).all(|pc| self.codes[self.cores[id].image].is_silent[pc])
+        self.pcs(id).all(|pc| self.codes[self.cores[id].image].is_silent[pc])
     }
 
     /// The instructions that a core's threads are at.
-    fn places(&self, id: CoreId) -> impl Iterator<Item = Pc> {
+    fn pcs(&self, id: CoreId) -> impl Iterator<Item = Pc> {
         let core = &self.cores[id];
         Mask(core.live.into()).iter().map(|number| self.threads[core.threads as usize + number].pc)
     }
@@ -113,7 +113,7 @@ impl Partition {
     /// would be faster. That is so in lanes, among self-timed buffers, and for so few cores that starting a window costs
     /// as much as running it.
     pub fn faultless_effort(&self, work: u64) -> Option<u64> {
-        let is_faultless = |id| self.places(id).all(|pc| self.codes[self.cores[id].image].is_faultless[pc]);
+        let is_faultless = |id| self.pcs(id).all(|pc| self.codes[self.cores[id].image].is_faultless[pc]);
         let runs_ahead = self.cores.len() <= FEW_CORES || self.fabric.is_self_timed();
         let effort = match self.lanes.groups {
             Some(_) => self.faultless_effort_in_lanes()?,
@@ -288,7 +288,7 @@ impl ActorSet for Partition {
     }
 
     #[inline(never)]
-    fn fetch(&self, actors: impl Iterator<Item = ActorId> + Clone) {
+    fn prefetch_whole(&self, actors: impl Iterator<Item = ActorId> + Clone) {
         let cores = actors.map(|actor| &self.cores[CoreId::of(actor)]);
         let channels = |core: &'_ Core| {
             core.inputs.into_iter().chain(core.outputs).filter(|&id| id != ChannelId::unbound())
@@ -296,7 +296,8 @@ impl ActorSet for Partition {
         for core in cores.clone() {
             let slots = self.slots(core);
             prefetch_all(&self.memory[slots.start.max(slots.end.saturating_sub(PREFETCHED))..slots.end]);
-            prefetch_all(&self.threads[core.threads as usize..][..4]);
+            let threads = self.topology.program.images[core.image].threads.max(1);
+            prefetch_all(&self.threads[core.threads as usize..][..threads.into()]);
             channels(core).for_each(|id| prefetch(self.net.channels.as_slice().as_ptr(), id.index()));
             self.router_at(core.at).into_iter().for_each(|router| self.fabric.prefetch_router(router));
         }

@@ -67,19 +67,19 @@ struct Entry {
     condition: WakeCondition,
 }
 
-/// An actor's stay in the host's cache.
+/// An estimate of whether an actor is in the host's cache, and of how much it is used while it is.
 #[derive(Clone, Copy, Default)]
-struct Stay {
-    /// The scheduler's count of runs at its last.
+struct Residency {
+    /// The scheduler's count of runs when it last ran.
     last_run: u32,
-    /// Its own runs in this stay, plus half of that sum for the stay before.
+    /// Its own runs, halved at each eviction.
     runs: u8,
 }
 
-impl Stay {
+impl Residency {
     /// After this many runs of others, an actor has left the cache.
     const EVICTING_RUNS: u32 = 1024;
-    /// Fetching all of an actor pays if it then runs this often.
+    /// Prefetching all of an actor pays if it then runs this often.
     const WORTHWHILE_RUNS: u8 = 3;
 }
 
@@ -99,8 +99,8 @@ pub struct Scheduler {
     behind: BinaryHeap<usize>,
     /// How many times any actor has run. It wraps.
     runs: u32,
-    /// Empty unless actors are [fetched whole](Self::fetch_returning).
-    stays: Vec<Stay>,
+    /// Empty unless actors are [prefetched whole](Self::track_residency).
+    residencies: Vec<Residency>,
 }
 
 /// The block of `actor`, and its bit there.
@@ -116,13 +116,13 @@ impl Scheduler {
         entries[ActorId::ABSENT.index()].horizon = NEVER;
         let blocks = vec![Block { due: NEVER, ..Block::default() }; actors.div_ceil(BLOCK)];
         let live = vec![0; blocks.len().div_ceil(64)];
-        let (behind, stays) = (BinaryHeap::new(), Vec::new());
-        Scheduler { gvt: 0, limit: 0, entries, blocks, live, frontier: 0, behind, runs: 0, stays }
+        let (behind, residencies) = (BinaryHeap::new(), Vec::new());
+        Scheduler { gvt: 0, limit: 0, entries, blocks, live, frontier: 0, behind, runs: 0, residencies }
     }
 
-    /// From now on, fetches all of an actor that returns to the host's cache for several runs.
-    pub fn fetch_returning(&mut self) {
-        self.stays = vec![Stay::default(); self.entries.len()];
+    /// From now on, prefetches all of an actor that returns to the host's cache for several runs.
+    pub fn track_residency(&mut self) {
+        self.residencies = vec![Residency::default(); self.entries.len()];
     }
 
     /// The earliest that an action of `peer` can be felt, `delay` cycles later.
@@ -284,15 +284,15 @@ impl Scheduler {
         Some(index)
     }
 
-    /// The ready actors of a block that have left the host's cache, and whose last stays there were worth fetching for.
+    /// The ready actors of a block that have left the host's cache, and that tend to run often enough to be worth prefetching.
     #[inline(always)]
     fn returning(&mut self, index: usize) -> Mask {
         let mut returning = Mask::NONE;
-        for bit in Mask(self.blocks[index].ready).only_if(!self.stays.is_empty()).iter() {
-            let stay = &mut self.stays[index * BLOCK + bit];
-            if self.runs.wrapping_sub(stay.last_run) > Stay::EVICTING_RUNS {
-                returning |= Mask::one(bit).only_if(stay.runs >= Stay::WORTHWHILE_RUNS);
-                stay.runs /= 2;
+        for bit in Mask(self.blocks[index].ready).only_if(!self.residencies.is_empty()).iter() {
+            let residency = &mut self.residencies[index * BLOCK + bit];
+            if self.runs.wrapping_sub(residency.last_run) > Residency::EVICTING_RUNS {
+                returning |= Mask::one(bit).only_if(residency.runs >= Residency::WORTHWHILE_RUNS);
+                residency.runs /= 2;
             }
         }
         returning
@@ -300,9 +300,9 @@ impl Scheduler {
 
     #[inline(always)]
     fn count_run(&mut self, actor: ActorId) {
-        let Some(stay) = self.stays.get_mut(actor.index()) else { return };
+        let Some(residency) = self.residencies.get_mut(actor.index()) else { return };
         self.runs = self.runs.wrapping_add(1);
-        *stay = Stay { last_run: self.runs, runs: stay.runs.saturating_add(1) };
+        *residency = Residency { last_run: self.runs, runs: residency.runs.saturating_add(1) };
     }
 
     /// Prepares another pass over a block, and says whether anyone is ready.
@@ -362,7 +362,7 @@ pub trait ActorSet {
     fn prepare(&self, actors: impl Iterator<Item = ActorId> + Clone);
 
     /// Fetches all that they may touch.
-    fn fetch(&self, actors: impl Iterator<Item = ActorId> + Clone);
+    fn prefetch_whole(&self, actors: impl Iterator<Item = ActorId> + Clone);
 
     /// Runs one actor as far as it can go, and records its pause.
     fn perform(&mut self, actor: ActorId);
@@ -378,7 +378,7 @@ pub trait ActorSet {
                 (self.scheduler().blocks[index].ready, self.scheduler().returning(index));
             self.prepare(actors(Mask(ready)));
             if returning.any() {
-                self.fetch(actors(returning));
+                self.prefetch_whole(actors(returning));
             }
             let mut has_run = false;
             while self.scheduler().next_pass(index) {

@@ -107,7 +107,7 @@ pub fn build(
     threads.extend([Thread::at(Pc::new(0)); THREADS]);
     net.scheduler = Scheduler::new(ActorId::RESERVED + cores.len());
     if fabric.is_self_timed() {
-        net.scheduler.fetch_returning();
+        net.scheduler.track_residency();
     }
     cores.ids().for_each(|core| net.scheduler.wake(core.actor(), 0));
     let (topology, codes, rewrites, log) =

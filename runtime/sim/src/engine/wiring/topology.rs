@@ -71,6 +71,7 @@ pub struct Topology {
     buffering: Buffering,
     pub lanes: FastPath,
     pub decoupling: FastPath,
+    /// It has no option of its own: forcing either other fast path forces it, and forbidding both forbids it.
     pub self_timing: FastPath,
 }
 

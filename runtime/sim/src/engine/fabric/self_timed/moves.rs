@@ -206,7 +206,7 @@ impl<'a> Moves<'a> {
             return Some(Departure::Link(next, ticks));
         }
         let queue = &self.net.channels[buffer.queue];
-        (buffer.outputs == Ports::NONE.with(Port::Core) && queue.plain_room() >= N).then_some(())?;
+        (buffer.outputs == Ports::NONE.with(Port::Core) && queue.unfiltered_room() >= N).then_some(())?;
         let ticks = burst.paced(earliest, |index| self.net.stamp(queue, queue.pushed + index as u64).tick());
         (ticks[N - 1] < self.limit).then_some(())?;
         self.net.deliver_all(buffer.queue, burst.wavelets, ticks);
@@ -273,7 +273,7 @@ impl<'a> Moves<'a> {
             Some(port) => {
                 self.room(buffer.next[port as usize % 4], Entrance::new(port.opposite(), buffer.color))
             }
-            None => self.net.channels[buffer.queue].plain_room(),
+            None => self.net.channels[buffer.queue].unfiltered_room(),
         };
         (0..buffer.len).take_while(|&before| buffer.peek(before).kind != Kind::Control).count().min(room)
     }

@@ -41,6 +41,12 @@ impl Mask {
         self.0.trailing_zeros() as usize % 64
     }
 
+    /// The highest, of which there must be one.
+    #[inline(always)]
+    pub fn last(self) -> usize {
+        self.0.ilog2() as usize
+    }
+
     #[inline(always)]
     pub fn iter(mut self) -> impl Iterator<Item = usize> + Clone {
         std::iter::from_fn(move || {

@@ -23,6 +23,11 @@ pub struct FramePlan {
     statics: u32,
 }
 
+/// The simulator reads a wide value faster at an even word.
+fn alignment(words: u32) -> u32 {
+    words.clamp(1, 2)
+}
+
 #[derive(Clone, Copy, Default)]
 struct Stack {
     top: u32,
@@ -111,7 +116,7 @@ impl Frames {
     }
 
     pub fn temporary(&mut self, thread: ThreadId, words: u32) -> Slot {
-        let start = self.frames[usize::from(thread.0)].temporaries.push(words, 1);
+        let start = self.frames[usize::from(thread.0)].temporaries.push(words, alignment(words));
         Slot((self.plan.temporaries[usize::from(thread.0)] + start) as u16)
     }
 
@@ -127,6 +132,7 @@ impl Frames {
         if let Some(&slot) = self.constants.get(&(bits, words)) {
             return slot;
         }
+        self.statics.resize(self.statics.len().next_multiple_of(alignment(words) as usize), 0);
         let slot = self.fixed(split(bits, words));
         self.constants.insert((bits, words), slot);
         for (offset, word) in (0..).zip(split(bits, words)) {
@@ -159,10 +165,10 @@ impl Frames {
             *start = space.allocate(frame.locals.peak, 2, 0).ok_or_else(|| space.overflow(kernel))?;
         }
         plan.addressable = space.end;
-        plan.statics = space.end;
+        plan.statics = space.end.next_multiple_of(2);
         for (start, frame) in plan.temporaries.iter_mut().zip(&self.frames) {
             *start = plan.statics;
-            plan.statics += frame.temporaries.peak;
+            plan.statics += frame.temporaries.peak.next_multiple_of(2);
         }
         Ok((plan, space))
     }

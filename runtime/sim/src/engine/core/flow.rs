@@ -107,6 +107,18 @@ pub fn reachable(image: &Image, entry: Pc) -> Vec<Pc> {
     found.into_iter().collect()
 }
 
+/// How many instructions come before the first that communicates, or that a later one can jump back to.
+pub fn prologue(image: &Image) -> usize {
+    let first = image.code.values().position(|instr| communicates(image, instr.op));
+    let mut len = first.unwrap_or(0);
+    for pc in image.code.ids().rev() {
+        if pc.index() >= len {
+            len = successors(image, pc).map(Id::index).fold(len, usize::min);
+        }
+    }
+    len
+}
+
 /// Whether `op` may use a queue, or start threads that could.
 fn communicates(image: &Image, op: Op) -> bool {
     match op {
@@ -173,11 +185,16 @@ fn never_reaches(image: &Image, test: impl Fn(Pc) -> bool) -> Table<Pc, bool> {
     is_clear
 }
 
+/// Whether only jumps lead to `pc`.
+pub fn is_out_of_line(image: &Image, pc: Pc) -> bool {
+    let before = pc.index().checked_sub(1).map(|before| image.code[Pc::new(before)].op);
+    matches!(before, Some(Op::Jump { .. } | Op::Exit | Op::Trap(_)))
+}
+
 pub fn places(image: &Image) -> Table<Pc, Place> {
     let code = image.code.as_slice();
-    let falls_through = |pc: usize| !matches!(code[pc].op, Op::Jump { .. } | Op::Exit | Op::Trap(_));
     let out_of_line = |pc: usize| match code[pc].op {
-        Op::Jump { target } if pc > 0 && !falls_through(pc - 1) => Some(target.index()),
+        Op::Jump { target } if is_out_of_line(image, Pc::new(pc)) => Some(target.index()),
         _ => None,
     };
     let rank = |pc: usize| out_of_line(pc).map_or(2 * pc + 1, |target| 2 * target) as u32;

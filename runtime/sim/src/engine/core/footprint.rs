@@ -7,6 +7,8 @@ use tungsten_compile::image::Image;
 use tungsten_ir::Id;
 use tungsten_ir::machine::registers;
 
+use super::flow;
+
 /// A set of a PE's words, with one more that stands for all the registers.
 #[derive(Clone)]
 pub struct Words(Vec<bool>);
@@ -126,6 +128,33 @@ impl<'a> Constants<'a> {
     /// Whether an element is the register of the PE's row or of its column.
     fn is_coordinate(&self, element: Element) -> bool {
         matches!(self.address(element), Some(registers::ROW | registers::COLUMN))
+    }
+}
+
+/// The words that keep their value once a PE has run its *prologue*: the first instructions, which start no thread and
+/// are never come back to. A kernel finds its place in the mesh there, and then tests that in every round.
+pub struct Invariants<'a> {
+    image: &'a Image,
+    prologue: usize,
+    changing: Words,
+}
+
+impl<'a> Invariants<'a> {
+    pub fn new(image: &'a Image, flat_addressing: bool) -> Self {
+        let prologue = flow::prologue(image);
+        let rest = image.code.ids().skip(prologue);
+        Invariants {
+            image,
+            prologue,
+            changing: Footprint::of(&Constants::new(image), rest, flat_addressing).writes,
+        }
+    }
+
+    /// Whether they decide the branch at `pc`.
+    pub fn decide(&self, pc: Pc) -> bool {
+        let Op::Branch { ty, a, b, .. } = self.image.code[pc].op else { return false };
+        let is_kept = |slot: Slot| !self.changing.0[slot.0.into()..][..ty.words() as usize].contains(&true);
+        pc.index() >= self.prologue && is_kept(a) && is_kept(b)
     }
 }
 

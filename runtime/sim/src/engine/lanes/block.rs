@@ -28,8 +28,8 @@ impl<S: Simd> Visit<'_, '_, S> {
         let stopped = self.group.circuit.take().filter(|circuit| (circuit.pc, circuit.lanes) == (pc, lanes));
         let circuit =
             if fresh == lanes { Some(Circuit { pc, lanes, arm: 0, is_in_turn: false }) } else { stopped };
-        if let (Some(longest), Some(circuit)) = (block.longest, circuit)
-            && self.run_brief_arms(block, longest, circuit)
+        if let (Some(brief), Some(circuit)) = (&block.brief, circuit)
+            && self.run_brief_arms(brief, circuit)
         {
             return Mask::NONE;
         }
@@ -209,7 +209,7 @@ impl<S: Simd> Visit<'_, '_, S> {
             };
             let (mut ended, mut onward, mut unusual) = (here, here, Mask::NONE);
             if step.is_pure {
-                match self.compute(step, here) {
+                match self.compute(pc, step, here) {
                     Flow::Next => {}
                     Flow::Jump { target, taken } => {
                         self.group.arms_at[pc] -= here;

@@ -1,42 +1,29 @@
 //! Bytecode made ready to run in lanes.
 
 use fearless_simd::Simd;
-use tungsten_compile::bytecode::{Instr, Op, Operand, Pc, Queue, Slot, Threads, Vector, VectorOp};
+use tungsten_compile::bytecode::{Instr, Op, Operand, Pc, Queue, Slot, Threads, VectorId, VectorOp};
 use tungsten_compile::image::Image;
 use tungsten_ir::kernel::{Scalar, UnaryOp};
 use tungsten_ir::{Id, Table};
 
-use super::kernels::{self, Kernel};
-use crate::engine::core::{Code, Constants, Formula, Place, Plan, after, reachable};
+use super::brief::Brief;
+use super::cursor::Cursor;
+use super::kernels::Kernel;
+use super::rings::End;
+use crate::engine::core::{Code, Constants, Formula, Invariants, Place, Plan, after, reachable};
 use crate::engine::time::Tick;
 use crate::wavelet::Kind;
 
-/// A word that describes an operand.
-#[derive(Clone, Copy, Debug)]
-pub enum Word {
-    Constant(u16),
-    Variable(Slot),
-}
-
-/// An operand of a vector instruction.
-#[derive(Clone, Copy, Debug)]
-pub enum Access {
-    Queue,
-    /// Its strides are innermost first, and 0 beyond the instruction's loops.
-    Memory {
-        base: Word,
-        strides: [Word; Vector::MAX_LOOPS],
-        is_slot: bool,
-    },
-}
-
 pub struct LaneVector {
-    pub formula: Formula,
+    pub id: VectorId,
     pub kernel: Kernel,
-    /// The destination, then the sources.
-    pub operands: Vec<Access>,
-    /// Innermost first.
-    pub lengths: Vec<Word>,
+    /// Its first element, if its shape is always the same.
+    pub constant: Option<Cursor>,
+    /// How many sources it has, and which is a queue, counted from 1.
+    pub sources: usize,
+    pub received: usize,
+    pub source_words: u32,
+    pub result_words: u32,
     /// The elements of one group, which is one wavelet if there is a queue, and its cycles.
     pub group: u32,
     pub cycles: Tick,
@@ -46,7 +33,6 @@ pub struct LaneVector {
 /// `to = kernel(sources)`, or a branch on that.
 pub struct Compute {
     pub kernel: Kernel,
-    pub formula: Formula,
     pub to: Slot,
     pub sources: [Slot; 3],
     /// How many of `sources` there are, and the words of each.
@@ -54,6 +40,34 @@ pub struct Compute {
     pub words: u32,
     pub result_words: u32,
     pub divides: bool,
+    /// Whether it stores a result, and all its operands are whole rows.
+    pub is_aligned: bool,
+}
+
+/// A send or a receive of one wavelet.
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub end: End,
+    pub queue: Queue,
+    pub slot: Slot,
+    pub kind: Kind,
+    /// The cycles that it loses if it has to wait.
+    pub late: Tick,
+}
+
+impl Transfer {
+    /// The one that `op` is, if it moves a whole wavelet.
+    pub fn of(op: Op) -> Option<Transfer> {
+        match op {
+            Op::Receive { queue, ty, to, late } if ty.bits() == 32 => {
+                Some(Transfer { end: End::Receiver, queue, slot: to, kind: Kind::Raw, late: late.into() })
+            }
+            Op::Send { queue, ty, from } if ty.bits() == 32 => {
+                Some(Transfer { end: End::Sender, queue, slot: from, kind: Kind::of(ty), late: 0 })
+            }
+            _ => None,
+        }
+    }
 }
 
 /// One arm of a `parallel` block.
@@ -70,20 +84,28 @@ pub struct Block {
     pub arms: [Vec<Arm>; 2],
     /// Whether no arm of the main unit sends.
     pub sends_apart: bool,
-    /// If its arms are [brief](super::brief), the most cycles that they take together apart from waits.
-    pub longest: Option<Tick>,
+    pub brief: Option<Brief>,
 }
 
 /// What lanes do for an instruction beyond what its [`Op`] says.
+#[repr(u8)]
 pub enum Action {
     /// The `Op` says it all.
     Plain,
     Compute(Compute),
+    Transfer(Transfer),
     Vector(Box<LaneVector>),
     /// The arms start here, and not at the fork before it.
     Join(Block),
     /// Each lane runs it on the scalar interpreter.
     OneByOne,
+}
+
+/// The pure instructions in a row from one, none of which can jump or fault.
+#[derive(Clone, Copy, Default)]
+pub struct Straight {
+    pub len: usize,
+    pub cost: Tick,
 }
 
 pub struct LaneStep {
@@ -92,12 +114,15 @@ pub struct LaneStep {
     pub place: Place,
     /// Where it is in its arm's code.
     pub position: usize,
-    /// Its queue at each [`End`](super::rings::End).
+    /// Its queue at each [`End`].
     pub queues: [Option<Queue>; 2],
     /// The cycles that it loses if it has to wait.
     pub late: Tick,
     /// Whether it touches nothing but memory, and takes just its cost.
     pub is_pure: bool,
+    /// Whether it is a branch that each lane takes either always or never.
+    pub is_invariant: bool,
+    pub straight: Straight,
     pub action: Action,
 }
 
@@ -128,7 +153,7 @@ fn block(image: &Image, code: &Code, pc: Pc, threads: Threads) -> Option<Block> 
         Some(duplex) => duplex.is_independent.then_some(duplex.senders.0)?,
         None => 0,
     };
-    let (mut block, mut forked) = (Block { arms: Default::default(), sends_apart: true, longest: None }, 0);
+    let (mut block, mut forked) = (Block { arms: Default::default(), sends_apart: true, brief: None }, 0);
     for &(thread, entry) in &image.forks[fork].arms {
         let mut pcs = reachable(image, entry);
         pcs.iter().all(|&pc| !matches!(image.code[pc].op, Op::Fork(_) | Op::Join(_))).then_some(())?;
@@ -142,59 +167,42 @@ fn block(image: &Image, code: &Code, pc: Pc, threads: Threads) -> Option<Block> 
         forked |= 1 << thread.0;
     }
     block.arms.iter_mut().for_each(|arms| arms.sort_by_key(|arm| arm.thread));
-    block.longest = longest(image, code, &block);
+    block.brief = Brief::new(image, code, &block.arms);
     (forked == threads.0 && forked != 0).then_some(block)
 }
 
-/// [`Block::longest`].
-fn longest(image: &Image, code: &Code, Block { arms: [arms, senders], .. }: &Block) -> Option<Tick> {
-    let is_brief = |pc: Pc| match image.code[pc].op {
-        Op::Branch { ty, target, .. } => ty.words() <= 2 && code.places[target].rank > code.places[pc].rank,
-        Op::Jump { target } => code.places[target].rank > code.places[pc].rank,
-        Op::Binary { op, ty, .. } => {
-            ty.words() <= 2 && !Formula { op: VectorOp::Binary(op), ty }.divides_integers()
-        }
-        Op::Unary { ty, .. } | Op::MultiplyAdd { ty, .. } => ty.words() <= 2,
-        Op::Nop | Op::Move { .. } | Op::Send { .. } | Op::Receive { .. } | Op::Exit => true,
-        _ => false,
-    };
-    let duration = |arm: &Arm| {
-        let cycles: Tick = arm.code.iter().map(|&pc| Tick::from(image.code[pc].cost)).sum();
-        (arm.code.iter().all(|&pc| is_brief(pc)) && arm.transfers.len() <= 1 && cycles < code.turn)
-            .then_some(cycles)
-    };
-    // What is known of a queue must not change while an arm waits for it.
-    let used: Vec<_> =
-        arms.iter().flat_map(|arm| &arm.transfers).map(|&pc| queues(image, image.code[pc].op)).collect();
-    let are_distinct = (1..used.len()).all(|index| !used[..index].contains(&used[index]));
-    (senders.is_empty() && are_distinct).then_some(())?;
-    arms.iter().map(duration).sum()
-}
-
-fn vector<S: Simd>(simd: S, vector: &Vector, plan: &Plan, constants: &Constants<'_>) -> Option<LaneVector> {
-    let word = |slot: &Slot| constants.get(*slot).map_or(Word::Variable(*slot), Word::Constant);
-    let access = |operand: &Operand| match operand {
-        Operand::Queue(_) => Some(Access::Queue),
-        Operand::Scalar(slot) => Some(Access::Memory {
-            base: Word::Constant(slot.0),
-            strides: [Word::Constant(0); _],
-            is_slot: true,
-        }),
-        Operand::Memory { base, strides } => {
-            let stride = |depth| strides.iter().rev().nth(depth).map_or(Word::Constant(0), word);
-            Some(Access::Memory { base: word(base), strides: std::array::from_fn(stride), is_slot: false })
-        }
-        Operand::Fifo(_) | Operand::Walk(_) | Operand::Stream(_) => None,
-    };
+fn vector<S: Simd>(
+    simd: S,
+    image: &Image,
+    id: VectorId,
+    plan: &Plan,
+    constants: &Constants<'_>,
+) -> Option<LaneVector> {
+    let vector = &image.vectors[id];
+    let is_direct =
+        |operand: &Operand| !matches!(operand, Operand::Fifo(_) | Operand::Walk(_) | Operand::Stream(_));
+    vector.sources.iter().chain([&vector.to]).all(is_direct).then_some(())?;
     let inputs = vector.sources.iter().filter_map(queue).count();
     let moves_wavelets = inputs == 0 && queue(&vector.to).is_none() || inputs <= 1 && plan.bursts;
     let is_regular = !vector.endless && vector.until.is_none() && !plan.formula.divides_integers();
     (moves_wavelets && is_regular && plan.formula.source().words() <= 2).then_some(())?;
+    let mut is_constant = true;
+    let first = Cursor::new(vector, image, |slot| {
+        is_constant &= constants.get(slot).is_some();
+        constants.get(slot).unwrap_or(0)
+    });
     Some(LaneVector {
-        formula: plan.formula,
-        operands: [&vector.to].into_iter().chain(&vector.sources).map(access).collect::<Option<_>>()?,
-        kernel: kernels::select(simd, plan.formula),
-        lengths: vector.lengths.iter().rev().map(word).collect(),
+        id,
+        kernel: Kernel::new(simd, plan.formula),
+        constant: is_constant.then_some(first),
+        sources: vector.sources.len(),
+        received: vector
+            .sources
+            .iter()
+            .position(|source| queue(source).is_some())
+            .map_or(0, |index| index + 1),
+        source_words: plan.formula.source().words(),
+        result_words: plan.formula.ty.words(),
         group: plan.group,
         cycles: plan.cycles,
         sends: plan.sends,
@@ -204,21 +212,22 @@ fn vector<S: Simd>(simd: S, vector: &Vector, plan: &Plan, constants: &Constants<
 impl LaneCode {
     /// The code for `image`, unless it waits for anything but whole wavelets and its own `parallel` blocks.
     pub fn new<S: Simd>(simd: S, image: &Image, code: &Code) -> Option<LaneCode> {
-        let constants = Constants::new(image);
+        let (constants, invariants) = (Constants::new(image), Invariants::new(image, code.flat_addressing));
         let compute = |op: VectorOp, ty: Scalar, to: Slot, sources: &[Slot], result_words: u32| {
             let formula = Formula { op, ty };
             if ty.words().max(formula.source().words()) > 2 {
                 return Action::OneByOne;
             }
             Action::Compute(Compute {
-                kernel: kernels::select(simd, formula),
-                formula,
+                kernel: Kernel::new(simd, formula),
                 to,
                 sources: std::array::from_fn(|index| sources[index % sources.len()]),
                 count: sources.len(),
                 words: formula.source().words(),
                 result_words,
                 divides: formula.divides_integers(),
+                is_aligned: [formula.source().words(), result_words] == [2, 2]
+                    && sources.iter().chain([&to]).all(|slot| slot.0 % 2 == 0),
             })
         };
         let action = |pc: Pc| {
@@ -242,13 +251,14 @@ impl LaneCode {
                     compute(VectorOp::MultiplyAdd, ty, to, &[a, b, c], ty.words())
                 }
                 Op::Convert { ty, from, to, a } => compute(VectorOp::Convert(from), ty, to, &[a], ty.words()),
-                Op::Receive { ty, .. } | Op::Send { ty, .. } => (ty.bits() == 32).then_some(Action::Plain)?,
+                Op::Move { words: 2, to, from } => compute(VectorOp::Move, Scalar::U32, to, &[from], 2),
+                op @ (Op::Receive { .. } | Op::Send { .. }) => Action::Transfer(Transfer::of(op)?),
                 Op::Vector(id) => {
                     let whole = &image.vectors[id];
                     let waits = |operand: &Operand| {
                         matches!(operand, Operand::Queue(_) | Operand::Fifo(_) | Operand::Stream(_))
                     };
-                    match vector(simd, whole, &code.vectors[id], &constants) {
+                    match vector(simd, image, id, &code.vectors[id], &constants) {
                         Some(vector) => Action::Vector(Box::new(vector)),
                         None if whole.endless || whole.sources.iter().chain([&whole.to]).any(waits) => {
                             return None;
@@ -281,8 +291,7 @@ impl LaneCode {
         };
         let step = |(pc, &Instr { op, cost }): (Pc, &Instr)| {
             let (action, queues) = (action(pc)?, queues(image, op));
-            let is_pure =
-                matches!(action, Action::Plain | Action::Compute(_)) && queues == [None; 2] && op != Op::Exit;
+            let is_pure = matches!(action, Action::Plain | Action::Compute(_)) && op != Op::Exit;
             let late = if let Op::Receive { late, .. } = op { late.into() } else { 0 };
             Some(LaneStep {
                 op,
@@ -292,6 +301,8 @@ impl LaneCode {
                 queues,
                 late,
                 is_pure,
+                is_invariant: invariants.decide(pc),
+                straight: Straight::default(),
                 action,
             })
         };
@@ -302,6 +313,17 @@ impl LaneCode {
         let arms = blocks.flat_map(|block| block.arms.iter().flatten());
         for (position, pc) in arms.flat_map(|arm| arm.code.iter().copied().enumerate()).collect::<Vec<_>>() {
             steps[pc].position = position;
+        }
+        let mut following = Straight::default();
+        for step in steps.as_mut_slice().iter_mut().rev() {
+            let is_straight = match (&step.action, step.op) {
+                (Action::Compute(compute), _) => compute.result_words > 0 && !compute.divides,
+                (_, op) => matches!(op, Op::Nop | Op::Move { .. } | Op::Clear { .. } | Op::Fork(_)),
+            };
+            if is_straight {
+                step.straight = Straight { len: following.len + 1, cost: following.cost + step.cost };
+            }
+            following = step.straight;
         }
         Some(LaneCode { steps })
     }

@@ -56,6 +56,7 @@ impl Group {
             threads: vec![LaneThread::default(); threads],
             cohorts: Vec::new(),
             arms_at: vec![Mask::NONE; code.steps.len() + 1].into(),
+            outcomes: vec![Default::default(); code.steps.len()].into(),
             joining: Mask::NONE,
             circuit: None,
             sends_apart: Mask::NONE,

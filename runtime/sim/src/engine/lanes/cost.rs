@@ -15,8 +15,9 @@ impl Cost {
     /// Asking when a thread can go on.
     pub const POLL: Cost = Cost { row: 10, scalar: 0 };
     pub const TURN: Cost = Cost { row: 15, scalar: 50 };
-    pub const BRIEF_TURN: Cost = Cost { row: 0, scalar: 50 };
+    pub const BRIEF_TURN: Cost = Cost { row: 30, scalar: 70 };
     pub const INSTRUCTION: Cost = Cost { row: 10, scalar: 3 };
+    pub const STRAIGHT: Cost = Cost { row: 5, scalar: 3 };
     /// Memory that the lanes address differently, for each lane.
     pub const GATHER: Cost = Cost { row: 2, scalar: 0 };
     pub const WAVELET: Cost = Cost { row: 20, scalar: 20 };

@@ -2,8 +2,9 @@
 
 use fearless_simd::Simd;
 use tungsten_compile::bytecode::{Op, Pc};
+use tungsten_ir::Id;
 
-use super::code::{Action, LaneStep};
+use super::code::{Action, LaneStep, Straight};
 use super::cost::Cost;
 use super::group::{Cohort, Unit};
 use super::row::Mask;
@@ -11,9 +12,6 @@ use super::scalar::Flow;
 use super::visit::{Issuer, Unsupported, Visit};
 use crate::engine::core::after;
 use crate::engine::time::Tick;
-
-/// While every lane has this many cycles left in the window, they are not counted lane by lane.
-const STRIDE: Tick = 64;
 
 /// A cohort while it is executed.
 struct Run {
@@ -54,14 +52,15 @@ impl<S: Simd> Visit<'_, '_, S> {
             if run.owed >= run.allowance {
                 self.settle(run);
                 let clock = self.clock(Unit::Main);
-                let is_far = here.lanes & clock.add(STRIDE).le(self.limit) == here.lanes;
-                // At a join the send unit may have time left, even if the main one has none.
-                let late =
-                    if is_far { Mask::NONE } else { here.lanes - clock.lt(self.limit) - self.group.joining };
-                run.allowance = if is_far { STRIDE } else { 1 };
-                if late.any() {
-                    run.cohort.lanes -= late;
-                    return Cohort { lanes: late, ..here };
+                let latest = clock.greatest(here.lanes);
+                run.allowance = self.limit.saturating_sub(latest).max(1);
+                if latest >= self.limit {
+                    // At a join the send unit may have time left, even if the main one has none.
+                    let late = here.lanes - clock.lt(self.limit) - self.group.joining;
+                    if late.any() {
+                        run.cohort.lanes -= late;
+                        return Cohort { lanes: late, ..here };
+                    }
                 }
             }
             let stopped = self.step(run, &code.steps[here.pc]);
@@ -86,8 +85,14 @@ impl<S: Simd> Visit<'_, '_, S> {
     #[inline(always)]
     fn step(&mut self, run: &mut Run, step: &LaneStep) -> Mask {
         let Cohort { pc, lanes, .. } = run.cohort;
-        if step.is_pure {
-            match self.compute(step, lanes) {
+        let Straight { len, cost } = step.straight;
+        if len > 0 && run.owed + cost < run.allowance && step.place.rank + 2 * len as u32 <= run.rendezvous {
+            self.run_straight(&self.code.steps.as_slice()[pc.index()..][..len], lanes);
+            self.effort.add(Cost::STRAIGHT, len as u64, lanes);
+            (run.cohort.pc, run.owed) = (Pc::new(pc.index() + len), run.owed + cost);
+            return Mask::NONE;
+        } else if step.is_pure {
+            match self.compute(pc, step, lanes) {
                 Flow::Next => (run.cohort.pc, run.owed) = (after(pc), run.owed + step.cost),
                 Flow::Jump { target, taken } => self.branch(run, step, target, taken),
                 Flow::Unusual => self.part_ways(run, lanes),

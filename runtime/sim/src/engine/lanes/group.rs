@@ -20,6 +20,13 @@ pub struct Cohort {
     pub lanes: Mask,
 }
 
+/// What is known of an [invariant](super::code::LaneStep::is_invariant) branch.
+#[derive(Clone, Copy, Default)]
+pub struct Outcome {
+    pub known: Mask,
+    pub taken: Mask,
+}
+
 /// One thread in every lane.
 #[derive(Clone, Default)]
 pub struct LaneThread {
@@ -97,6 +104,7 @@ pub struct Group {
     pub cohorts: Vec<Cohort>,
     /// For each instruction of an arm, the lanes in which the arm is there.
     pub arms_at: Table<Pc, Mask>,
+    pub outcomes: Table<Pc, Outcome>,
     /// The lanes whose main thread has begun to wait at a join.
     pub joining: Mask,
     /// Those of them that have stopped together among brief arms.

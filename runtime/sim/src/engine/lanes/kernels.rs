@@ -10,14 +10,62 @@ use super::row::{Aligned, Cells, LANES, Row};
 use crate::engine::core::{Formula, specialize};
 
 /// Computes a formula of at most 32 bits in every lane. A division by zero gives 0.
-pub type Kernel = Box<dyn Fn([&Cells; 3], &mut Cells) + Send + Sync>;
+#[repr(u8)]
+pub enum Kernel {
+    // These cost less than a call would.
+    Move,
+    AddU32,
+    AddSp,
+    SubtractSp,
+    MultiplySp,
+    Call(Function),
+}
 
-pub fn select<S: Simd>(simd: S, formula: Formula) -> Kernel {
+type Function = Box<dyn Fn([&Cells; 3], &mut Cells) + Send + Sync>;
+
+impl Kernel {
+    pub fn new<S: Simd>(simd: S, formula: Formula) -> Kernel {
+        let Formula { op, ty } = formula.canonical();
+        match (op, ty) {
+            (Move, U32 | Xp) => Kernel::Move,
+            (Binary(Add), U32) => Kernel::AddU32,
+            (Binary(Add), Sp) => Kernel::AddSp,
+            (Binary(Subtract), Sp) => Kernel::SubtractSp,
+            (Binary(Multiply), Sp) => Kernel::MultiplySp,
+            _ => Kernel::Call(select(simd, formula)),
+        }
+    }
+
+    /// A call leaves its result in the `spare` row.
+    #[inline(always)]
+    pub fn run<S: Simd>(&self, simd: S, sources: [&Cells; 3], spare: &mut Aligned) -> Row<S> {
+        macro_rules! inline {
+            ($op:ident, $ty:ident) => {{
+                let mut result = Aligned::default();
+                apply(Formula { op: Binary($op), ty: $ty }, sources, &mut result.0);
+                Row::load(simd, &result.0)
+            }};
+        }
+        match self {
+            Kernel::Move => Row::load(simd, sources[0]),
+            Kernel::AddU32 => inline!(Add, U32),
+            Kernel::AddSp => inline!(Add, Sp),
+            Kernel::SubtractSp => inline!(Subtract, Sp),
+            Kernel::MultiplySp => inline!(Multiply, Sp),
+            Kernel::Call(function) => {
+                function(sources, &mut spare.0);
+                Row::load(simd, &spare.0)
+            }
+        }
+    }
+}
+
+fn select<S: Simd>(simd: S, formula: Formula) -> Function {
     let Formula { op, ty } = formula.canonical();
     macro_rules! among {
         ($types:tt, $ops:tt) => {
             specialize!(ty => TY: Scalar = $types { specialize!(op => OP: VectorOp = $ops {
-                Some(kernel(simd, || Formula { op: OP, ty: TY }))
+                Some(function(simd, || Formula { op: OP, ty: TY }))
             }) })
         };
     }
@@ -25,7 +73,7 @@ pub fn select<S: Simd>(simd: S, formula: Formula) -> Kernel {
         [Xp, U32, Sp, Hp],
         [Binary(Add), Binary(Subtract), Binary(Multiply), Binary(Min), Binary(Max), MultiplyAdd]
     )
-    .or_else(|| among!([Xp, U32], [Move, Binary(BitAnd), Binary(BitOr), Binary(BitXor), Binary(ShiftLeft)]))
+    .or_else(|| among!([Xp, U32], [Binary(BitAnd), Binary(BitOr), Binary(BitXor), Binary(ShiftLeft)]))
     .or_else(|| among!([Xp, U16, U32], [Binary(ShiftRight)]))
     .or_else(|| {
         among!(
@@ -46,35 +94,7 @@ pub fn select<S: Simd>(simd: S, formula: Formula) -> Kernel {
     .unwrap_or_else(|| Box::new(move |sources, result| apply(formula, sources, result)))
 }
 
-/// Runs the `kernel` of `formula`, with a `spare` row for its result. The commonest cost less than the call would.
-#[inline(always)]
-pub fn run<S: Simd>(
-    simd: S,
-    formula: Formula,
-    kernel: &Kernel,
-    sources: [&Cells; 3],
-    spare: &mut Aligned,
-) -> Row<S> {
-    macro_rules! inline {
-        ($op:ident, $ty:ident) => {{
-            let mut result = Aligned::default();
-            apply(Formula { op: Binary($op), ty: $ty }, sources, &mut result.0);
-            Row::load(simd, &result.0)
-        }};
-    }
-    match (formula.op, formula.ty) {
-        (Binary(Add), Sp) => inline!(Add, Sp),
-        (Binary(Subtract), Sp) => inline!(Subtract, Sp),
-        (Binary(Multiply), Sp) => inline!(Multiply, Sp),
-        (Binary(Add), U32) => inline!(Add, U32),
-        _ => {
-            kernel(sources, &mut spare.0);
-            Row::load(simd, &spare.0)
-        }
-    }
-}
-
-fn kernel<S: Simd>(simd: S, formula: impl Fn() -> Formula + Send + Sync + 'static) -> Kernel {
+fn function<S: Simd>(simd: S, formula: impl Fn() -> Formula + Send + Sync + 'static) -> Function {
     Box::new(move |sources, result| {
         simd.vectorize(
             #[inline(always)]

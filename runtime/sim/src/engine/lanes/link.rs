@@ -62,9 +62,10 @@ impl Group {
     }
 }
 
-/// Gives cells to the links at one `end` that have none. Those that are alike in adjacent groups share a ring.
+/// Gives cells to the links at one `end` that have none. Those that are alike share a ring if one group reaches
+/// them both. Shorter rows lie closer together, which the host fetches faster.
 fn allocate(groups: &mut Table<GroupId, Group>, rings: &mut Rings, end: End) {
-    let mut alike: BTreeMap<_, Vec<(usize, GroupId, usize)>> = BTreeMap::new();
+    let mut alike: BTreeMap<_, Vec<(usize, GroupId, usize, Mask)>> = BTreeMap::new();
     for (id, group) in groups.iter() {
         for (queue, links) in group.links[end as usize].iter().enumerate() {
             for (index, link) in links.iter().enumerate().filter(|(_, link)| link.ring.pitch == 0) {
@@ -72,16 +73,18 @@ fn allocate(groups: &mut Table<GroupId, Group>, rings: &mut Rings, end: End) {
                 alike
                     .entry((group.image, queue, link.ring, shift))
                     .or_default()
-                    .push((group.slot, id, index));
+                    .push((group.slot, id, index, link.lanes));
             }
         }
     }
     for ((_, queue, shape, shift), links) in alike {
-        for run in links.chunk_by(|a, b| b.0 - a.0 <= LANES).flat_map(|run| run.chunks(GROUPS_PER_RING)) {
+        let peer_group = |slot: usize| slot.wrapping_add(shift.unwrap_or(0)) / LANES;
+        let runs = links.chunk_by(|a, b| peer_group(a.0 + a.3.last()) == peer_group(b.0 + b.3.first()));
+        for run in runs.flat_map(|run| run.chunks(GROUPS_PER_RING)) {
             let slots = run[run.len() - 1].0 - run[0].0 + LANES;
             // Peers that are not cores of this partition have no slots, so their horizons get a row of their own.
             let (ring, outside) = (rings.add(shape, slots), shift.is_none().then(|| rings.add_row(slots)));
-            for &(slot, id, index) in run {
+            for &(slot, id, index, _) in run {
                 let (link, offset) = (&mut groups[id].links[end as usize][queue][index], slot - run[0].0);
                 link.ring = Ring { first: ring.first + offset, ..ring };
                 link.peers = link.peers.or(outside.map(|row| row + offset));

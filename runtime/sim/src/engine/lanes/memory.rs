@@ -52,6 +52,21 @@ impl<S: Simd> LaneMemory<'_, S> {
         }
     }
 
+    /// Sets `words` from `word` to 0 in `lanes`.
+    #[inline(always)]
+    pub fn clear(&mut self, word: usize, words: usize, lanes: Mask) {
+        let (zeros, end) = (Row::splat(self.simd, 0), word + words);
+        for row in &mut self.rows[word.div_ceil(2).min(end / 2)..end / 2] {
+            zeros.store_in(lanes, row);
+        }
+        if word % 2 == 1 && words > 0 {
+            self.set(word, 1, zeros, lanes);
+        }
+        if end % 2 == 1 && words > 0 {
+            self.set(end - 1, 1, zeros, lanes);
+        }
+    }
+
     #[inline(always)]
     pub fn word(&self, word: usize, lane: usize) -> u16 {
         (self.rows[word / 2][lane % LANES] >> (16 * (word % 2))) as u16

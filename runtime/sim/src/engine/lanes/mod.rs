@@ -14,6 +14,7 @@ mod brief;
 mod code;
 mod convert;
 mod cost;
+mod cursor;
 mod dirty;
 mod execute;
 mod group;

@@ -4,17 +4,15 @@
 //! it at a fixed shift of the lanes, so that a whole row of wavelets passes in one store. Places, stamps and counts
 //! mean what they do in a [`Channel`].
 
+use std::ops::Range;
+
 use fearless_simd::Simd;
 
 use super::group::Neighbours;
-use super::row::{Aligned, Cells, LANES, Mask, Row};
+use super::row::{Aligned, Cells, LANES, LINE, Mask, Row, prefetch_row};
 use crate::engine::channel::{Channel, Stamp};
-use crate::engine::prefetch::prefetch;
 use crate::engine::time::{NEVER, Tick};
 use crate::wavelet::Kind;
-
-/// The cells of one of the host's cache lines.
-const LINE: usize = align_of::<Aligned>() / size_of::<u32>();
 
 /// A ring as one group sees it. Its rows are the counts pushed and taken, the stamps, and then the wavelets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,6 +50,13 @@ impl Ring {
     pub fn data(&self, n: u32) -> usize {
         self.stamp(n) + self.pitch * (self.mask as usize + 1)
     }
+}
+
+/// One end of a transfer: its ring, and the place of the instruction's first wavelet.
+#[derive(Clone, Copy)]
+pub struct Port {
+    pub ring: Ring,
+    pub first: u32,
 }
 
 /// The lanes of a group whose queue is in one ring.
@@ -144,12 +149,20 @@ impl Rings {
 
     #[inline(always)]
     pub fn cells(&self, at: usize) -> &Cells {
-        self.cells[self.skipped + at..].first_chunk().expect("a spare row follows the last")
+        self.cells[self.span(at)].try_into().expect("it is a row long")
     }
 
     #[inline(always)]
     pub fn cells_mut(&mut self, at: usize) -> &mut Cells {
-        self.cells[self.skipped + at..].first_chunk_mut().expect("a spare row follows the last")
+        let span = self.span(at);
+        (&mut self.cells[span]).try_into().expect("it is a row long")
+    }
+
+    /// The row from the cell `at`. Its top bit is cleared so that one comparison checks its bounds.
+    #[inline(always)]
+    fn span(&self, at: usize) -> Range<usize> {
+        let first = (self.skipped + at) & usize::MAX >> 1;
+        first..first + LANES
     }
 
     #[inline(always)]
@@ -163,6 +176,24 @@ impl Rings {
         let (pushed, taken) =
             (self.row(simd, ring.moved(End::Sender)), self.row(simd, ring.moved(End::Receiver)));
         if end == End::Receiver { pushed.sub(taken) } else { taken.add(ring.capacity).sub(pushed) }
+    }
+
+    /// The lanes in which that is none.
+    #[inline(always)]
+    pub fn is_unknown<S: Simd>(&self, simd: S, ring: &Ring, end: End) -> Mask {
+        let (pushed, taken) =
+            (self.row(simd, ring.moved(End::Sender)), self.row(simd, ring.moved(End::Receiver)));
+        pushed.eq(if end == End::Receiver { taken } else { taken.add(ring.capacity) })
+    }
+
+    /// The place of the next wavelet that `end` moves, if that is the same and known in all of `lanes`.
+    #[inline(always)]
+    pub fn common_place<S: Simd>(&self, simd: S, ring: &Ring, end: End, lanes: Mask) -> Option<u32> {
+        let (own, other) = (self.cells(ring.moved(end)), self.row(simd, ring.moved(end.other())));
+        let count = own[lanes.first()];
+        let unknown = if end == End::Receiver { count } else { count.wrapping_sub(ring.capacity) };
+        let is_usual = Row::load(simd, own).eq_and_ne(count, other, unknown);
+        (lanes & is_usual == lanes).then_some(count)
     }
 
     /// The place of the next wavelet that `end` moves in the first of `lanes`, which are narrowed to those in
@@ -210,13 +241,11 @@ impl Rings {
     #[inline(always)]
     pub fn prefetch(&self, ring: &Ring, end: End, place: u32) {
         let cells = self.cells.as_ptr().wrapping_add(self.skipped);
-        for line in (0..LANES).step_by(LINE) {
-            if end == End::Receiver {
-                prefetch(cells, ring.stamp(place + ring.capacity) + line);
-            } else {
-                prefetch(cells, ring.stamp(place) + line);
-                prefetch(cells, ring.data(place) + line);
-            }
+        if end == End::Receiver {
+            prefetch_row(cells.wrapping_add(ring.stamp(place.wrapping_add(ring.capacity))));
+        } else {
+            prefetch_row(cells.wrapping_add(ring.stamp(place)));
+            prefetch_row(cells.wrapping_add(ring.data(place)));
         }
     }
 
@@ -237,7 +266,7 @@ impl Rings {
             if !lanes.any() {
                 continue;
             }
-            let unknown = lanes & self.known(simd, ring, end).eq(0);
+            let unknown = lanes & self.is_unknown(simd, ring, end);
             let mut rest = lanes - unknown;
             known |= rest;
             while rest.any() {

@@ -4,6 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{mask32x16, u32x16};
 
 pub use crate::engine::mask::Mask;
+use crate::engine::prefetch::prefetch;
 
 /// The lanes of a group.
 pub const LANES: usize = 64;
@@ -19,6 +20,17 @@ pub struct Aligned(pub Cells);
 impl Default for Aligned {
     fn default() -> Self {
         Aligned([0; LANES])
+    }
+}
+
+/// The cells of one of the host's cache lines.
+pub const LINE: usize = align_of::<Aligned>() / size_of::<u32>();
+
+/// Starts to fetch the row from `first`.
+#[inline(always)]
+pub fn prefetch_row(first: *const u32) {
+    for line in 0..LANES / LINE {
+        prefetch(first, LINE * line);
     }
 }
 
@@ -62,8 +74,7 @@ macro_rules! lanewise {
         $(#[inline(always)]
         pub fn $test(self, other: impl IntoRow<S>) -> Mask {
             let other = other.into_row(self.simd());
-            let [a, b, c, d] = quarters!(|at| self.0[at].$simd(other.0[at]).to_bitmask() << (16 * at));
-            Mask(a | b | c | d)
+            Self::mask(quarters!(|at| self.0[at].$simd(other.0[at])))
         })*
     };
 }
@@ -122,6 +133,10 @@ impl<S: Simd> Row<S> {
     #[inline(always)]
     pub fn select(self, lanes: Mask, other: impl IntoRow<S>) -> Row<S> {
         let (simd, other) = (self.simd(), other.into_row(self.simd()));
+        // Without mask registers, spreading the mask over the lanes costs more than most operations.
+        if !has_mask_registers(simd) && lanes == Mask::ALL {
+            return self;
+        }
         Row(quarters!(
             |at| mask32x16::from_bitmask(simd, lanes.0 >> (16 * at) & 0xffff).select(self.0[at], other.0[at])
         ))
@@ -130,10 +145,6 @@ impl<S: Simd> Row<S> {
     /// Stores only `lanes`.
     #[inline(always)]
     pub fn store_in(self, lanes: Mask, cells: &mut Cells) {
-        // Without mask registers, spreading the mask over the lanes costs more than the store.
-        if !has_mask_registers(self.simd()) && lanes == Mask::ALL {
-            return self.store(cells);
-        }
         self.select(lanes, Row::load(self.simd(), cells)).store(cells);
     }
 
@@ -147,11 +158,29 @@ impl<S: Simd> Row<S> {
         Row(quarters!(|at| self.0[at] >> bits))
     }
 
+    /// The lanes in which this row is `value` and `other` is not `excluded`.
+    #[inline(always)]
+    pub fn eq_and_ne(self, value: u32, other: Row<S>, excluded: u32) -> Mask {
+        Self::mask(quarters!(|at| self.0[at].simd_eq(value) & !other.0[at].simd_eq(excluded)))
+    }
+
+    #[inline(always)]
+    fn mask([a, b, c, d]: [mask32x16<S>; 4]) -> Mask {
+        Mask(a.to_bitmask() | b.to_bitmask() << 16 | c.to_bitmask() << 32 | d.to_bitmask() << 48)
+    }
+
     /// The least value in `lanes`, or `u32::MAX`.
     #[inline(always)]
     pub fn least(self, lanes: Mask) -> u32 {
         let Row([a, b, c, d]) = self.select(lanes, u32::MAX);
         a.min(b).min(c.min(d)).reduce_min()
+    }
+
+    /// The greatest value in `lanes`, or 0.
+    #[inline(always)]
+    pub fn greatest(self, lanes: Mask) -> u32 {
+        let Row([a, b, c, d]) = self.select(lanes, 0);
+        a.max(b).max(c.max(d)).reduce_max()
     }
 
     /// The sum over `lanes`.

@@ -5,9 +5,9 @@ use tungsten_compile::bytecode::{Element, Op, Pc, Slot};
 use tungsten_ir::kernel::{BinaryOp, Scalar};
 use tungsten_ir::machine::registers;
 
-use super::code::{Action, LaneStep};
+use super::code::{Action, Compute, LaneStep};
 use super::cost::Cost;
-use super::kernels;
+use super::group::Outcome;
 use super::row::{Aligned, Mask, Row};
 use super::visit::Visit;
 
@@ -24,37 +24,98 @@ pub enum Flow {
 }
 
 impl<S: Simd> Visit<'_, '_, S> {
-    /// Runs a [pure](LaneStep::is_pure) instruction, but does not count its cycles.
+    /// Runs the [pure](LaneStep::is_pure) instruction at `pc`, but does not count its cycles.
     #[inline(always)]
-    pub(super) fn compute(&mut self, step: &LaneStep, lanes: Mask) -> Flow {
-        let slot = |slot: Slot| usize::from(slot.0);
+    pub(super) fn compute(&mut self, pc: Pc, step: &LaneStep, lanes: Mask) -> Flow {
         self.effort.add(Cost::INSTRUCTION, 1, lanes);
-        match (&step.action, step.op) {
-            (Action::Compute(compute), op) => {
-                let (sources, words) = (compute.sources.map(slot), compute.words);
-                if compute.divides && (lanes & self.memory.get(sources[1], words).eq(0)).any() {
-                    return Flow::Unusual;
-                }
-                if let Op::Branch { op, ty: ty @ (Scalar::Xp | Scalar::U16), when, target, .. } = op {
-                    let holds = self.compare(op, ty == Scalar::Xp, sources[0], sources[1]);
-                    return Flow::Jump { target, taken: if when { lanes & holds } else { lanes - holds } };
-                }
-                let [a, b, c, result] = &mut *self.spare;
-                let a = self.memory.cells(sources[0], words, a);
-                let b = if compute.count > 1 { self.memory.cells(sources[1], words, b) } else { a };
-                let c = if compute.count > 2 { self.memory.cells(sources[2], words, c) } else { a };
-                let result = kernels::run(self.simd, compute.formula, &compute.kernel, [a, b, c], result);
-                if let Op::Branch { when, target, .. } = op {
-                    let fails = result.eq(0);
-                    return Flow::Jump { target, taken: if when { lanes - fails } else { lanes & fails } };
-                }
-                self.memory.set(slot(compute.to), compute.result_words, result, lanes);
+        match step.op {
+            Op::Branch { target, .. } => Flow::Jump { target, taken: self.taken(pc, lanes) },
+            Op::Jump { target } => Flow::Jump { target, taken: lanes },
+            _ if step.straight.len > 0 => {
+                self.run_straight(std::slice::from_ref(step), lanes);
+                Flow::Next
             }
-            (_, Op::Nop | Op::Fork(_)) => {}
-            (_, Op::Jump { target }) => return Flow::Jump { target, taken: lanes },
-            _ => return self.move_or_loop(&step.op, lanes),
+            _ => self.compute_checked(step, lanes),
         }
-        Flow::Next
+    }
+
+    /// Those of `lanes` that take the branch at `pc`.
+    #[inline(always)]
+    pub(super) fn taken(&mut self, pc: Pc, lanes: Mask) -> Mask {
+        let Outcome { known, taken } = self.group.outcomes[pc];
+        if lanes & known == lanes { lanes & taken } else { self.decide(pc, lanes) }
+    }
+
+    #[inline(never)]
+    fn decide(&mut self, pc: Pc, lanes: Mask) -> Mask {
+        self.simd.vectorize(
+            #[inline(always)]
+            || {
+                let step = &self.code.steps[pc];
+                let (Op::Branch { op, ty, when, a, b, .. }, Action::Compute(compute)) =
+                    (step.op, &step.action)
+                else {
+                    unreachable!("a branch in lanes has a kernel")
+                };
+                let holds = match ty {
+                    Scalar::Xp | Scalar::U16 => self.compare(op, ty == Scalar::Xp, a.0.into(), b.0.into()),
+                    _ => Mask::ALL - self.evaluate(compute).eq(0),
+                };
+                let taken = if when { lanes & holds } else { lanes - holds };
+                if step.is_invariant {
+                    let outcome = &mut self.group.outcomes[pc];
+                    (outcome.known, outcome.taken) = (outcome.known | lanes, outcome.taken | taken);
+                }
+                taken
+            },
+        )
+    }
+
+    /// Runs [straight](super::code::Straight) instructions.
+    #[inline(never)]
+    pub(super) fn run_straight(&mut self, steps: &[LaneStep], lanes: Mask) {
+        self.simd.vectorize(
+            #[inline(always)]
+            || {
+                // The rows hold nothing in the lanes of no member, and a store without a mask is faster.
+                let lanes = if lanes == self.group.members { Mask::ALL } else { lanes };
+                for step in steps {
+                    match (&step.action, step.op) {
+                        (Action::Compute(compute), _) if compute.is_aligned => {
+                            let (rows, row) = (&mut *self.memory.rows, |slot: Slot| usize::from(slot.0 / 2));
+                            let [a, b, c] = compute.sources;
+                            let sources = [&rows[row(a)], &rows[row(b)], &rows[row(c)]];
+                            let result = compute.kernel.run(self.simd, sources, &mut self.spare[0]);
+                            match lanes {
+                                Mask::ALL => result.store(&mut rows[row(compute.to)]),
+                                _ => result.store_in(lanes, &mut rows[row(compute.to)]),
+                            }
+                        }
+                        (Action::Compute(compute), _) => self.assign(compute, lanes),
+                        (_, Op::Move { words, to, from }) => {
+                            self.copy(to.0.into(), from.0.into(), words.into(), lanes)
+                        }
+                        (_, Op::Clear { to, words }) => self.memory.clear(to.0.into(), words.into(), lanes),
+                        _ => {}
+                    }
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn evaluate(&mut self, compute: &Compute) -> Row<S> {
+        let ([a, b, c, result], [first, second, third]) = (&mut *self.spare, compute.sources);
+        let a = self.memory.cells(first.0.into(), compute.words, a);
+        let b = if compute.count > 1 { self.memory.cells(second.0.into(), compute.words, b) } else { a };
+        let c = if compute.count > 2 { self.memory.cells(third.0.into(), compute.words, c) } else { a };
+        compute.kernel.run(self.simd, [a, b, c], result)
+    }
+
+    #[inline(always)]
+    fn assign(&mut self, compute: &Compute, lanes: Mask) {
+        let result = self.evaluate(compute);
+        self.memory.set(compute.to.0.into(), compute.result_words, result, lanes);
     }
 
     /// The lanes in which the words `a` and `b` compare as `op` says.
@@ -72,21 +133,19 @@ impl<S: Simd> Visit<'_, '_, S> {
         }
     }
 
+    /// Runs an instruction that tests an index or a divisor.
     #[inline(never)]
-    fn move_or_loop(&mut self, op: &Op, lanes: Mask) -> Flow {
-        let slot = |slot: Slot| usize::from(slot.0);
+    fn compute_checked(&mut self, step: &LaneStep, lanes: Mask) -> Flow {
+        let (op, slot) = (&step.op, |slot: Slot| usize::from(slot.0));
         self.simd.vectorize(
             #[inline(always)]
             || {
                 match *op {
-                    Op::Move { words, to, from } => self.copy(slot(to), slot(from), words.into(), lanes),
-                    Op::Clear { to, words } => {
-                        let (mut word, end) = (slot(to), slot(to) + usize::from(words));
-                        while word < end {
-                            let words = if word % 2 == 0 && word + 1 < end { 2 } else { 1 };
-                            self.memory.set(word, words, Row::splat(self.simd, 0), lanes);
-                            word += words as usize;
+                    Op::Binary { ty, b, .. } => {
+                        if (lanes & self.memory.get(slot(b), ty.words()).eq(0)).any() {
+                            return Flow::Unusual;
                         }
+                        self.run_straight(std::slice::from_ref(step), lanes);
                     }
                     Op::Locate { to, element } => {
                         let Some(address) = self.locate(element, lanes) else { return Flow::Unusual };

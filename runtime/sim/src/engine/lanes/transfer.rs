@@ -1,15 +1,14 @@
 //! Single wavelets through rings, and waiting for queues.
 
 use fearless_simd::Simd;
-use tungsten_compile::bytecode::{Op, Queue};
+use tungsten_compile::bytecode::Queue;
 
-use super::code::{Action, LaneStep};
+use super::code::{Action, LaneStep, Transfer};
 use super::cost::Cost;
 use super::group::Unit;
-use super::rings::{End, Link};
+use super::rings::{End, Link, Port};
 use super::row::{Mask, Row};
 use super::visit::{Issuer, Visit};
-use crate::engine::time::Tick;
 use crate::wavelet::Kind;
 
 impl<S: Simd> Visit<'_, '_, S> {
@@ -17,12 +16,14 @@ impl<S: Simd> Visit<'_, '_, S> {
     /// which it ended, and those that must run it on the scalar interpreter.
     #[inline(always)]
     pub(super) fn perform(&mut self, issuer: Issuer, step: &LaneStep, lanes: Mask) -> (Mask, Mask) {
-        let (ended, unusual) = match (&step.action, step.op) {
-            (Action::Vector(vector), _) => self.vector(issuer, step, vector, lanes),
-            (_, Op::Receive { .. } | Op::Send { .. }) => {
-                (self.move_one::<false>(issuer, step, lanes), Mask::NONE)
+        let (ended, unusual) = match &step.action {
+            Action::Vector(vector) => self.vector(issuer, step, vector, lanes),
+            &Action::Transfer(transfer) => {
+                let moved = self.move_one(issuer, transfer, lanes);
+                self.effort.add(Cost::WAVELET, u64::from(moved.any()), moved);
+                (moved, Mask::NONE)
             }
-            (Action::OneByOne, _) => (Mask::NONE, lanes),
+            Action::OneByOne => (Mask::NONE, lanes),
             _ => (Mask::NONE, Mask::NONE),
         };
         let stopped = lanes - ended - unusual - self.group.threads[issuer.thread].blocked();
@@ -41,93 +42,77 @@ impl<S: Simd> Visit<'_, '_, S> {
         !self.must_leave
     }
 
-    /// Runs a send or a receive in each of `lanes` that can, and returns those. The main thread can wait for it. An
-    /// arm is made to wait instead, where it is known how long. If it must be `WHOLE`, nothing is done in a ring where
-    /// that is not known in all lanes.
-    #[inline(always)]
-    pub(super) fn move_one<const WHOLE: bool>(
-        &mut self,
-        issuer: Issuer,
-        step: &LaneStep,
-        lanes: Mask,
-    ) -> Mask {
-        match step.op {
-            Op::Receive { queue, to, late, .. } => self.move_through::<WHOLE>(
-                issuer,
-                End::Receiver,
-                queue,
-                to.0.into(),
-                Kind::Raw,
-                late.into(),
-                lanes,
-            ),
-            Op::Send { queue, ty, from } => {
-                self.move_through::<WHOLE>(issuer, End::Sender, queue, from.0.into(), Kind::of(ty), 0, lanes)
-            }
-            _ => Mask::NONE,
-        }
+    /// Runs a send or a receive in each of `lanes` where its queue's state is known, and returns those in which it moved.
+    #[inline(never)]
+    pub(super) fn move_one(&mut self, issuer: Issuer, transfer: Transfer, lanes: Mask) -> Mask {
+        self.simd.vectorize(
+            #[inline(always)]
+            || {
+                let Transfer { end, queue, .. } = transfer;
+                let (mut clock, mut moved) = (self.clock(issuer.unit), Mask::NONE);
+                if end == End::Receiver && !self.carries_only(queue, Kind::WORDS, lanes) {
+                    return moved;
+                }
+                for index in 0..self.group.links(end, queue).len() {
+                    let Link { ring, lanes: linked, .. } = self.group.links(end, queue)[index];
+                    let mut rest = lanes & linked;
+                    if rest.any() {
+                        rest -= self.rings.is_unknown(self.simd, &ring, end);
+                    }
+                    while rest.any() {
+                        let mut alike = rest;
+                        let place = self.rings.next_place(self.simd, &ring, end, &mut alike);
+                        let port = Port { ring, first: place };
+                        moved |= self.move_alike(issuer.thread, transfer, end, port, &mut clock, alike);
+                        rest -= alike;
+                    }
+                }
+                clock.store(&mut self.unit(issuer.unit).clock.0);
+                moved
+            },
+        )
     }
 
+    /// The same for lanes whose wavelet passes one known place. The main thread can wait for it. An arm is made to wait
+    /// instead. The transfer's `end` is given again, so that it can be a constant.
     #[inline(always)]
-    #[expect(clippy::too_many_arguments, reason = "it is inlined for each end")]
-    fn move_through<const WHOLE: bool>(
+    pub(super) fn move_alike(
         &mut self,
-        issuer: Issuer,
+        thread: usize,
+        Transfer { slot, kind, late, .. }: Transfer,
         end: End,
-        queue: Queue,
-        slot: usize,
-        kind: Kind,
-        late: Tick,
-        lanes: Mask,
+        Port { ref ring, first: place }: Port,
+        clock: &mut Row<S>,
+        mut lanes: Mask,
     ) -> Mask {
-        let (simd, clock, mut moved) = (self.simd, self.clock(issuer.unit), Mask::NONE);
-        let group = &mut *self.group;
-        for Link { ring, lanes: linked, .. } in &group.links[end as usize][usize::from(queue.0)] {
-            let mut rest = lanes & *linked;
-            if !rest.any() {
-                continue;
+        let (simd, rings) = (self.simd, &mut *self.rings);
+        let ready = rings.ticks(simd, ring, place);
+        let early = lanes - ready.le(*clock);
+        if early.any() {
+            if thread == 0 {
+                let start = ready.add(late).select(early, *clock);
+                lanes &= start.lt(self.limit);
+                *clock = start.select(lanes, *clock);
+            } else {
+                let state = &mut self.group.threads[thread];
+                ready.add(late).store_in(early, &mut state.ready.0);
+                state.waiting[end as usize] |= early;
+                (state.known, lanes) = (state.known | early, lanes - early);
             }
-            let unknown = rest & self.rings.known(simd, ring, end).eq(0);
-            if end == End::Receiver && self.rings.kinds[ring.number] & !Kind::WORDS != 0 {
-                self.must_leave = true;
-                break;
-            } else if WHOLE && unknown.any() {
-                continue;
-            }
-            rest -= unknown;
-            while rest.any() {
-                let mut lanes = rest;
-                let place = self.rings.next_place(simd, ring, end, &mut lanes);
-                let (ready, mut start) = (self.rings.ticks(simd, ring, place), clock);
-                rest -= lanes;
-                let early = lanes - ready.le(clock);
-                if early.any() && issuer.thread == 0 {
-                    start = ready.add(late).select(early, clock);
-                    lanes &= start.lt(self.limit);
-                    start.store_in(lanes, &mut group.units[Unit::Main as usize].clock.0);
-                } else if early.any() {
-                    let state = &mut group.threads[issuer.thread];
-                    ready.add(late).store_in(early, &mut state.ready.0);
-                    state.waiting[end as usize] |= early;
-                    (state.known, lanes) = (state.known | early, lanes - early);
-                }
-                if !lanes.any() {
-                    continue;
-                }
-                if end == End::Receiver {
-                    self.memory.set(slot, 2, self.rings.row(simd, ring.data(place)), lanes);
-                } else {
-                    self.memory.get(slot, 2).store_in(lanes, self.rings.cells_mut(ring.data(place)));
-                    self.rings.kinds[ring.number] |= 1 << kind as u8;
-                }
-                self.rings.stamp(ring, end, place, kind, start, lanes);
-                self.rings.advance(simd, ring, end, Row::splat(simd, 1), lanes);
-                self.rings.prefetch(ring, end, place + 1);
-                self.effort.add(Cost::WAVELET, 1, lanes);
-                moved |= lanes;
+            if !lanes.any() {
+                return lanes;
             }
         }
-        moved
+        rings.advance(simd, ring, end, Row::splat(simd, 1), lanes);
+        if end == End::Receiver {
+            self.memory.set(slot.0.into(), 2, rings.row(simd, ring.data(place)), lanes);
+        } else {
+            self.memory.get(slot.0.into(), 2).store_in(lanes, rings.cells_mut(ring.data(place)));
+            rings.kinds[ring.number] |= 1 << kind as u8;
+        }
+        rings.stamp(ring, end, place, kind, *clock, lanes);
+        rings.prefetch(ring, end, place.wrapping_add(1));
+        lanes
     }
 
     /// Makes `lanes`, in which a transfer has stopped, wait for the first of its queues that is not ready.

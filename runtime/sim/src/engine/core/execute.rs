@@ -44,7 +44,7 @@ impl Cpu<'_> {
             if clock >= stop {
                 return Stall::Yield;
             }
-            let result = self.perform(step, Pc::new(pc));
+            let result = self.perform::<TRACED>(step, Pc::new(pc));
             if result.is_ok() {
                 self.core.unit.clock += step.cost;
             }
@@ -69,7 +69,7 @@ impl Cpu<'_> {
         let next = match step.pure.map(|pure| pure(&step.op, &mut self.memory)) {
             Some(Flow::Next) => Ok(after(pc)),
             Some(Flow::Jump(target)) => Ok(target),
-            Some(Flow::Unusual) | None => self.perform(step, pc),
+            Some(Flow::Unusual) | None => self.perform::<false>(step, pc),
         };
         if let Ok(next) = next {
             self.thread().pc = next;
@@ -112,9 +112,12 @@ impl Cpu<'_> {
 
     /// Runs one instruction, and returns the next.
     #[inline(always)]
-    fn perform(&mut self, step: &Step, pc: Pc) -> Result<Pc, Stall> {
+    fn perform<const TRACED: bool>(&mut self, step: &Step, pc: Pc) -> Result<Pc, Stall> {
         match step.op {
-            Op::Vector(vector) => self.vector(&mut Timed, &self.code.vectors[vector], self.stop())?,
+            Op::Vector(vector) if TRACED => {
+                self.vector(&mut Timed, &self.code.vectors[vector], self.stop())?
+            }
+            Op::Vector(vector) => self.timed_vector(&self.code.vectors[vector], self.stop())?,
             Op::Receive { queue, ty, to, late } => {
                 self.require_input(queue, ty.words() as u8, late)?;
                 let value = self.take(queue, ty);
@@ -125,6 +128,9 @@ impl Cpu<'_> {
                     queue,
                     Wavelet { data: self.memory.get(from, ty.words()) as u32, kind: Kind::of(ty) },
                 )?;
+            }
+            Op::SendControl { queue, from } => {
+                self.send(queue, Wavelet::control(self.memory.get(from, 2) as u32))?
             }
             Op::Exit => self.exit(),
             Op::Fork(fork) => self.fork(fork, step.cost),
@@ -149,9 +155,6 @@ impl Cpu<'_> {
         let wait_unless = |possible, wait| if possible { Ok(()) } else { Err(Stall::Wait(wait)) };
         let (clock, is_free) = (self.core.unit.clock, !self.core.pipeline_held);
         match *op {
-            Op::SendControl { queue, from } => {
-                self.send(queue, Wavelet::control(self.memory.get(from, 2) as u32))?
-            }
             Op::Flip { queue } => self.send(queue, Wavelet { data: 0, kind: Kind::Flip })?,
             Op::IfControl { queue, target } if self.is_control_next(queue)? => return Ok(target),
             Op::IfEmpty { fifo, target } if self.fifo_len(fifo) == 0 => return Ok(target),

@@ -251,7 +251,13 @@ impl RouterBuffer {
     /// The same for a buffer that is not addressed.
     #[inline(always)]
     pub fn painted_route(&self) -> Ports {
-        if self.peek(0).skips_core() { self.outputs.without(Port::Core) } else { self.outputs }
+        self.route_of(self.peek(0))
+    }
+
+    /// The same for any `wavelet`.
+    #[inline(always)]
+    pub fn route_of(&self, wavelet: Wavelet) -> Ports {
+        if wavelet.skips_core() { self.outputs.without(Port::Core) } else { self.outputs }
     }
 
     /// Those of `ports` by which the oldest wavelet has not left yet.

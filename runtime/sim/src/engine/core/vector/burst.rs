@@ -1,17 +1,40 @@
 //! Many elements at once, for as long as nothing has to be decided.
 
-use tungsten_compile::bytecode::Slot;
+use tungsten_compile::bytecode::{Queue, Slot};
 
 use super::window::{Strided, Strip};
-use super::{OPERANDS, Plan};
+use super::{OPERANDS, Plan, Timed};
 use crate::engine::channel::{Cell, Channel};
-use crate::engine::core::{Cpu, Wait};
+use crate::engine::core::{Cpu, Stall, Wait, specialize};
 use crate::engine::end::End;
 use crate::engine::time::Tick;
 use crate::wavelet::Kind;
 
 /// Fewer wavelets than this are timed one by one.
 const FEW: u32 = 6;
+
+/// Runs an instruction from its start, given its opening strip. No element starts at or after the tick.
+pub type Whole = fn(&mut Cpu<'_>, &Plan, &Strip, Tick) -> Result<(), Stall>;
+
+/// The code for an instruction that is all in one strip, known at load, if there is any.
+pub fn select(plan: &Plan) -> Option<Whole> {
+    let (strip, _) = plan.opening.filter(|_| plan.is_faultless() && plan.until.is_none())?;
+    if strip.queues == 0 {
+        return Some(|cpu, plan, strip, stop| cpu.sweep_whole(plan, strip, stop));
+    }
+    let is_short =
+        strip.rows == 1 && strip.len <= 2 * FEW && plan.words[0] == 2 && plan.can_burst(strip.queues, 0);
+    // A length of 0 stands for any.
+    let len = if matches!(strip.len, 1 | 4) { strip.len } else { 0 };
+    specialize!(len => LEN: u32 = [0, 1, 4] {
+        Some::<Whole>(match (strip.queues > 1, strip.queues & 1 != 0) {
+            (true, false) => |cpu, plan, strip, stop| cpu.short_burst::<true, false, LEN>(plan, strip, stop),
+            (true, true) => |cpu, plan, strip, stop| cpu.short_burst::<true, true, LEN>(plan, strip, stop),
+            (false, _) => |cpu, plan, strip, stop| cpu.short_burst::<false, true, LEN>(plan, strip, stop),
+        })
+    })
+    .filter(|_| is_short)
+}
 
 /// When a thread may move wavelets.
 #[derive(Clone, Copy)]
@@ -110,6 +133,18 @@ impl Cpu<'_> {
         strip.len * strip.rows
     }
 
+    /// Runs an instruction that is one such strip.
+    #[inline(always)]
+    fn sweep_whole(&mut self, plan: &Plan, strip: &Strip, stop: Tick) -> Result<(), Stall> {
+        if plan.duration > stop - self.core.unit.clock {
+            return self.vector(&mut Timed, plan, stop);
+        }
+        self.core.unit.clock += plan.duration;
+        self.log.work += 1 + u64::from(strip.len * strip.rows / 8);
+        (plan.compute.opening)(plan, strip, &mut self.memory, &mut []);
+        Ok(())
+    }
+
     /// Runs elements of a strip while whole wavelets and room are known to be there in time. Returns how many, and
     /// what the next must wait for if that is plain to see.
     #[inline(always)]
@@ -139,22 +174,11 @@ impl Cpu<'_> {
         stop: Tick,
     ) -> (u32, Option<Wait>) {
         let (in_pairs, source) = (plan.group - 1, (strip.queues & !1).trailing_zeros() as usize % OPERANDS);
-        let (input, output) = (self.core.input(strip.numbers[source]), self.core.output(strip.numbers[0]));
+        let queues = [strip.numbers[source], strip.numbers[0]];
         // A row of an odd length ends in half a wavelet.
         let (row, rows) = (strip.len >> in_pairs, if strip.len & in_pairs == 0 { strip.rows } else { 1 });
-        let mut ends = Ends::<RECEIVES, SENDS> { from: End::default(), to: End::default() };
-        let (wanted, mut known, mut is_alike) = (row * rows, row * rows, true);
-        if RECEIVES {
-            let (channel, accepts) =
-                (&self.net.channels[input], if in_pairs == 1 { Kind::PAIRS } else { Kind::WORDS });
-            (ends.from, is_alike) = (End::emptying(channel, accepts), channel.holds_only(accepts));
-            known = known.min(if channel.half_taken { 0 } else { channel.len() });
-        }
-        if SENDS {
-            let channel = &self.net.channels[output];
-            (ends.to, known) =
-                (End::filling(channel, plan.sends), known.min(channel.capacity - channel.len()));
-        }
+        let (ends, known, is_alike) = self.ends::<RECEIVES, SENDS>(plan, queues, in_pairs);
+        let (wanted, known) = (row * rows, known.min(row * rows));
 
         let (start, is_alone, cells) = (self.core.unit.clock, self.is_alone(), self.net.cells.as_mut_slice());
         let mut timing = IssueTiming { clock: start, cycles: plan.cycles, is_alone, stop };
@@ -165,47 +189,161 @@ impl Cpu<'_> {
         };
         let (moved, clock) = (ends.pace(cells, run, known, &mut timing), timing.clock);
         if moved > 0 {
-            self.core.unit.clock = clock;
-            self.move_values(plan, strip, ends, source, row, moved);
-            if RECEIVES {
-                self.net.popped(input, moved, start + ends.from.delay());
+            if plan.copies_words && RECEIVES != SENDS && moved <= row.min(2 * FEW) {
+                self.copy_words(strip, ends, moved);
+            } else {
+                self.compute_values(plan, strip, ends, source, row, moved);
             }
-            if SENDS {
-                self.net.pushed_alike(output, moved, plan.sends, start + ends.to.delay());
-            }
+            self.count_moves(plan, queues, ends, moved, clock);
         }
+        let has_stopped = moved == wanted || clock >= stop || plan.until.is_some();
+        let wait = if has_stopped {
+            None
+        } else {
+            self.obstacle::<RECEIVES, SENDS>(plan, queues, in_pairs, wanted - moved)
+        };
+        (moved << in_pairs, wait)
+    }
 
-        let (count, halves) = (moved << in_pairs, 2 >> in_pairs);
-        if moved == wanted || clock >= stop || plan.until.is_some() {
-            return (count, None);
+    /// Runs an instruction that is one row of `LEN` whole words, whose place is known at load, from its start. This is
+    /// a burst with nothing left to find out, and most transfers in an exchange of small halos are such.
+    #[inline(always)]
+    fn short_burst<const RECEIVES: bool, const SENDS: bool, const LEN: u32>(
+        &mut self,
+        plan: &Plan,
+        strip: &Strip,
+        stop: Tick,
+    ) -> Result<(), Stall> {
+        let source = (strip.queues & !1).trailing_zeros() as usize % OPERANDS;
+        let (queues, len) =
+            ([strip.numbers[source], strip.numbers[0]], if LEN == 0 { strip.len } else { LEN });
+        let (ends, known, _) = self.ends::<RECEIVES, SENDS>(plan, queues, 0);
+        let mut timing =
+            IssueTiming { clock: self.core.unit.clock, cycles: plan.cycles, is_alone: self.is_alone(), stop };
+        let moved = if known >= len { ends.pace(&mut self.net.cells, 0, len, &mut timing) } else { 0 };
+        self.log.work += 1;
+        if moved == len {
+            if plan.copies_words && RECEIVES != SENDS {
+                self.copy_words(strip, ends, len);
+            } else {
+                self.compute_values(plan, &mut { *strip }, ends, source, len, len);
+            }
+            self.count_moves(plan, queues, ends, len, timing.clock);
+            return Ok(());
+        } else if moved == 0
+            && let Some(wait) = self.obstacle::<RECEIVES, SENDS>(plan, queues, 0, len)
+        {
+            return Err(Stall::Wait(wait));
         }
+        std::hint::cold_path();
+        if moved > 0 {
+            self.compute_values(plan, &mut { *strip }, ends, source, len, moved);
+            self.count_moves(plan, queues, ends, moved, timing.clock);
+            self.thread().done = moved;
+        }
+        self.vector(&mut Timed, plan, stop)
+    }
+
+    /// The ends of an input and an output queue, how many wavelets are known to pass both, and whether it is plain to see
+    /// that those are all accepted.
+    #[inline(always)]
+    fn ends<const RECEIVES: bool, const SENDS: bool>(
+        &self,
+        plan: &Plan,
+        [input, output]: [Queue; 2],
+        in_pairs: u32,
+    ) -> (Ends<RECEIVES, SENDS>, u32, bool) {
+        let mut ends = Ends { from: End::default(), to: End::default() };
+        let (mut known, mut is_alike) = (u32::MAX, true);
+        if RECEIVES {
+            let (channel, accepts) = (
+                &self.net.channels[self.core.input(input)],
+                if in_pairs == 1 { Kind::PAIRS } else { Kind::WORDS },
+            );
+            (ends.from, is_alike) = (End::emptying(channel, accepts), channel.holds_only(accepts));
+            known = if channel.half_taken { 0 } else { channel.len() };
+        }
+        if SENDS {
+            let channel = &self.net.channels[self.core.output(output)];
+            (ends.to, known) =
+                (End::filling(channel, plan.sends), known.min(channel.capacity - channel.len()));
+        }
+        (ends, known, is_alike)
+    }
+
+    /// Counts the wavelets of a burst that ends at `clock`.
+    #[inline(always)]
+    fn count_moves<const RECEIVES: bool, const SENDS: bool>(
+        &mut self,
+        plan: &Plan,
+        [input, output]: [Queue; 2],
+        ends: Ends<RECEIVES, SENDS>,
+        moved: u32,
+        clock: Tick,
+    ) {
+        let start = std::mem::replace(&mut self.core.unit.clock, clock);
+        if RECEIVES {
+            self.net.popped(self.core.input(input), moved, start + ends.from.delay());
+        }
+        if SENDS {
+            self.net.pushed_alike(self.core.output(output), moved, plan.sends, start + ends.to.delay());
+        }
+    }
+
+    /// What the next of the `left` wavelets must wait for, if for anything.
+    #[inline(always)]
+    fn obstacle<const RECEIVES: bool, const SENDS: bool>(
+        &self,
+        plan: &Plan,
+        queues: [Queue; 2],
+        in_pairs: u32,
+        left: u32,
+    ) -> Option<Wait> {
+        let (input, output) = (self.core.input(queues[0]), self.core.output(queues[1]));
+        let (clock, halves) = (self.core.unit.clock, 2 >> in_pairs);
         // Until it has all the rest, a transfer between one queue and memory is noticed by nothing else.
         let batch =
             |channel: &Channel, is_batched: bool| match is_batched && RECEIVES != SENDS && !plan.uses_fifo {
-                true => (wanted - moved)
-                    .min(channel.capacity >> u32::from(channel.intake.is_some()))
-                    .min(u8::MAX.into()) as u8,
+                true => left.min(channel.capacity >> u32::from(channel.intake.is_some())).min(u8::MAX.into())
+                    as u8,
                 false => 1,
             };
         if RECEIVES && !self.net.readable(input, halves).is_by(clock) {
             let channel = &self.net.channels[input];
-            let batch = batch(channel, is_alone && self.core.duplex.is_none() || !channel.is_plain());
-            (count, Some(Wait::Input { queue: strip.numbers[source], halves, late: 0, batch }))
+            let batch = batch(channel, self.is_alone() && self.core.duplex.is_none() || !channel.is_plain());
+            Some(Wait::Input { queue: queues[0], halves, late: 0, batch })
         } else if SENDS && !self.net.room(output).is_by(clock) {
             let channel = &self.net.channels[output];
-            (
-                count,
-                Some(Wait::Output { queue: strip.numbers[0], batch: batch(channel, !channel.is_plain()) }),
-            )
+            Some(Wait::Output { queue: queues[1], batch: batch(channel, !channel.is_plain()) })
         } else {
-            (count, None)
+            None
+        }
+    }
+
+    /// Copies `count` wavelets between a queue and one row of memory.
+    #[inline(always)]
+    fn copy_words<const RECEIVES: bool, const SENDS: bool>(
+        &mut self,
+        strip: &Strip,
+        ends: Ends<RECEIVES, SENDS>,
+        count: u32,
+    ) {
+        let (cells, Strided { at, stride, .. }) =
+            (self.net.cells.as_mut_slice(), strip.operands[usize::from(SENDS)]);
+        for index in 0..count {
+            let slot = Slot((at + stride * index as i32) as u16);
+            if RECEIVES {
+                self.memory.set(slot, 2, u32::from_le_bytes(cells[ends.from.data(index).0 as usize]).into());
+            } else {
+                cells[ends.to.data(index).0 as usize] = (self.memory.get(slot, 2) as u32).to_le_bytes();
+            }
         }
     }
 
     /// Computes the elements of `count` wavelets, in stretches that lie in one row of `row` wavelets and do not wrap
     /// round a ring.
     #[inline(always)]
-    fn move_values<const RECEIVES: bool, const SENDS: bool>(
+    fn compute_values<const RECEIVES: bool, const SENDS: bool>(
         &mut self,
         plan: &Plan,
         strip: &mut Strip,
@@ -214,25 +352,6 @@ impl Cpu<'_> {
         row: u32,
         count: u32,
     ) {
-        if plan.copies_words && RECEIVES != SENDS && count <= row.min(2 * FEW) {
-            let (cells, Strided { at, stride, .. }) =
-                (self.net.cells.as_mut_slice(), strip.operands[usize::from(SENDS)]);
-            for index in 0..count {
-                let slot = Slot((at + stride * index as i32) as u16);
-                match RECEIVES {
-                    true => self.memory.set(
-                        slot,
-                        2,
-                        u32::from_le_bytes(cells[ends.from.data(index).0 as usize]).into(),
-                    ),
-                    false => {
-                        cells[ends.to.data(index).0 as usize] =
-                            (self.memory.get(slot, 2) as u32).to_le_bytes()
-                    }
-                }
-            }
-            return;
-        }
         let (in_pairs, mut computed, mut column) = (plan.group - 1, 0, 0);
         loop {
             let mut stretch = (count - computed).min(row - column);

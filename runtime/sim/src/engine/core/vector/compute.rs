@@ -21,6 +21,22 @@ pub struct Kernels {
     /// For short rows, where every host instruction before the first element counts.
     short: Kernel,
     long: Kernel,
+    /// The same for a strip that is known to be [parallel](Strip::is_parallel).
+    parallel: Kernel,
+    /// The one for the instruction's opening strip.
+    pub opening: Kernel,
+}
+
+impl Kernels {
+    #[inline(always)]
+    fn for_shape(&self, strip: &Strip) -> Kernel {
+        if strip.is_short() { self.short } else { self.long }
+    }
+
+    pub(super) fn open_with(&mut self, formula: Formula, strip: &Strip) {
+        self.opening =
+            if !strip.is_short() && strip.is_parallel(formula) { self.parallel } else { self.short };
+    }
 }
 
 /// The most elements that are computed side by side.
@@ -29,11 +45,7 @@ const BLOCK: usize = 16;
 impl Plan {
     #[inline(always)]
     pub(super) fn compute(&self, strip: &Strip, memory: &mut Memory<'_>, rings: &mut [u8]) {
-        (if strip.len < BLOCK as u32 / 4 || strip.len * strip.rows < BLOCK as u32 / 2 {
-            self.compute.short
-        } else {
-            self.compute.long
-        })(self, strip, memory, rings);
+        self.compute.for_shape(strip)(self, strip, memory, rings);
     }
 }
 
@@ -42,9 +54,15 @@ pub fn select(formula: Formula) -> Kernels {
     macro_rules! among {
         ($types:tt, $ops:tt) => {
             specialize!(ty => TY: Scalar = $types { specialize!(op => OP: VectorOp = $ops {
+                let short: Kernel = |_, strip, memory, rings| in_order(|| Formula { op: OP, ty: TY }, strip, memory, rings);
                 Some(Kernels {
-                    short: |_, strip, memory, rings| in_order(|| Formula { op: OP, ty: TY }, strip, memory, rings),
-                    long: |plan, strip, memory, rings| in_blocks(|| Formula { op: OP, ty: TY }, plan, strip, memory, rings),
+                    short,
+                    long: |plan, strip, memory, rings| match strip.is_parallel(Formula { op: OP, ty: TY }) {
+                        true => (plan.compute.parallel)(plan, strip, memory, rings),
+                        false => (plan.compute.short)(plan, strip, memory, rings),
+                    },
+                    parallel: |_, strip, memory, rings| in_blocks(|| Formula { op: OP, ty: TY }, strip, memory, rings),
+                    opening: short,
                 })
             }) })
         };
@@ -57,10 +75,15 @@ pub fn select(formula: Formula) -> Kernels {
             [Binary(Add), Binary(Subtract), Binary(Multiply), Binary(Max), MultiplyAdd]
         ))
         .or(among!([Sp], [Binary(Min), Binary(Divide), MultiplyThenAdd]))
-        .unwrap_or(Kernels { short: any, long: any })
+        .unwrap_or(Kernels { short: any, long: any, parallel: any, opening: any })
 }
 
 impl Strip {
+    #[inline(always)]
+    fn is_short(&self) -> bool {
+        self.len < BLOCK as u32 / 4 || self.len * self.rows < BLOCK as u32 / 2
+    }
+
     #[inline(always)]
     fn row(&self, row: u32) -> [Strided; OPERANDS] {
         let mut operands = self.operands;
@@ -99,17 +122,8 @@ fn in_order<F: Fn() -> Formula>(formula: F, strip: &Strip, memory: &mut Memory<'
 }
 
 #[multiversion(targets("x86_64+avx2+fma+bmi2"))]
-fn in_blocks<F: Fn() -> Formula>(
-    formula: F,
-    plan: &Plan,
-    strip: &Strip,
-    memory: &mut Memory<'_>,
-    rings: &mut [u8],
-) {
+fn in_blocks<F: Fn() -> Formula>(formula: F, strip: &Strip, memory: &mut Memory<'_>, rings: &mut [u8]) {
     let (formula, len) = (formula(), strip.len);
-    if !strip.is_parallel(formula) {
-        return (plan.compute.short)(plan, strip, memory, rings);
-    }
     let mut spaces = Spaces::new(strip, memory, rings);
     for row in 0..strip.rows {
         let (operands, mut done) = (strip.row(row), 0);

@@ -51,6 +51,9 @@ pub struct Plan {
     opening: Option<(Strip, u32)>,
     /// One bit for each operand that the opening strip cannot place.
     unplaced: u8,
+    /// The cycles of that strip, if it never waits.
+    duration: Tick,
+    whole: Option<burst::Whole>,
     pub formula: Formula,
     operands: [Access; OPERANDS],
     /// The words of each one's elements.
@@ -123,6 +126,8 @@ impl Plan {
         let plan = Plan {
             opening: None,
             unplaced: 0,
+            duration: 0,
+            whole: None,
             formula,
             operands,
             words: std::array::from_fn(|index| formula.words(index) as u8),
@@ -143,7 +148,13 @@ impl Plan {
             numbers: operands.map(|access| if let Access::Queue(queue) = access { queue } else { Queue(0) }),
             bursts: lines_up && !formula.divides_integers(),
         };
-        plan.with_opening(constants, addressable)
+        let mut plan = plan.with_opening(constants, addressable);
+        if let Some((strip, total)) = plan.opening {
+            plan.duration = total.div_ceil(plan.group).saturating_mul(plan.cycles);
+            plan.compute.open_with(formula, &strip);
+        }
+        plan.whole = burst::select(&plan);
+        plan
     }
 
     /// Whether it is known at load that it cannot fault.
@@ -252,6 +263,15 @@ impl Cpu<'_> {
         }
         self.thread().done = if result.is_ok() { 0 } else { done };
         result
+    }
+
+    /// The same on the true clock, if the run is not traced.
+    #[inline(always)]
+    pub(super) fn timed_vector(&mut self, plan: &Plan, stop: Tick) -> Result<(), Stall> {
+        match (plan.whole, &plan.opening) {
+            (Some(whole), Some((strip, _))) if self.thread().done == 0 => whole(self, plan, strip, stop),
+            _ => self.vector(&mut Timed, plan, stop),
+        }
     }
 
     #[inline(always)]

@@ -199,9 +199,7 @@ impl<'a> Moves<'a> {
         let (buffer, earliest) = (&self.buffers[id.index()], self.stamps[id.index()].vacated);
         (buffer.mode == Mode::Painted).then_some(())?;
         if let Some(port) = buffer.outputs.only_link() {
-            let next = buffer.next[port as usize % 4];
-            (self.room(next, Entrance::new(port.opposite(), buffer.color)) >= N).then_some(())?;
-            let ticks = self.entry(next, burst, earliest)?;
+            let (next, ticks) = self.crossing(buffer, port, burst, earliest)?;
             self.log.hops += N as u64;
             return Some(Departure::Link(next, ticks));
         }
@@ -228,16 +226,57 @@ impl<'a> Moves<'a> {
 
     /// Lets any wavelet enter a buffer at `tick`, to stay for `delay`.
     #[inline(never)]
-    pub fn enter(&mut self, id: BufferId, wavelet: Wavelet, tick: Tick, delay: u8) {
-        let burst = Burst { wavelets: [wavelet], ready: [tick] };
+    pub fn enter(&mut self, mut id: BufferId, mut wavelet: Wavelet, mut tick: Tick, mut delay: u8) {
         if wavelet.kind != Kind::Control {
-            return self.carry(id, burst, [tick], delay);
+            return self.carry(id, Burst { wavelets: [wavelet], ready: [tick] }, [tick], delay);
         }
-        self.note_move(tick);
-        self.store(id, burst.entered([tick], delay));
-        if wavelet.command() != Command::Nothing {
-            self.obey(id, wavelet.command(), tick);
+        loop {
+            let (command, burst) =
+                (wavelet.command(), Burst { wavelets: [wavelet], ready: [tick + Tick::from(delay)] });
+            if command != Command::Nothing {
+                self.obey(id, command, tick);
+            }
+            let Some((next, left)) = self.way_through(id, &burst) else {
+                self.note_move(tick);
+                return self.store(id, burst);
+            };
+            wavelet = self.switches[id.index()].forwarded(wavelet);
+            if command != Command::Nothing {
+                self.switches[id.index()].obey_on_leaving(command, &mut self.buffers[id.index()]);
+            }
+            self.stamps[id.index()].vacate([left]);
+            let Some(next) = next else { return self.note_move(left) };
+            self.log.hops += 1;
+            (id, tick, delay) = (next, left, self.delays.hop);
         }
+    }
+
+    /// When a control wavelet that has entered an empty buffer leaves it, and for which buffer if for any. Gives nothing unless
+    /// that is all that it does there, and is in this window.
+    #[inline(always)]
+    fn way_through(&self, id: BufferId, burst: &Burst<1>) -> Option<(Option<BufferId>, Tick)> {
+        let (buffer, earliest) = (&self.buffers[id.index()], self.stamps[id.index()].vacated);
+        (buffer.len == 0 && buffer.mode == Mode::Painted).then_some(())?;
+        let ports = buffer.route_of(burst.wavelets[0]);
+        if ports.is_empty() {
+            return Some((None, earliest.max(burst.ready[0]))).filter(|&(_, tick)| tick < self.limit);
+        }
+        let (next, [tick]) = self.crossing(buffer, ports.only_link()?, burst, earliest)?;
+        Some((Some(next), tick))
+    }
+
+    /// The buffer behind a link, and when a burst enters that, no sooner than `earliest`, if all of it can in this window.
+    #[inline(always)]
+    fn crossing<const N: usize>(
+        &self,
+        buffer: &RouterBuffer,
+        port: Port,
+        burst: &Burst<N>,
+        earliest: Tick,
+    ) -> Option<(BufferId, [Tick; N])> {
+        let next = buffer.next[port as usize % 4];
+        (self.room(next, Entrance::new(port.opposite(), buffer.color)) >= N).then_some(())?;
+        Some((next, self.entry(next, burst, earliest)?))
     }
 
     /// Moves a buffer's input switch for a command that enters at `tick`.

@@ -221,7 +221,9 @@ impl Colors {
 
     /// The members, in order.
     pub fn iter(self) -> impl Iterator<Item = Color> {
-        Color::all().filter(move |&color| self.contains(color))
+        let rest = |&bits: &u32| Some(bits & bits.wrapping_sub(1));
+        let sets = std::iter::successors(Some(self.0 & Self::ALL.0), rest).take_while(|&bits| bits != 0);
+        sets.map(|bits| Color(bits.trailing_zeros() as u8))
     }
 }
 

@@ -196,13 +196,20 @@ impl Partition {
             Register::InputQueue(queue) => {
                 let inputs = &self.topology.program.images[core.image].inputs;
                 let rebound = &mut core.registers.get_or_insert_default().input_colors;
-                rebound[usize::from(queue)] = Some(fabric::queue_color(register, value));
+                let color = fabric::queue_color(register, value);
+                let painted = || inputs.iter().find(|input| input.queue.0 == queue).map(|input| input.color);
+                let changed = rebound[usize::from(queue)]
+                    .replace(color)
+                    .or_else(painted)
+                    .into_iter()
+                    .chain([color])
+                    .collect();
                 let mut queues = [ChannelId::unbound(); 32];
                 for input in inputs.iter().rev() {
                     let color = rebound[usize::from(input.queue.0)].unwrap_or(input.color);
                     queues[usize::from(color.0)] = core.inputs[usize::from(input.queue.0)];
                 }
-                self.fabric.rebind_inputs(router, |color: Color| queues[usize::from(color.0)]);
+                self.fabric.rebind_inputs(router, changed, |color: Color| queues[usize::from(color.0)]);
             }
             _ => {}
         }

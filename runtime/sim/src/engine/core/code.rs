@@ -5,14 +5,15 @@ use std::ops::Range;
 
 use tungsten_compile::bytecode::{Op, Pc, Queue, VectorId, WalkId};
 use tungsten_compile::image::{Image, WholeIndex};
-use tungsten_ir::Table;
 use tungsten_ir::machine::Machine;
+use tungsten_ir::{Id, Table};
 
 use super::duplex::Duplex;
 use super::flow::{self, Place};
 use super::footprint::Constants;
 use super::scalar::{self, Pure};
 use super::untimed;
+use super::vector::dot::Dot;
 use super::vector::{Plan, Short, WalkPlan};
 use crate::engine::lanes::{self, LaneCode};
 use crate::engine::time::Tick;
@@ -38,6 +39,8 @@ pub struct Step {
     pub pure: Option<Pure>,
     /// Its short form, if it is a vector instruction that has one.
     pub short: Option<Box<Short>>,
+    /// The dot product that starts with it.
+    pub dot: Option<Box<Dot>>,
     pub op: Op,
     pub cost: Tick,
 }
@@ -74,7 +77,13 @@ impl Code {
         let vectors: Table<VectorId, Plan> =
             image.vectors.values().map(|vector| Plan::new(vector, &constants, image.addressable)).collect();
         let short = |op| if let Op::Vector(id) = op { Short::new(&vectors[id]).map(Box::new) } else { None };
-        let step = |op, cost: u8| Step { pure: scalar::select(op), short: short(op), op, cost: cost.into() };
+        let step = |op, cost: u8| Step {
+            pure: scalar::select(op),
+            short: short(op),
+            dot: None,
+            op,
+            cost: cost.into(),
+        };
         let duplex = |pc| Some((pc, Duplex::of(image, &constants, pc, flat_addressing)?));
         let mut code = Code {
             places: flow::places(image),
@@ -85,13 +94,20 @@ impl Code {
             duplex: image.code.ids().filter(|_| machine.is_duplex).filter_map(duplex).collect(),
             steps: image.code.values().map(|instr| step(instr.op, instr.cost)).collect(),
             vectors,
-            walks: image.walks.values().map(WalkPlan::new).collect(),
+            walks: image
+                .walks
+                .values()
+                .map(|walk| WalkPlan::new(walk, &constants, image.addressable))
+                .collect(),
             whole_indices: image.sites.iter().filter_map(|(pc, site)| Some((pc, site.index?))).collect(),
             inputs: image.inputs.iter().map(|input| input.queue).collect(),
             outputs: image.outputs.iter().map(|output| output.queue).collect(),
             turn: machine.delays.core_turn.into(),
             flat_addressing,
         };
+        for pc in code.steps.ids() {
+            code.steps[pc].dot = Dot::new(&code.steps.as_slice()[pc.index()..]).map(Box::new);
+        }
         if wants_lanes {
             code.lanes = lanes::compile(image, &code);
         }

@@ -22,7 +22,8 @@ pub struct Registers {
     timer_control: u16,
     /// What a kernel reads as the upper words: the timer as it was when its low word was last read.
     latched: u64,
-    /// Other registers: the address, the value, and the cycle from which it has held.
+    /// Other registers: the address, the value, and the cycle from which it has held. The highest address is first, since
+    /// kernels use those beyond the router's as memory.
     written: Vec<(u16, u16, u64)>,
     /// The colors of the input queues that have been rebound, as far as the router has heard.
     pub input_colors: [Option<Color>; QUEUES],
@@ -104,9 +105,9 @@ impl Core {
             Register::FloatControl => self.rounding = Rounding::from_register(value),
             _ => {}
         }
-        match registers.written.iter_mut().find(|entry| entry.0 == address) {
-            Some(entry) => *entry = (address, value, cycle + 1),
-            None => registers.written.push((address, value, cycle + 1)),
+        match registers.written.binary_search_by(|entry| address.cmp(&entry.0)) {
+            Ok(index) => registers.written[index] = (address, value, cycle + 1),
+            Err(index) => registers.written.insert(index, (address, value, cycle + 1)),
         }
     }
 }

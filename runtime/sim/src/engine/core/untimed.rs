@@ -13,7 +13,7 @@ use tungsten_ir::kernel::Scalar;
 
 use super::execute::jump;
 use super::scalar::{self, Flow};
-use super::vector::Attempt;
+use super::vector::{Attempt, dot};
 use super::{Cpu, QUEUES, Stall, Wait, after};
 use crate::engine::decoupled::{Checkpoint, Step, Untimed};
 use crate::engine::time::Tick;
@@ -48,7 +48,7 @@ impl Untimed<'_> {
     #[inline(always)]
     pub(super) fn available(&self, queue: Queue) -> u32 {
         let cursor = self.cursors.inputs[usize::from(queue.0) % QUEUES];
-        if self.is_replay() { u32::MAX } else { self.rings.rings[cursor.ring].end.wrapping_sub(cursor.next) }
+        if self.is_replay() { u32::MAX } else { self.rings.available(cursor) }
     }
 
     #[inline(always)]
@@ -67,7 +67,7 @@ impl Untimed<'_> {
             return Err(Stall::Early);
         }
         cursor.next = cursor.next.wrapping_add(1);
-        self.tape.push(clock, Step { input: cursor.fifo, ..step });
+        self.tape.push(clock, Step { input: cursor.fifo, ..step }.packed());
         Ok(arithmetic::wrap(ty, data.into()))
     }
 
@@ -81,7 +81,7 @@ impl Untimed<'_> {
         let cursor = &mut self.cursors.outputs[usize::from(queue.0) % QUEUES];
         self.rings.set(cursor.ring, cursor.next, wavelet);
         cursor.next = cursor.next.wrapping_add(1);
-        self.tape.push(clock, Step { output: cursor.fifo, ..step });
+        self.tape.push(clock, Step { output: cursor.fifo, ..step }.packed());
         Ok(())
     }
 }
@@ -91,10 +91,20 @@ fn run(cpu: &mut Cpu<'_>, untimed: &mut Untimed<'_>, limit: Tick) -> Stall {
     let (steps, mut pc, mut clock) = (cpu.code.steps.as_slice(), cpu.threads[0].pc, cpu.core.unit.clock);
     // Only the first instruction can have been begun.
     let (mut is_fresh, replay_end) = (cpu.threads[0].done == 0, untimed.replay_end);
+    let starved = |queue| Stall::Wait(Wait::Input { queue, halves: 2, late: 0, batch: 1 });
     let stall = loop {
         let step = &steps[pc.index()];
         if clock >= limit {
             break Stall::Yield;
+        }
+        if let Some(dot) = step.dot.as_deref().filter(|_| is_fresh && !untimed.is_replay()) {
+            let advance = dot::run(cpu, untimed, dot, clock, limit);
+            (pc, clock) = (Pc::new(pc.index() + advance.instructions as usize), advance.clock);
+            if let Some(queue) = advance.starved {
+                break starved(queue);
+            } else if advance.instructions > 0 {
+                continue;
+            }
         }
         if let Some(pure) = step.pure {
             cpu.save_destination(&step.op, untimed.checkpoint);
@@ -109,9 +119,7 @@ fn run(cpu: &mut Cpu<'_>, untimed: &mut Untimed<'_>, limit: Tick) -> Stall {
         let short = step.short.as_deref().filter(|short| is_fresh && clock + short.duration <= replay_end);
         match short.map(|short| (short.duration, (short.kernel)(cpu, untimed, short, clock))) {
             Some((cycles, Attempt::Done)) => (pc, clock) = (after(pc), clock + cycles),
-            Some((_, Attempt::Starved(queue))) => {
-                break Stall::Wait(Wait::Input { queue, halves: 2, late: 0, batch: 1 });
-            }
+            Some((_, Attempt::Starved(queue))) => break starved(queue),
             Some((_, Attempt::Refused)) | None => {
                 cpu.core.unit.clock = clock;
                 let result = cpu.perform_untimed(untimed, pc, limit);

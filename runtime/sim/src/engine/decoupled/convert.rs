@@ -211,7 +211,7 @@ pub fn couple(
     tick: Tick,
 ) {
     let arrivals: Table<PeId, _> =
-        functional.tapes.ids().map(|pe| functional.stop(partitions, &timing, pe, tick)).collect();
+        functional.members.ids().map(|pe| functional.stop(partitions, &timing, pe, tick)).collect();
     for node in &trees.nodes {
         if let Place::Router(id) = node.place {
             partitions[node.partition as usize].fabric.clear(id);

@@ -9,7 +9,7 @@ use std::ops::Range;
 use tungsten_compile::bytecode::{Pc, ThreadId};
 use tungsten_ir::{Id, Table};
 
-use super::plane::PeId;
+use super::plane::{PeId, SLOTS};
 use super::rings::{Cursor, Rings};
 use super::tape::Tape;
 use super::timing::{Obstacle, Timing};
@@ -182,6 +182,7 @@ impl Sweep {
 
 pub struct Functional {
     pub members: Table<PeId, Option<Member>>,
+    /// For whole blocks.
     pub tapes: Table<PeId, Tape>,
     pub rings: Rings,
     pub lead: Tick,
@@ -196,7 +197,7 @@ pub struct Functional {
 impl Functional {
     pub fn new(members: Table<PeId, Option<Member>>, rings: Rings, lead: Tick, width: usize) -> Functional {
         let none = PeSet { words: vec![Mask::NONE; members.len().div_ceil(64)], len: 0 };
-        let tapes = vec![Tape::default(); members.len()].into();
+        let tapes = vec![Tape::default(); members.len().next_multiple_of(SLOTS)].into();
         Functional { members, tapes, rings, lead, width, round: 1, runnable: none.clone(), limited: none }
     }
 

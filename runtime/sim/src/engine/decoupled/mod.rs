@@ -24,7 +24,7 @@ use std::ops::ControlFlow;
 
 use functional::Functional;
 pub use functional::Untimed;
-pub use tape::Step;
+pub use tape::{PackedStep, Step};
 use timing::Timing;
 use trees::Trees;
 pub use undo::Checkpoint;
@@ -34,10 +34,14 @@ use super::scheduler::ActorSet;
 use super::time::{NEVER, Tick};
 use crate::options::FastPath;
 
-/// The cycles that the functional model runs ahead. More would save visits to cores, but needs larger rings.
-const LEAD: Tick = 288;
+/// The cycles that the functional model runs ahead. A core is then visited several times while it is in the host's cache.
+/// The rings grow with the lead, so a layout of more than [`LARGE`] PEs gets the shorter one.
+const LEADS: [Tick; 2] = [630, 288];
+const LARGE: u64 = 1 << 16;
 /// The shortest window, which bounds how late a chance to decouple is noticed.
 const SHORTEST_WINDOW: Tick = 32;
+/// The same while no wavelet moves, and so the end of a window costs more than a late chance would.
+const SHORTEST_IDLE_WINDOW: Tick = 96;
 /// A cycle of one block of the timing model takes about as long as this many hops of the general engine.
 const HOPS_PER_BLOCK: u64 = 8;
 /// Converting one PE both ways takes about as long as this many.
@@ -135,6 +139,8 @@ pub struct Decoupling {
     coupled_since: u64,
     /// The cycle and the hops at the start of the last window.
     last_window: (u64, u64),
+    /// Whether that window had no hop.
+    is_idle: bool,
     /// No attempt is made before the routers have made this many hops. Each that does not pay doubles the wait.
     next_attempt: u64,
     failures: u32,
@@ -157,6 +163,7 @@ impl Decoupling {
             area,
             coupled_since: 0,
             last_window: (0, 0),
+            is_idle: true,
             next_attempt: 0,
             failures: 0,
         }
@@ -173,6 +180,7 @@ impl Decoupling {
         let since = partitions.iter().map(|it| it.rewrites.latest_cycle).fold(self.coupled_since, u64::max);
         let age = (cycle.saturating_sub(since) / 8).min(NEVER.into()) as Tick;
         match self.setting {
+            FastPath::Auto if self.is_idle => age.max(SHORTEST_IDLE_WINDOW),
             FastPath::Auto => age.max(SHORTEST_WINDOW),
             FastPath::Always(lead) => age.max(lead.into()).max(1),
             FastPath::Never => NEVER,
@@ -195,6 +203,7 @@ impl Decoupling {
     fn attempt(&mut self, partitions: &mut [Partition], start: Tick, limit: Tick) {
         let now = (partitions[0].log.cycle(start), hops(partitions));
         let (cycle, hops) = std::mem::replace(&mut self.last_window, now);
+        self.is_idle = now.1 == hops;
         let lead = match self.setting {
             FastPath::Auto => {
                 let cost =
@@ -204,7 +213,7 @@ impl Decoupling {
                 {
                     return;
                 }
-                LEAD
+                LEADS[usize::from(self.area > LARGE)]
             }
             FastPath::Always(lead) => lead.max(1).into(),
             FastPath::Never => return,

@@ -84,6 +84,20 @@ impl Rings {
         (Self::SPARE + ring.index() * self.size as usize + place as usize, self.size - place)
     }
 
+    /// How many wavelets a receiver can take.
+    #[inline(always)]
+    pub fn available(&self, cursor: Cursor) -> u32 {
+        self.rings[cursor.ring].end.wrapping_sub(cursor.next)
+    }
+
+    /// Its next `count`, if they are there, lie in a row, and are plainly of `kinds`.
+    #[inline(always)]
+    pub fn next(&self, cursor: Cursor, count: u32, kinds: u8) -> Option<&[Cell]> {
+        let (cell, in_a_row) = self.place(cursor.ring, cursor.next);
+        (self.available(cursor) >= count && in_a_row >= count && self.holds_only(cursor.ring, kinds))
+            .then(|| &self.cells[cell..cell + count as usize])
+    }
+
     #[inline(always)]
     pub fn prefetch(&self, cursor: Cursor) {
         prefetch(self.cells.as_ptr(), self.place(cursor.ring, cursor.next.wrapping_add(2)).0);
@@ -111,21 +125,21 @@ impl Rings {
     /// Sets the kind of `count` wavelets in a row from `cell`.
     #[inline(always)]
     pub fn set_kinds(&mut self, ring: RingId, cell: usize, count: u32, kind: Kind) {
+        if self.rings[ring].kinds >> kind as u8 & 1 == 0 {
+            self.add_kind(ring, kind);
+        }
         if self.rings[ring].kinds != 1 << kind as u8 {
-            self.mix_kinds(ring, cell, count, kind);
+            self.kinds[cell..][..count as usize].fill(kind as u8);
         }
     }
 
-    #[inline(never)]
-    fn mix_kinds(&mut self, ring: RingId, cell: usize, count: u32, kind: Kind) {
+    #[cold]
+    fn add_kind(&mut self, ring: RingId, kind: Kind) {
         let before = self.rings[ring].kinds;
         self.rings[ring].kinds |= 1 << kind as u8;
         if before.is_power_of_two() {
             let (first, size) = self.place(ring, 0);
             self.kinds[first..][..size as usize].fill(before.trailing_zeros() as u8);
-        }
-        if before != 0 {
-            self.kinds[cell..][..count as usize].fill(kind as u8);
         }
     }
 

@@ -7,8 +7,8 @@ use crate::engine::prefetch::prefetch;
 use crate::engine::time::Tick;
 
 /// Some cycles of work, and then wavelets through one queue or from one to another.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(align(8))]
+#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Step {
     pub work: u8,
     pub wavelets: u8,
@@ -18,8 +18,8 @@ pub struct Step {
     pub late: u8,
     pub input: FifoIndex,
     pub output: FifoIndex,
-    /// Whether its one wavelet gives rise to a warning.
-    pub is_noted: bool,
+    /// 1 if its one wavelet gives rise to a warning, and else 0.
+    pub notes: u16,
 }
 
 impl Step {
@@ -27,11 +27,34 @@ impl Step {
     fn duration(self) -> Tick {
         Tick::from(self.work) + Tick::from(self.wavelets) * Tick::from(self.cycles)
     }
+
+    /// It as one word, which the host's compiler would otherwise move byte by byte.
+    #[inline(always)]
+    pub fn packed(self) -> PackedStep {
+        PackedStep(bytemuck::cast(self))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct PackedStep(u64);
+
+impl PackedStep {
+    /// This step with the fields that are set in `other`, and are 0 here.
+    #[inline(always)]
+    #[must_use]
+    pub fn with(self, other: Step) -> PackedStep {
+        PackedStep(self.0 | other.packed().0)
+    }
+
+    #[inline(always)]
+    fn unpacked(self) -> Step {
+        bytemuck::cast(self.0)
+    }
 }
 
 #[derive(Clone, Default)]
 pub struct Tape {
-    steps: Vec<Step>,
+    steps: Vec<PackedStep>,
     /// How many of them the timing model has loaded.
     loaded: u16,
     /// Whether the core cannot go on until the timing model has caught up.
@@ -49,20 +72,19 @@ impl Tape {
 
     /// Adds a transfer that starts at `tick`, with the work before it.
     #[inline(always)]
-    pub fn push(&mut self, tick: Tick, mut step: Step) {
+    pub fn push(&mut self, tick: Tick, step: PackedStep) {
         if tick - self.end > u8::MAX.into() {
             self.push_work(tick);
         }
-        step.work = (tick - self.end) as u8;
-        self.end += step.duration();
-        self.steps.push(step);
+        self.steps.push(step.with(Step { work: (tick - self.end) as u8, ..Step::default() }));
+        self.end = tick + step.unpacked().duration();
     }
 
     /// Adds steps of work alone until one more can reach `tick`.
     #[cold]
     fn push_work(&mut self, tick: Tick) {
         while tick - self.end > u8::MAX.into() {
-            self.steps.push(Step { work: u8::MAX, ..Step::default() });
+            self.steps.push(Step { work: u8::MAX, ..Step::default() }.packed());
             self.end += Tick::from(u8::MAX);
         }
     }
@@ -71,7 +93,7 @@ impl Tape {
     #[inline]
     pub fn flush(&mut self, tick: Tick) {
         if tick > self.end {
-            self.push(tick, Step::default());
+            self.push(tick, Step::default().packed());
         }
     }
 
@@ -80,7 +102,7 @@ impl Tape {
         let step = *self.steps.get(usize::from(self.loaded))?;
         self.loaded += 1;
         prefetch(self.steps.as_ptr(), usize::from(self.loaded) + 6);
-        Some(step)
+        Some(step.unpacked())
     }
 
     #[inline(always)]
@@ -97,6 +119,6 @@ impl Tape {
     #[inline]
     pub fn compact(&mut self) -> Tick {
         self.steps.drain(..usize::from(std::mem::take(&mut self.loaded)));
-        self.end - self.steps.iter().map(|step| step.duration()).sum::<Tick>()
+        self.end - self.steps.iter().map(|step| step.unpacked().duration()).sum::<Tick>()
     }
 }

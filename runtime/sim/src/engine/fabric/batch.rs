@@ -90,7 +90,7 @@ pub fn route(
 ) -> usize {
     let Some(&filler) = arrived.first() else { return 0 };
     let (buffers, arbiters) = (fabric.buffers.as_mut_slice(), fabric.arbiters.as_mut_slice());
-    let link = Link { router: Id::new(0), first: filler, port: Port::Left };
+    let link = Link::new(Id::new(0), filler, Port::Left);
     let mut requested = fabric.batches.links.start(4 * arrived.len(), link);
     let [mut delivered, mut finished, mut entered] =
         fabric.batches.buffers.each_mut().map(|batch| batch.start(4 * arrived.len(), filler));
@@ -126,7 +126,10 @@ pub fn route(
         if let Some(port) = ports.only_link().filter(|_| is_usual) {
             let (router, first) = (buffer.router, BufferId::new(id.index() - usize::from(buffer.place)));
             let is_new = arbiters[router.index()].0[port as usize % 4].request(1 << buffer.place);
-            requested.push_if(is_new, Link { router, first, port });
+            requested.push_if(
+                is_new,
+                Link { router, first, port, place: buffer.place, to: buffer.next[port as usize % 4] },
+            );
             buffer.wanted = ports;
             continue;
         }
@@ -154,7 +157,7 @@ pub fn route(
                 moved += 1;
             } else {
                 let first = BufferId::new(id.index() - usize::from(place));
-                requested.push_if(arbiter.request(1 << place), Link { router, first, port });
+                requested.push_if(arbiter.request(1 << place), Link::new(router, first, port));
             }
         }
     }
@@ -201,6 +204,58 @@ pub fn deliver(fabric: &mut Fabric, deliveries: &mut Vec<BufferId>, net: &mut Ne
     deliveries.truncate(left);
     fabric.scratch.finished.extend_from_slice(finished.items());
     awaited.items().iter().for_each(|&id| net.notify_receiver(buffers[id.index()].queue, ready));
+}
+
+/// Moves the wavelets that *stream*: painted data with one link to take, no rival for it and room behind it. Returns how many.
+///
+/// It does part of what [`cross`] does, in half the host's instructions. It is a pass of its own, so it pays only
+/// while the list's routers fit the host's cache, and there are no messages.
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+pub fn stream(fabric: &mut Fabric, links: &mut Vec<Link>, tick: Tick) -> usize {
+    let (buffers, arbiters) = (fabric.buffers.as_mut_slice(), fabric.arbiters.as_mut_slice());
+    let (depth, turn, ready) = (fabric.depth, fabric.delays.link_turn, tick + Tick::from(fabric.delays.hop));
+    let Some(&filler) = links.first() else { return 0 };
+    let mut requested = fabric.batches.links.start(links.len(), filler);
+    let (list, mut left) = (links.as_mut_slice(), 0);
+    for index in 0..list.len() {
+        let (link @ Link { place, to, .. }, coming) = (list[index], ahead(list, index, 1));
+        prefetch(buffers.as_ptr(), coming.to.index());
+        prefetch(arbiters.as_ptr(), coming.router.index());
+        let arbiter = &mut arbiters[link.router.index()].0[link.port as usize % 4];
+        let (from, port) =
+            (BufferId::new(link.first.index() + usize::from(place)), Ports::NONE.with(link.port));
+        if arbiter.requests == 1 << place
+            && arbiter.free_at <= tick
+            && let Ok([buffer, next]) = buffers.get_disjoint_mut([from.index(), to.index()])
+            && (buffer.wanted, buffer.location, next.location)
+                == (port, Location::Interior, Location::Interior)
+            && buffer.peek(0).kind != Kind::Control
+            && next.has_room_by(Entrance::new(link.port.opposite(), buffer.color), depth)
+        {
+            next.push(buffer.peek(0), ready);
+            if next.len == 1 {
+                fabric.arrivals.add(ready, to);
+            }
+            arbiter.grant(place, tick, turn);
+            if buffer.len >= depth {
+                buffer.was_full = true;
+                fabric.scratch.drained.push(from);
+            }
+            buffer.pop();
+            if buffer.is_followed(tick) {
+                (buffer.wanted, arbiter.requests) = (port, 1 << place);
+                requested.push_if(true, link);
+            } else if buffer.len > 0 {
+                fabric.arrivals.add(buffer.oldest_ready(), from);
+            }
+        } else {
+            (list[left], left) = (link, left + 1);
+        }
+    }
+    fabric.requested.extend_from_slice(requested.items());
+    let moved = links.len() - left;
+    links.truncate(left);
+    moved
 }
 
 /// Deals with the first request for each link, unless it is a command or leaves the partition. Returns how many moved.
@@ -266,17 +321,14 @@ pub fn cross(fabric: &mut Fabric, links: &mut Vec<Link>, tick: Tick) -> usize {
             drained.push_if(buffer.was_full, from);
             buffer.follow_message();
             buffer.pop();
-            let follows = (buffer.len > 0)
-                & (buffer.oldest_ready() <= tick + 1)
-                & (buffer.remaining > 0)
-                & (buffer.peek(0).kind != Kind::Control);
+            let follows = buffer.is_followed(tick) & (buffer.remaining > 0);
             buffer.wanted = select_unpredictable(follows, buffer.outputs, Ports::NONE);
             arbiter.requests |= u32::from(follows) << place;
             stopped.push_if((buffer.len > 0) & !follows, from);
         } else if buffer.serve(link.port) {
             fabric.scratch.finished.push(from);
         }
-        requested.push_if(arbiter.requests != 0, link);
+        requested.push_if(arbiter.requests != 0, Link { place, to, ..link });
     }
     links.truncate(left);
     fabric.requested.extend_from_slice(requested.items());

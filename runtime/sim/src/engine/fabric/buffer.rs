@@ -172,6 +172,12 @@ impl RouterBuffer {
         if self.len > 2 { 0 } else { ready }
     }
 
+    /// Whether data can leave in the cycle after `tick`, in which a wavelet has left.
+    #[inline(always)]
+    pub fn is_followed(&self, tick: Tick) -> bool {
+        (self.len > 0) & (self.oldest_ready() <= tick + 1) & (self.peek(0).kind != Kind::Control)
+    }
+
     /// Whether a wavelet can come in by `entrance`, if the buffer holds `depth`.
     #[inline(always)]
     pub fn admits(&self, entrance: Entrance, depth: u8) -> bool {

@@ -44,6 +44,7 @@ impl<'a> FabricBuilder<'a> {
             requested_ramps: Vec::new(),
             scratch: Default::default(),
             batches: Default::default(),
+            has_banks: false,
             depth: topology.router_depth(),
             delays,
             jitter,
@@ -77,6 +78,7 @@ impl<'a> FabricBuilder<'a> {
         if let Some(bank) = self.topology.plan(at).and_then(|plan| plan.bank(color)) {
             let from = Port::ALL.into_iter().find(|&port| bank.color(port) == color);
             buffer.set_mode(Mode::Addressed);
+            self.fabric.has_banks = true;
             (switch.is_addressed, buffer.color) = (true, bank.color(Port::Core));
             buffer.entrance = from.map_or(Entrance::CLOSED, |port| Entrance::new(port, buffer.color));
         }

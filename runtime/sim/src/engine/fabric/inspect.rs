@@ -14,7 +14,7 @@ use crate::wavelet::Header;
 impl Fabric {
     /// Whether any router carries addressed messages. No others can fault.
     pub fn has_banks(&self) -> bool {
-        self.switches.values().any(|switch| switch.is_addressed)
+        self.has_banks
     }
 
     /// Whether a buffer's oldest wavelet will move or fault without help from any other.

@@ -63,6 +63,17 @@ struct Link {
     router: RouterId,
     first: BufferId,
     port: Port,
+    /// The place of a buffer that is likely to be its only request, and where the link leads from that. This spares a
+    /// [stream](batch::stream) two loads that each depend on the last.
+    place: u8,
+    to: BufferId,
+}
+
+impl Link {
+    #[inline(always)]
+    fn new(router: RouterId, first: BufferId, port: Port) -> Link {
+        Link { router, first, port, place: 0, to: BufferId::new(RouterBuffer::HOST) }
+    }
 }
 
 /// The arbiters of a router's four links, which share a cache line.
@@ -136,6 +147,7 @@ pub struct Fabric {
     requested_ramps: Vec<RouterId>,
     scratch: Scratch,
     batches: batch::Batches,
+    has_banks: bool,
     /// The wavelets that a buffer holds.
     depth: u8,
     delays: Delays,

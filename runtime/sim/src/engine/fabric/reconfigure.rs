@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use tungsten_compile::bytecode::{Pc, Queue};
 use tungsten_compile::program::Program;
-use tungsten_ir::fabric::{Color, Coord, Pop, Port, Ports, Position, Route};
+use tungsten_ir::fabric::{Bank, Color, Colors, Coord, Pop, Port, Ports, Position, Route};
 use tungsten_ir::machine::registers::Register;
 use tungsten_ir::machine::wse2::ColorRegisters;
 
@@ -183,9 +183,12 @@ impl Fabric {
         self.arrivals.add(0, id);
     }
 
-    /// Lets each buffer deliver to the input queue that `queue` gives for its color.
-    pub fn rebind_inputs(&mut self, router: RouterId, queue: impl Fn(Color) -> ChannelId) {
-        for (_, id) in self.routers[router].buffers() {
+    /// Lets the buffers whose wavelets may travel on `colors` deliver to the input queue that `queue` gives for their color.
+    pub fn rebind_inputs(&mut self, router: RouterId, colors: Colors, queue: impl Fn(Color) -> ChannelId) {
+        // A bank's wavelets travel on the color that names it, whichever buffer they are in.
+        let names_bank = [Bank(0), Bank(1)].iter().any(|bank| colors.contains(bank.color(Port::Core)));
+        for color in if names_bank { Colors::ALL } else { colors }.iter() {
+            let Some(id) = self.routers[router].buffer(color) else { continue };
             let queue = queue(self.buffers[id].color);
             if std::mem::replace(&mut self.buffers[id].queue, queue) != queue {
                 self.route_again(id);

@@ -14,6 +14,9 @@ use crate::state::{Buffer, EventKind, Fault, HostPort};
 use crate::trace::TraceEvent;
 use crate::wavelet::{Command, Header, Kind, Wavelet};
 
+/// The buffers and arbiters of this many busy links fit the host's cache.
+const CACHED_LINKS: usize = 4096;
+
 /// The routers during the cycle `tick`, with all that they can touch.
 pub(super) struct Cycle<'a> {
     pub fabric: &'a mut Fabric,
@@ -115,7 +118,7 @@ impl Cycle<'_> {
         let first = BufferId::new(id.index() - usize::from(place));
         for port in ports.links() {
             if arbiters[router].0[port as usize % 4].request(1 << place) {
-                requested.push(Link { router, first, port });
+                requested.push(Link::new(router, first, port));
             }
         }
         if ports.contains(Port::Core) {
@@ -149,7 +152,9 @@ impl Cycle<'_> {
         let spare = take(&mut self.fabric.scratch.links);
         let mut links = std::mem::replace(&mut self.fabric.requested, spare);
         if self.is_batched(links.len()) {
-            let moved = batch::cross(self.fabric, &mut links, self.tick);
+            let may_stream = links.len() <= CACHED_LINKS && !self.fabric.has_banks();
+            let streamed = if may_stream { batch::stream(self.fabric, &mut links, self.tick) } else { 0 };
+            let moved = streamed + batch::cross(self.fabric, &mut links, self.tick);
             self.log.hops += moved as u64;
             self.log.work += moved as u64;
             self.note_moves(moved);
@@ -160,7 +165,7 @@ impl Cycle<'_> {
 
     #[inline(never)]
     fn arbitrate(&mut self, link: Link) {
-        let (Link { router, first, port }, tick) = (link, self.tick);
+        let (Link { router, first, port, .. }, tick) = (link, self.tick);
         let Fabric { buffers, stamps, routers, arbiters, requested, jitter, depth, delays, .. } = self.fabric;
         let arbiter = &mut arbiters[router].0[port as usize % 4];
         // Its holder has gone on as it arrived, or a route rewrite has left the link in the list twice.
@@ -514,7 +519,7 @@ impl Fabric {
     #[inline(always)]
     pub(super) fn unblock_link(&mut self, router: RouterId, port: Port) {
         if self.arbiters[router].0[port as usize % 4].unblock(u32::MAX) {
-            self.requested.push(Link { router, first: self.routers[router].first, port });
+            self.requested.push(Link::new(router, self.routers[router].first, port));
         }
     }
 }

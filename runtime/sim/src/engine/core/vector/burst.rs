@@ -18,14 +18,13 @@ pub type Whole = fn(&mut Cpu<'_>, &Plan, &Strip, Tick) -> Result<(), Stall>;
 
 /// The code for an instruction that is all in one strip, known at load, if there is any.
 pub fn select(plan: &Plan) -> Option<Whole> {
-    let (strip, _) = plan.opening.filter(|_| plan.is_faultless() && plan.until.is_none())?;
+    let (strip, total) = plan.opening.filter(|_| plan.is_faultless() && plan.until.is_none())?;
     if strip.queues == 0 {
         return Some(|cpu, plan, strip, stop| cpu.sweep_whole(plan, strip, stop));
     }
-    let is_short =
-        strip.rows == 1 && strip.len <= 2 * FEW && plan.words[0] == 2 && plan.can_burst(strip.queues, 0);
+    let is_short = total <= 2 * FEW && plan.words[0] == 2 && plan.can_burst(strip.queues, 0);
     // A length of 0 stands for any.
-    let len = if matches!(strip.len, 1 | 4) { strip.len } else { 0 };
+    let len = if matches!(total, 1 | 4) { total } else { 0 };
     specialize!(len => LEN: u32 = [0, 1, 4] {
         Some::<Whole>(match (strip.queues > 1, strip.queues & 1 != 0) {
             (true, false) => |cpu, plan, strip, stop| cpu.short_burst::<true, false, LEN>(plan, strip, stop),
@@ -189,7 +188,7 @@ impl Cpu<'_> {
         };
         let (moved, clock) = (ends.pace(cells, run, known, &mut timing), timing.clock);
         if moved > 0 {
-            if plan.copies_words && RECEIVES != SENDS && moved <= row.min(2 * FEW) {
+            if plan.copies_words && RECEIVES != SENDS && moved <= 2 * FEW {
                 self.copy_words(strip, ends, moved);
             } else {
                 self.compute_values(plan, strip, ends, source, row, moved);
@@ -205,7 +204,7 @@ impl Cpu<'_> {
         (moved << in_pairs, wait)
     }
 
-    /// Runs an instruction that is one row of `LEN` whole words, whose place is known at load, from its start. This is
+    /// Runs an instruction of `LEN` whole words, whose place is known at load, from its start. This is
     /// a burst with nothing left to find out, and most transfers in an exchange of small halos are such.
     #[inline(always)]
     fn short_burst<const RECEIVES: bool, const SENDS: bool, const LEN: u32>(
@@ -216,7 +215,7 @@ impl Cpu<'_> {
     ) -> Result<(), Stall> {
         let source = (strip.queues & !1).trailing_zeros() as usize % OPERANDS;
         let (queues, len) =
-            ([strip.numbers[source], strip.numbers[0]], if LEN == 0 { strip.len } else { LEN });
+            ([strip.numbers[source], strip.numbers[0]], if LEN == 0 { strip.len * strip.rows } else { LEN });
         let (ends, known, _) = self.ends::<RECEIVES, SENDS>(plan, queues, 0);
         let mut timing =
             IssueTiming { clock: self.core.unit.clock, cycles: plan.cycles, is_alone: self.is_alone(), stop };
@@ -226,7 +225,7 @@ impl Cpu<'_> {
             if plan.copies_words && RECEIVES != SENDS {
                 self.copy_words(strip, ends, len);
             } else {
-                self.compute_values(plan, &mut { *strip }, ends, source, len, len);
+                self.compute_values(plan, &mut { *strip }, ends, source, strip.len, len);
             }
             self.count_moves(plan, queues, ends, len, timing.clock);
             return Ok(());
@@ -237,7 +236,7 @@ impl Cpu<'_> {
         }
         std::hint::cold_path();
         if moved > 0 {
-            self.compute_values(plan, &mut { *strip }, ends, source, len, moved);
+            self.compute_values(plan, &mut { *strip }, ends, source, strip.len, moved);
             self.count_moves(plan, queues, ends, moved, timing.clock);
             self.thread().done = moved;
         }
@@ -320,7 +319,7 @@ impl Cpu<'_> {
         }
     }
 
-    /// Copies `count` wavelets between a queue and one row of memory.
+    /// Copies `count` wavelets between a queue and memory.
     #[inline(always)]
     fn copy_words<const RECEIVES: bool, const SENDS: bool>(
         &mut self,
@@ -328,9 +327,13 @@ impl Cpu<'_> {
         ends: Ends<RECEIVES, SENDS>,
         count: u32,
     ) {
-        let (cells, Strided { at, stride, .. }) =
+        let (cells, Strided { mut at, stride, pitch }) =
             (self.net.cells.as_mut_slice(), strip.operands[usize::from(SENDS)]);
+        let mut row_end = strip.len;
         for index in 0..count {
+            if index == row_end {
+                (at, row_end) = (at + pitch - stride * strip.len as i32, row_end + strip.len);
+            }
             let slot = Slot((at + stride * index as i32) as u16);
             if RECEIVES {
                 self.memory.set(slot, 2, u32::from_le_bytes(cells[ends.from.data(index).0 as usize]).into());

@@ -5,6 +5,7 @@
 
 mod burst;
 mod compute;
+pub mod dot;
 mod element;
 mod formula;
 mod short;

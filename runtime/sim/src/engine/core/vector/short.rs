@@ -15,7 +15,7 @@ use super::window::Strided;
 use super::{Access, Formula, OPERANDS, Plan};
 use crate::engine::core::memory::{REACH, read, write};
 use crate::engine::core::{Cpu, Memory, QUEUES, specialize};
-use crate::engine::decoupled::{Step, Untimed};
+use crate::engine::decoupled::{PackedStep, Step, Untimed};
 use crate::engine::prefetch::prefetch;
 use crate::engine::time::Tick;
 use crate::wavelet::Kind;
@@ -25,9 +25,9 @@ pub const SHORT: u32 = 16;
 
 /// Evenly spaced elements of two words. Its fields are whole words of the host, which keeps them in registers.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Line {
-    at: isize,
-    stride: isize,
+pub struct Line {
+    pub at: isize,
+    pub stride: isize,
     /// Whether `at` counts from the instruction's first cell in a ring, and not from the start of memory.
     is_in_ring: bool,
 }
@@ -45,6 +45,12 @@ impl Line {
         Strided { at: self.at as i32, stride: self.stride as i32, pitch: 0 }
     }
 
+    /// Whether its first `len` elements may overlap the value in `slot`.
+    pub fn meets(self, slot: Slot, len: u32) -> bool {
+        let (low, high) = self.strided().extent(len, 1);
+        (low - 1..high + 2).contains(&slot.0.into())
+    }
+
     /// The word of its next element. That fits 16 bits, and so needs no check.
     #[inline(always)]
     fn next(&mut self) -> usize {
@@ -57,7 +63,7 @@ impl Line {
 /// How an operand is found.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
-enum Locator {
+pub enum Locator {
     Fixed(Line),
     Based { base: Slot, stride: i16 },
     Queue(Queue),
@@ -68,57 +74,83 @@ enum Locator {
 /// Runs an instruction that starts at the given tick, if nothing is in the way.
 type Kernel = fn(&mut Cpu<'_>, &mut Untimed<'_>, &Short, Tick) -> Attempt;
 
-/// The code for `len` elements of a formula. If it `is_sum`, every element adds to the same slot. If it also `is_direct`,
-/// it multiplies a named queue by fixed memory.
-fn select(formula: Formula, len: u32, is_sum: bool, is_direct: bool) -> Option<Kernel> {
+/// The queues that an instruction may use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Traffic {
+    None,
+    Sends,
+    Any,
+}
+
+/// The code for an instruction.
+fn select(short: &Short) -> Option<Kernel> {
+    let receives = short.operands[1..].iter().any(|it| matches!(it, Locator::Queue(_) | Locator::Stream(_)));
+    let traffic = match short.operands[0] {
+        _ if receives => Traffic::Any,
+        Locator::Queue(_) => Traffic::Sends,
+        _ => Traffic::None,
+    };
+    let (formula, len) = (short.formula, short.len);
     // A length of 0 stands for any.
     macro_rules! among {
-        ($is_sum:literal, $is_direct:literal, $lens:tt, $types:tt, $ops:tt) => {
+        ($run:ident, $is_sum:literal, $traffic:ident, $lens:tt, $types:tt, $ops:tt) => {
             specialize!(formula.ty => TY: Scalar = $types { specialize!(formula.op => OP: VectorOp = $ops {
                 let known = if $lens.contains(&len) { len } else { 0 };
                 specialize!(known => LEN: u32 = $lens {
                     Some::<Kernel>(|cpu, untimed, short, clock| {
-                        run::<$is_sum, $is_direct, LEN, _>(|| Formula { op: OP, ty: TY }, cpu, untimed, short, clock)
+                        let shape = || (Formula { op: OP, ty: TY }, $is_sum, Traffic::$traffic, LEN);
+                        $run(shape, cpu, untimed, short, clock)
                     })
                 })
             }) })
+            .filter(|_| (!$is_sum || short.sum().is_some()) && [traffic, Traffic::Any].contains(&Traffic::$traffic))
         };
     }
-    among!(true, true, [0, 2, 3, 4], [Sp], [MultiplyAdd])
-        .filter(|_| is_direct)
-        .or(among!(true, false, [0, 2, 3, 4], [Sp], [MultiplyAdd]))
-        .filter(|_| is_sum)
-        .or(among!(false, false, [0, 1, 2, 3], [U32], [Move]))
-        .or(among!(false, false, [0], [U32], [Binary(Add)]))
-        .or(among!(
-            false,
-            false,
-            [0, 1],
-            [Sp],
-            [Binary(Add), Binary(Subtract), Binary(Multiply), MultiplyAdd]
-        ))
+    among!(run_fused, true, None, [0, 2, 3], [Sp], [MultiplyAdd])
+        .or(among!(run_fused, true, Any, [0, 3], [Sp], [MultiplyAdd]))
+        .or(among!(run_fused, false, Any, [0, 1], [Sp], [MultiplyAdd]))
+        .or(among!(run, false, Sends, [0, 1, 2, 3], [U32], [Move]))
+        .or(among!(run, false, Any, [0, 1, 2, 3], [U32], [Move]))
+        .or(among!(run, false, Any, [0], [U32], [Binary(Add)]))
+        .or(among!(run, false, None, [1], [Sp], [Binary(Add), Binary(Subtract), Binary(Multiply)]))
+        .or(among!(run, false, Any, [0, 1], [Sp], [Binary(Add), Binary(Subtract), Binary(Multiply)]))
 }
 
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
-fn run<const IS_SUM: bool, const IS_DIRECT: bool, const LEN: u32, F: Fn() -> Formula>(
-    formula: F,
+/// Runs an instruction whose `shape` is a constant: its formula, whether it is a [sum](Short::sum), its traffic and its length.
+#[inline(always)]
+fn run(
+    shape: impl Fn() -> (Formula, bool, Traffic, u32),
     cpu: &mut Cpu<'_>,
     untimed: &mut Untimed<'_>,
     short: &Short,
     clock: Tick,
 ) -> Attempt {
-    let len = if LEN == 0 { short.len } else { LEN };
-    cpu.run_short::<IS_SUM, IS_DIRECT>(untimed, short, formula(), len, clock).unwrap_or(Attempt::Refused)
+    let (formula, is_sum, traffic, len) = shape();
+    let len = if len == 0 { short.len } else { len };
+    cpu.run_short(untimed, short, (formula, is_sum, traffic, len), clock).unwrap_or(Attempt::Refused)
+}
+
+/// The same with the host's own multiply-add.
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn run_fused<F: Fn() -> (Formula, bool, Traffic, u32)>(
+    shape: F,
+    cpu: &mut Cpu<'_>,
+    untimed: &mut Untimed<'_>,
+    short: &Short,
+    clock: Tick,
+) -> Attempt {
+    run(shape, cpu, untimed, short, clock)
 }
 
 /// An instruction of one loop, of a constant length of at most [`SHORT`] and on values of 32 bits.
 pub struct Short {
-    operands: [Locator; OPERANDS],
+    pub(super) operands: [Locator; OPERANDS],
+    pub(super) formula: Formula,
     pub kernel: Kernel,
-    len: u32,
+    pub(super) len: u32,
     pub duration: Tick,
     /// Its transfer, but for the queues.
-    step: Step,
+    pub(super) step: PackedStep,
     sends: Kind,
     /// Whether it writes through an address.
     saves: bool,
@@ -142,21 +174,27 @@ impl Short {
                 _ => return None,
             };
         }
-        let is_sum =
-            matches!(operands[0], Locator::Fixed(Line { stride: 0, .. })) && operands[3] == operands[0];
-        if is_sum && matches!(operands[2], Locator::Queue(_)) {
-            operands.swap(1, 2);
-        }
-        let is_direct = matches!(operands, [_, Locator::Queue(_), Locator::Fixed(_), _]);
-        Some(Short {
+        let short = Short {
             operands,
-            kernel: select(plan.formula.canonical(), len, is_sum, is_direct)?,
+            formula: plan.formula.canonical(),
+            kernel: |_, _, _, _| Attempt::Refused,
             len,
             duration: len.div_ceil(plan.group) * plan.cycles,
-            step: Step { wavelets: len as u8, cycles: plan.cycles as u8, ..Step::default() },
+            step: Step { wavelets: len as u8, cycles: plan.cycles as u8, ..Step::default() }.packed(),
             sends: plan.sends,
             saves: !matches!(plan.operands[0], Access::Scalar(_) | Access::Queue(_)),
-        })
+        };
+        Some(Short { kernel: select(&short)?, ..short })
+    }
+
+    /// The slot to which every element adds, if there is one.
+    pub(super) fn sum(&self) -> Option<Slot> {
+        match self.operands {
+            [to @ Locator::Fixed(Line { at, stride: 0, .. }), .., last] if last == to => {
+                Some(Slot(at as u16))
+            }
+            _ => None,
+        }
     }
 }
 
@@ -181,13 +219,13 @@ struct Operands<'a, 'b> {
 }
 
 impl Operands<'_, '_> {
-    /// With `IS_SUM`, each result is the next element's last source.
+    /// If it `is_sum`, each result is the next element's last source.
     #[inline(always)]
-    fn compute<const IS_SUM: bool>(mut self, formula: Formula) {
-        let mut value = if IS_SUM { read(self.memory.bytes, (self.lines[0].at as u16).into(), 2) } else { 0 };
+    fn compute(mut self, formula: Formula, is_sum: bool) {
+        let mut value = if is_sum { read(self.memory.bytes, (self.lines[0].at as u16).into(), 2) } else { 0 };
         for _ in 0..self.len {
             let (ring, mut values) = (window(self.rings, self.from), [value; OPERANDS - 1]);
-            for index in 1..OPERANDS - usize::from(IS_SUM) {
+            for index in 1..OPERANDS - usize::from(is_sum) {
                 if index <= formula.sources() {
                     let line = &mut self.lines[index];
                     let space = if line.is_in_ring { &*ring } else { &*self.memory.bytes };
@@ -196,7 +234,7 @@ impl Operands<'_, '_> {
             }
             value = formula.apply(values, self.memory.rounding).unwrap_or(0);
             let line = &mut self.lines[0];
-            if IS_SUM {
+            if is_sum {
                 write(self.memory.bytes, (line.at as u16).into(), 2, value);
             } else {
                 let ring = window(self.rings, self.to);
@@ -222,38 +260,36 @@ enum Inlet<'a> {
 
 impl<'a> Cpu<'a> {
     #[inline(always)]
-    fn run_short<const IS_SUM: bool, const IS_DIRECT: bool>(
+    fn run_short(
         &mut self,
         untimed: &mut Untimed<'_>,
         short: &Short,
-        formula: Formula,
-        len: u32,
+        (formula, is_sum, traffic, len): (Formula, bool, Traffic, u32),
         clock: Tick,
     ) -> Option<Attempt> {
         let (mut inlet, mut output, mut walks, mut lines) =
             (None, None, [None; OPERANDS], [Line::default(); OPERANDS]);
-        // This lets the host's compiler drop the other ways to find an operand.
-        (!IS_DIRECT || matches!(short.operands, [_, Locator::Queue(_), Locator::Fixed(_), _]))
-            .then_some(())?;
+        // What cannot be is refused, which lets the host's compiler drop its code.
+        let receives = traffic == Traffic::Any;
         lines[0] = match short.operands[0] {
-            Locator::Fixed(Line { at, stride, .. }) => Line { at, stride, is_in_ring: false },
-            _ if IS_SUM => return None,
-            Locator::Queue(queue) => {
+            Locator::Queue(queue) if traffic != Traffic::None && !is_sum => {
                 output = Some(usize::from(queue.0) % QUEUES);
                 Line::RING
             }
-            // No destination is a stream or a walk over registers.
-            ref locator => self.locate(locator, len, &mut Some(Inlet::Queue(0)), &mut walks[0])?,
+            _ if traffic == Traffic::Sends => return None,
+            Locator::Fixed(Line { at, stride, .. }) => Line { at, stride, is_in_ring: false },
+            _ if is_sum => return None,
+            ref locator => self.locate(locator, len, false, &mut None, &mut walks[0])?,
         };
-        lines[1] = self.locate(&short.operands[1], len, &mut inlet, &mut walks[1])?;
+        lines[1] = self.locate(&short.operands[1], len, receives, &mut inlet, &mut walks[1])?;
         if formula.sources() > 1 {
-            lines[2] = self.locate(&short.operands[2], len, &mut inlet, &mut walks[2])?;
+            lines[2] = self.locate(&short.operands[2], len, receives, &mut inlet, &mut walks[2])?;
         }
-        if formula.sources() > 2 && !IS_SUM {
-            lines[3] = self.locate(&short.operands[3], len, &mut inlet, &mut walks[3])?;
+        if formula.sources() > 2 && !is_sum {
+            lines[3] = self.locate(&short.operands[3], len, receives, &mut inlet, &mut walks[3])?;
         }
 
-        let (mut step, mut from, mut to) = (short.step, 0, 0);
+        let (mut step, mut from, mut to) = (Step::default(), 0, 0);
         if let Some(index) = output {
             let cursor = untimed.cursors.outputs[index];
             let (cell, in_a_row) = untimed.rings.place(cursor.ring, cursor.next);
@@ -282,7 +318,7 @@ impl<'a> Cpu<'a> {
             cursor.next = cursor.next.wrapping_add(len);
         }
         if output.is_some() || matches!(inlet, Some(Inlet::Queue(_))) {
-            untimed.tape.push(clock, step);
+            untimed.tape.push(clock, short.step.with(step));
         }
         let [first, second, third, fourth] = walks;
         self.advance_walk(first, len);
@@ -294,7 +330,7 @@ impl<'a> Cpu<'a> {
             untimed.checkpoint.save(self.memory.bytes, low as u32..high as u32 + 2);
         }
         let (memory, rings) = (&mut self.memory, untimed.rings.bytes());
-        Operands { memory, rings, from: 4 * from, to: 4 * to, lines, len }.compute::<IS_SUM>(formula);
+        Operands { memory, rings, from: 4 * from, to: 4 * to, lines, len }.compute(formula, is_sum);
         Some(Attempt::Done)
     }
 
@@ -306,16 +342,17 @@ impl<'a> Cpu<'a> {
     }
 
     /// Where an operand's `len` elements lie. It is noted as the `inlet` if that is not in memory, of which there can
-    /// be one, and as the `walk` if it must be advanced.
+    /// be one if the instruction `receives`, and as the `walk` if it must be advanced.
     #[inline(always)]
     fn locate(
         &self,
         locator: &Locator,
         len: u32,
+        receives: bool,
         inlet: &mut Option<Inlet<'a>>,
         walk: &mut Option<&'a WalkPlan>,
     ) -> Option<Line> {
-        let mut through = |new| inlet.replace(new).is_none().then_some(Line::RING);
+        let mut through = |new| (receives && inlet.replace(new).is_none()).then_some(Line::RING);
         let id = match *locator {
             Locator::Fixed(Line { at, stride, .. }) => return Some(Line { at, stride, is_in_ring: false }),
             Locator::Based { base, stride } => {
@@ -324,6 +361,7 @@ impl<'a> Cpu<'a> {
             }
             Locator::Queue(queue) => return through(Inlet::Queue(queue.0.into())),
             Locator::Walk(id) => id,
+            Locator::Stream(_) if !receives => return None,
             Locator::Stream(slot) => match Descriptor::decode(self.memory.word(slot))? {
                 Descriptor::Queue(queue) => return through(Inlet::Queue(queue.0.into())),
                 Descriptor::Walk(id) => id,
@@ -335,7 +373,7 @@ impl<'a> Cpu<'a> {
             return through(Inlet::Registers(plan));
         }
         // The core's next visit will want what follows, and by then this line of the host's cache may be gone.
-        prefetch(self.memory.bytes.as_ptr(), (2 * (strided.at + 32 * strided.stride)) as usize);
+        prefetch(self.memory.bytes.as_ptr(), 2 * strided.at as usize + 64);
         *walk = Some(plan);
         Some(Line::of(strided))
     }

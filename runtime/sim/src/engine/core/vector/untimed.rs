@@ -146,7 +146,7 @@ impl Untimed<'_> {
             return (0, None);
         }
 
-        let mut step = Step { cycles: plan.cycles as u8, is_noted, ..Step::default() };
+        let mut step = Step { cycles: plan.cycles as u8, notes: is_noted.into(), ..Step::default() };
         if sends {
             let cursor = &mut self.cursors.outputs[output];
             let (cell, in_a_row) = self.rings.place(cursor.ring, cursor.next);
@@ -162,7 +162,7 @@ impl Untimed<'_> {
         (strip.len, strip.rows, step.wavelets) = (count << in_pairs, 1, count as u8);
         self.save_destination(cpu, plan, strip);
         plan.compute(strip, &mut cpu.memory, self.rings.bytes());
-        self.tape.push(clock, step);
+        self.tape.push(clock, step.packed());
         cpu.core.unit.clock = clock + count * plan.cycles;
         (count << in_pairs, None)
     }

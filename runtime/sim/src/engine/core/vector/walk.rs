@@ -3,7 +3,7 @@
 use tungsten_compile::bytecode::{Slot, Walk};
 
 use super::window::Strided;
-use crate::engine::core::Memory;
+use crate::engine::core::{Constants, Memory};
 use crate::state::OutOfBounds;
 
 /// The slots of one loop of a walk.
@@ -33,18 +33,35 @@ pub struct WalkPlan {
     /// The word that is set when it has ended.
     ended: Slot,
     endless: bool,
+    /// Whether it is known at load that it never leaves its array, and that is memory.
+    is_inside: bool,
     inner: Option<Level>,
     /// The loops around that one, innermost first.
     outer: Box<[Level]>,
 }
 
 impl WalkPlan {
-    pub fn new(&Walk { base, ref loops, endless, array, array_words, state }: &Walk) -> WalkPlan {
+    pub fn new(
+        &Walk { base, ref loops, endless, array, array_words, state }: &Walk,
+        constants: &Constants<'_>,
+        addressable: u16,
+    ) -> WalkPlan {
+        let is_inside = || {
+            let (mut low, first) = (i64::from(constants.get(base)?), i64::from(constants.get(array)?));
+            let mut high = low;
+            for &(length, stride) in loops {
+                let reach = (i64::from(constants.get(length)? as i16) - 1).max(0)
+                    * i64::from(constants.get(stride)? as i16);
+                (low, high) = (low + reach.min(0), high + reach.max(0));
+            }
+            Some(low >= first && high + 2 <= (first + i64::from(array_words)).min(addressable.into()))
+        };
+        let is_inside = is_inside() == Some(true);
         let word = |depth: usize| Slot(state.0 + depth as u16);
         let level = |(depth, &(length, stride))| Level { counter: word(depth), length, stride };
         let mut levels = loops.iter().enumerate().rev().map(level);
         let (inner, outer) = (levels.next(), levels.collect());
-        WalkPlan { base, array, array_words, ended: word(loops.len()), endless, inner, outer }
+        WalkPlan { base, array, array_words, ended: word(loops.len()), endless, is_inside, inner, outer }
     }
 
     /// The words that hold its place.
@@ -89,6 +106,9 @@ impl WalkPlan {
     /// Whether those elements are in its array, and that is memory.
     #[inline(always)]
     pub(super) fn is_plain(&self, memory: &Memory<'_>, strided: Strided, len: u32, words: u32) -> bool {
+        if self.is_inside && words <= 2 {
+            return memory.word(self.ended) == 0;
+        }
         let ((low, high), first) = (strided.extent(len, 1), i64::from(memory.word(self.array)));
         let end = (first + i64::from(self.array_words)).min(memory.addressable.into());
         (memory.word(self.ended) == 0) & (low >= first) & (high + i64::from(words) <= end)

@@ -42,13 +42,12 @@ impl Bytes {
         bytes.store_array(&mut self.0.as_chunks_mut().0[word]);
     }
 
+    /// The PEs whose byte is `value`.
     #[inline(always)]
-    fn zeros<S: Simd>(&self, simd: S) -> u64x8<S> {
-        let mut zeros = Plane::default();
+    fn find<S: Simd>(&self, simd: S, value: u8, found: &mut Plane) {
         for word in 0..WORDS {
-            zeros.0[word] = self.load(simd, word).simd_eq(0).to_bitmask();
+            found.0[word] = self.load(simd, word).simd_eq(value).to_bitmask();
         }
-        zeros.load(simd)
     }
 }
 
@@ -60,6 +59,8 @@ pub struct Cores {
     wavelets: Bytes,
     cycles: Bytes,
     late: Bytes,
+    input: Bytes,
+    output: Bytes,
     noted: Plane,
     /// The cores that play a tape, those whose tape may have more, and those that have finished their step.
     playing: Plane,
@@ -105,7 +106,7 @@ impl Cores {
 
     /// Gives each core that has finished a step its next, or tells `catch_up` if its tape needs the time.
     #[inline(always)]
-    pub fn load(&mut self, tapes: &mut [Tape], fifos: &mut [Fifo], mut catch_up: impl FnMut(usize)) {
+    pub fn load(&mut self, tapes: &mut [Tape; SLOTS], mut catch_up: impl FnMut(usize)) {
         for word in 0..WORDS {
             let wanting = Mask(self.finished.0[word] & self.announced.0[word]);
             wanting.iter().for_each(|lane| tapes[64 * word + lane].prefetch_next());
@@ -114,7 +115,7 @@ impl Cores {
             let (wanting, mut at_end) = (Mask(self.finished.0[word] & self.announced.0[word]), Mask::NONE);
             for lane in wanting.iter() {
                 let (bit, own) = (64 * word + lane, Mask::one(lane));
-                let Some(Step { work, wavelets, cycles, late, input, output, is_noted }) = tapes[bit].load()
+                let Some(Step { work, wavelets, cycles, late, input, output, notes }) = tapes[bit].load()
                 else {
                     at_end |= own;
                     if tapes[bit].needs_time {
@@ -124,9 +125,8 @@ impl Cores {
                 };
                 (self.wait.0[bit], self.wavelets.0[bit]) = (work, wavelets);
                 (self.cycles.0[bit], self.late.0[bit]) = (cycles, late);
-                fifos[input.index()].in_use.0[word] |= own.0;
-                fifos[output.index()].in_use.0[word] |= own.0;
-                if is_noted {
+                (self.input.0[bit], self.output.0[bit]) = (input.into(), output.into());
+                if notes > 0 {
                     self.noted.0[word] |= own.0;
                 }
             }
@@ -146,8 +146,17 @@ impl Cores {
         full: &mut Wires,
         block: usize,
     ) -> (u64x8<S>, Plane) {
-        let (is_free, is_done, is_prompt) =
-            (self.wait.zeros(simd), self.wavelets.zeros(simd), self.late.zeros(simd));
+        // A plane that is stored by the word and loaded at once stalls the host, so all are stored before any is loaded.
+        let [mut is_free, mut is_done, mut is_prompt] = [Plane::default(); 3];
+        self.wait.find(simd, 0, &mut is_free);
+        self.wavelets.find(simd, 0, &mut is_done);
+        self.late.find(simd, 0, &mut is_prompt);
+        for (queues, in_use) in [(inputs, &self.input), (outputs, &self.output)] {
+            for &queue in queues {
+                in_use.find(simd, queue.into(), &mut fifos[queue.index()].in_use);
+            }
+        }
+        let (is_free, is_done, is_prompt) = (is_free.load(simd), is_done.load(simd), is_prompt.load(simd));
         // A core without a step waits for a value that has not been sent.
         let (mut lack_wavelet, mut lack_room) = (is_done, u64x8::splat(simd, 0));
         for input in inputs {
@@ -167,7 +176,7 @@ impl Cores {
         let noted = Plane::of(self.noted.load(simd) & moving);
         self.noted.store(self.noted.load(simd) & !moving);
 
-        let (moved, is_delayed, mut done) = (Plane::of(moving), Plane::of(delayed), Plane::default());
+        let (moved, is_delayed) = (Plane::of(moving), Plane::of(delayed));
         for word in 0..WORDS {
             let moved = mask8x64::from_bitmask(simd, moved.0[word]);
             let wait = mask8x64::from_bitmask(simd, is_delayed.0[word])
@@ -177,10 +186,8 @@ impl Cores {
             let wavelets = moved.select(wavelets - 1, wavelets);
             self.wait.store(word, wait);
             self.wavelets.store(word, wavelets);
-            done.0[word] = wavelets.simd_eq(0).to_bitmask();
             self.finished.0[word] = (wait | wavelets).simd_eq(0).to_bitmask();
         }
-        let going_on = !done.load(simd);
         for (queues, is_input) in [(inputs, true), (outputs, false)] {
             for queue in queues {
                 let fifo = &mut fifos[queue.index()];
@@ -190,7 +197,6 @@ impl Cores {
                 } else {
                     fifo.pushed.store(in_use & moving)
                 }
-                fifo.in_use.store(in_use & going_on);
             }
         }
         (!is_free | moving | delayed, noted)

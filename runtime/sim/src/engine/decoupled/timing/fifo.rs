@@ -12,7 +12,8 @@ use crate::engine::time::Tick;
 const BITS: usize = 5;
 
 /// Which FIFO of a PE. The default one stands for none: it is always full and never ready.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
 pub struct FifoIndex(u8);
 
 impl FifoIndex {
@@ -29,6 +30,13 @@ impl FifoIndex {
     #[inline(always)]
     pub fn index(self) -> usize {
         self.0.into()
+    }
+}
+
+impl From<FifoIndex> for u8 {
+    #[inline(always)]
+    fn from(fifo: FifoIndex) -> u8 {
+        fifo.0
     }
 }
 
@@ -81,7 +89,7 @@ pub struct Fifo {
     /// Where a wavelet enters in this cycle, and where one left in the last.
     pub pushed: Plane,
     pub popped: Plane,
-    /// Where the core's present step uses it.
+    /// Where the core's present or last step uses it.
     pub in_use: Plane,
     /// Its length in binary, lowest bit first.
     len: [Plane; BITS],

@@ -227,12 +227,10 @@ impl Timing {
     pub fn load(&mut self, tapes: &mut Table<PeId, Tape>) -> Vec<PeId> {
         let mut caught_up = Vec::new();
         for (index, (block, tapes)) in
-            self.blocks.iter_mut().zip(tapes.as_mut_slice().chunks_mut(SLOTS)).enumerate()
+            self.blocks.iter_mut().zip(tapes.as_mut_slice().as_chunks_mut().0).enumerate()
         {
             if block.asleep_from > self.cycle {
-                block
-                    .cores
-                    .load(tapes, &mut block.fifos, |bit| caught_up.push(PeId::new(SLOTS * index + bit)));
+                block.cores.load(tapes, |bit| caught_up.push(PeId::new(SLOTS * index + bit)));
             }
         }
         caught_up

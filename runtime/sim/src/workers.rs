@@ -1,5 +1,6 @@
 //! The host threads that share the partitions.
 
+use crate::engine::lanes::Scope;
 use crate::engine::partition::Partition;
 use crate::engine::time::Tick;
 
@@ -16,6 +17,7 @@ pub struct Pool {
     is_parallel: bool,
     /// Each partition's work when the last round began.
     work: Vec<u64>,
+    rounds: usize,
 }
 
 impl Workers {
@@ -33,7 +35,7 @@ impl Workers {
 
     /// Runs `work` on the pool, so that its rounds need not hand over from outside.
     pub fn session<T: Send>(&self, work: impl FnOnce(&mut Pool) -> T + Send) -> T {
-        let mut pool = Pool { is_parallel: self.pool.is_some(), work: Vec::new() };
+        let mut pool = Pool { is_parallel: self.pool.is_some(), work: Vec::new(), rounds: 0 };
         match &self.pool {
             Some(threads) => threads.install(|| work(&mut pool)),
             None => work(&mut pool),
@@ -49,8 +51,11 @@ impl Pool {
 
     /// Advances every partition once.
     pub fn round(&mut self, partitions: &mut [Partition], gvt: Tick) {
-        let is_shared = self.is_parallel && self.is_worth_sharing(partitions);
-        each(is_shared, partitions, &|partition| partition.advance(gvt));
+        let scope = Scope::of(self.rounds);
+        self.rounds += 1;
+        let catches_up = scope == Scope::Whole && partitions.iter().any(|it| it.lanes.groups.is_some());
+        let is_shared = self.is_parallel && (self.is_worth_sharing(partitions) || catches_up);
+        each(is_shared, partitions, &|partition| partition.advance(gvt, scope));
     }
 
     /// Judges the next round by the last.

@@ -13,7 +13,7 @@ use super::channel::ChannelId;
 use super::core::{Code, Core, CoreId, Cpu, Shared, Thread};
 use super::exchange::Mirrors;
 use super::fabric::{self, Fabric, Rewrite, Rewrites, RouterId};
-use super::lanes::{LanePlan, LaneState, STEP};
+use super::lanes::{LanePlan, LaneState, STEP, Scope};
 use super::log::Log;
 use super::mask::Mask;
 use super::net::Net;
@@ -234,11 +234,11 @@ impl Partition {
     }
 
     /// Lets everything go as far as it can, given that nothing anywhere is left to do before `gvt`.
-    pub fn advance(&mut self, gvt: Tick) {
+    pub fn advance(&mut self, gvt: Tick, scope: Scope) {
         self.step_routers(gvt);
         self.round();
         if self.lanes.groups.is_some() {
-            self.run_lanes();
+            self.run_lanes(scope);
             if self.fabric.settle(&mut self.net, &mut self.log) {
                 self.lanes.groups.iter_mut().for_each(|lanes| lanes.hear(gvt + 1));
             }

@@ -10,12 +10,10 @@ use tungsten_compile::image::Image;
 use super::code::{Arm, Transfer};
 use super::cost::Cost;
 use super::group::Unit;
-use super::rings::{End, Link, Port};
 use super::row::{Mask, Row};
 use super::visit::{Issuer, Policy, Visit};
 use crate::engine::core::{Code, Formula, is_out_of_line};
 use crate::engine::time::{NEVER, Tick};
-use crate::wavelet;
 
 /// The arms of such a block, in the order of their turns.
 pub struct Brief {
@@ -201,13 +199,12 @@ impl<S: Simd> Visit<'_, '_, S> {
                     None
                 }
                 Kind::Transfer(transfer) => {
+                    let issuer = Issuer { unit: Unit::Main, thread: arm.thread.max(1) };
                     stopped = here
-                        - match transfer.end {
-                            End::Receiver => {
-                                self.move_together(arm.thread, transfer, End::Receiver, clock, here)
-                            }
-                            End::Sender => self.move_together(arm.thread, transfer, End::Sender, clock, here),
-                        };
+                        - self.move_together(issuer, transfer, clock, here).unwrap_or_else(|| {
+                            clock.store(&mut self.unit(Unit::Main).clock.0);
+                            self.move_one(issuer, transfer, here)
+                        });
                     here -= stopped;
                     self.group.arms_at[pc] |= stopped;
                     None
@@ -228,31 +225,6 @@ impl<S: Simd> Visit<'_, '_, S> {
         let unknown = stopped - state.blocked();
         self.effort.add(Cost::BRIEF_TURN, 1, lanes - unknown);
         unknown
-    }
-
-    /// Runs an arm's transfer, and returns the lanes in which it moved. Those of one link move only once all can be known.
-    #[inline(always)]
-    fn move_together(
-        &mut self,
-        thread: usize,
-        transfer: Transfer,
-        end: End,
-        clock: &mut Row<S>,
-        lanes: Mask,
-    ) -> Mask {
-        let link = self.group.links(end, transfer.queue).iter().find(|link| link.lanes & lanes == lanes);
-        if let Some(&Link { ring, .. }) = link
-            && (end == End::Sender || self.rings.kinds[ring.number] & !wavelet::Kind::WORDS == 0)
-        {
-            if let Some(first) = self.rings.common_place(self.simd, &ring, end, lanes) {
-                return self.move_alike(thread.max(1), transfer, end, Port { ring, first }, clock, lanes);
-            } else if (lanes & self.rings.is_unknown(self.simd, &ring, end)).any() {
-                return Mask::NONE;
-            }
-        }
-        std::hint::cold_path();
-        clock.store(&mut self.unit(Unit::Main).clock.0);
-        self.move_one(Issuer { unit: Unit::Main, thread }, transfer, lanes)
     }
 
     /// Records that `arm` ran last in `lanes`, and is still `in_turn` in some.

@@ -3,6 +3,10 @@
 //! The lowest comes first, so progress spreads from each new line of groups back over the earlier ones. That is time
 //! skewing: a group is visited many times while it is in the host's cache. Each visit adds a line to those in use, so a
 //! *sweep* gives each group only so many.
+//!
+//! Each step at a border with another partition takes a round, and would let every group take one more. They would then be
+//! visited once a round, and often in one partition at a time. So most rounds have only the groups near a border in their
+//! [scope](Scope), and the rest catch up together now and then.
 
 use tungsten_ir::{Id, Table};
 
@@ -11,7 +15,28 @@ use super::GroupId;
 /// The most visits to a group in one sweep.
 const VISITS: u32 = 48;
 
+/// The groups that a round may visit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Border,
+    Whole,
+}
+
+impl Scope {
+    /// The lines of groups that are near a border. With these it can take twice as many steps.
+    pub const DEPTH: usize = 12;
+
+    /// That of a window's round number `round`, which is the same in every partition.
+    pub fn of(round: usize) -> Scope {
+        if round.is_multiple_of(2 * Scope::DEPTH) { Scope::Whole } else { Scope::Border }
+    }
+}
+
 pub struct Dirty {
+    /// A bit for each group that is in the scope of every round, and for each other that waits for a whole one.
+    near: Vec<u64>,
+    deferred: Vec<u64>,
+    scope: Scope,
     /// A bit for each group that is dirty in this sweep, and for each that must wait for the next.
     now: Vec<u64>,
     later: Vec<u64>,
@@ -23,16 +48,43 @@ pub struct Dirty {
 }
 
 impl Dirty {
-    /// None of `count` groups.
-    pub fn new(count: usize) -> Dirty {
-        let words = vec![0; count.div_ceil(64)];
-        Dirty { now: words.clone(), later: words, first: 0, visits: vec![(0, 0); count].into(), sweep: 0 }
+    /// None of the groups, of which some are `near` a border.
+    pub fn new(near: &Table<GroupId, bool>) -> Dirty {
+        let words = vec![0; near.len().div_ceil(64)];
+        let bits = |word: &[bool]| word.iter().rfold(0, |bits, &is_near| bits << 1 | u64::from(is_near));
+        Dirty {
+            near: near.as_slice().chunks(64).map(bits).collect(),
+            deferred: words.clone(),
+            scope: Scope::Whole,
+            now: words.clone(),
+            later: words,
+            first: 0,
+            visits: vec![(0, 0); near.len()].into(),
+            sweep: 0,
+        }
+    }
+
+    /// Starts a round.
+    pub fn open(&mut self, scope: Scope) {
+        self.scope = scope;
+        if scope == Scope::Whole {
+            self.later
+                .iter_mut()
+                .zip(&mut self.deferred)
+                .for_each(|(later, deferred)| *later |= std::mem::take(deferred));
+        }
+    }
+
+    pub fn has_deferred(&self) -> bool {
+        self.deferred.iter().any(|&word| word != 0)
     }
 
     #[inline]
     pub fn insert(&mut self, group: GroupId) {
         let (word, bit) = (group.index() / 64, 1 << (group.index() % 64));
-        if self.visits[group] == (self.sweep, VISITS) {
+        if self.scope == Scope::Border && self.near[word] & bit == 0 {
+            self.deferred[word] |= bit;
+        } else if self.visits[group] == (self.sweep, VISITS) {
             self.later[word] |= bit;
         } else {
             (self.now[word], self.first) = (self.now[word] | bit, self.first.min(word));

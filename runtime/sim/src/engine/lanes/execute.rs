@@ -99,6 +99,21 @@ impl<S: Simd> Visit<'_, '_, S> {
             }
             return Mask::NONE;
         }
+        if let Action::Transfer(transfer) = step.action
+            && let mut clock = self.clock(Unit::Main).add(run.owed)
+            && let Some(moved) = self.move_together(Issuer::MAIN, transfer, &mut clock, lanes)
+            && moved.any()
+        {
+            clock.store_in(lanes, &mut self.unit(Unit::Main).clock.0);
+            self.group.threads[0].unblock(lanes);
+            self.effort.add(Cost::WAVELET, 1, moved);
+            (run.cohort.pc, run.cohort.lanes, run.owed) = (after(pc), moved, step.cost);
+            run.allowance = self.limit.saturating_sub(clock.greatest(moved));
+            if moved != lanes {
+                self.wait(Issuer::MAIN, step, lanes - moved);
+            }
+            return lanes - moved;
+        }
         self.settle(run);
         run.allowance = 0;
         let (ended, unusual) = match (&step.action, step.op) {

@@ -34,6 +34,7 @@ use bridge::Bridge;
 pub use code::LaneCode;
 use cost::{Cost, Effort};
 use dirty::Dirty;
+pub use dirty::Scope;
 use fearless_simd::Simd;
 use group::{Group, Neighbours};
 use memory::LaneMemory;
@@ -57,6 +58,9 @@ id! {
 
 /// The nanoseconds of one step of the scalar engine, roughly.
 pub const STEP: u64 = 4;
+
+/// What another partition does in a round is known after it, and our answer to that a round later.
+const PATIENT_ROUNDS: u32 = 2;
 
 /// The code for lanes of an image, if it and the host allow them.
 pub fn compile(image: &Image, code: &Code) -> Option<LaneCode> {
@@ -105,9 +109,15 @@ impl Groups {
         bridges: Vec<Bridge>,
         mirrored: Vec<Option<usize>>,
     ) -> Groups {
+        let mut near: Table<GroupId, bool> = vec![mirrored.iter().all(Option::is_none); groups.len()].into();
+        let mut line: Vec<_> = mirrored.iter().flatten().map(|&bridge| bridges[bridge].group).collect();
+        for _ in 0..Scope::DEPTH {
+            line.retain(|&group| !std::mem::replace(&mut near[group], true));
+            line = line.iter().flat_map(|&group| &groups[group].neighbours).map(|&(id, _)| id).collect();
+        }
         Groups {
             statuses: vec![Status::default(); groups.len()].into(),
-            dirty: Dirty::new(groups.len()),
+            dirty: Dirty::new(&near),
             groups,
             rings,
             bridges,
@@ -205,11 +215,12 @@ impl Partition {
         }
     }
 
-    /// Lets every group go as far as it can.
+    /// Lets every group in `scope` go as far as it can.
     #[inline(never)]
-    pub(super) fn run_lanes(&mut self) {
+    pub(super) fn run_lanes(&mut self, scope: Scope) {
         let Some(mut lanes) = self.lanes.groups.take() else { return };
         let before = lanes.effort.saved;
+        lanes.dirty.open(if lanes.idle_rounds > PATIENT_ROUNDS { Scope::Whole } else { scope });
         lanes.import(&self.net);
         lanes.effort.add(Cost::BRIDGE, (lanes.bridges.len() + lanes.groups.len() / 4) as u64, Mask::NONE);
         with_simd!(simd => {
@@ -217,7 +228,7 @@ impl Partition {
             Some(())
         });
         lanes.export(&mut self.net);
-        lanes.has_news = false;
+        lanes.has_news = lanes.dirty.has_deferred();
         lanes.idle_rounds = if lanes.effort.saved > before { 0 } else { lanes.idle_rounds.saturating_add(1) };
         self.log.work += (lanes.effort.saved - before) / STEP;
         if lanes.is_worth_keeping() {
@@ -244,11 +255,10 @@ impl Partition {
                 }
                 lanes.due = lanes.due.min(lanes.statuses[group].due.unwrap_or(gvt));
             }
-            if lanes.due > gvt || gvt == limit {
+            if lanes.due > gvt || gvt == limit || lanes.dirty.has_deferred() {
                 return;
             }
-            // What another partition does in a round is known after it, and our answer to that a round later.
-            let may_hear_more = lanes.effort.saved > before || lanes.idle_rounds < 2;
+            let may_hear_more = lanes.effort.saved > before || lanes.idle_rounds < PATIENT_ROUNDS;
             if policy == Policy::Together && !lanes.mirrored.is_empty() && may_hear_more {
                 return;
             }

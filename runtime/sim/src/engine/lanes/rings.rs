@@ -14,6 +14,9 @@ use crate::engine::channel::{Channel, Stamp};
 use crate::engine::time::{NEVER, Tick};
 use crate::wavelet::Kind;
 
+/// The cells of one of the host's pages.
+const PAGE: usize = 1024;
+
 /// A ring as one group sees it. Its rows are the counts pushed and taken, the stamps, and then the wavelets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ring {
@@ -99,6 +102,8 @@ pub struct Rings {
     horizons: usize,
     /// For each ring, a bit for each kind of wavelet that has been in it.
     pub kinds: Vec<u8>,
+    /// The cells of each ring's counts and stamps, until they are allocated.
+    stamp_rows: Vec<Range<usize>>,
 }
 
 impl Rings {
@@ -121,6 +126,7 @@ impl Rings {
         let ring = Ring { first: self.used, pitch, number: self.kinds.len(), ..shape };
         self.used += pitch * (2 + 2 * (shape.mask as usize + 1));
         self.kinds.push(0);
+        self.stamp_rows.push(ring.first..ring.data(0));
         ring
     }
 
@@ -135,6 +141,10 @@ impl Rings {
     pub fn allocate(&mut self) {
         self.cells = vec![0; self.used + 2 * LANES];
         self.skipped = self.cells.as_ptr().addr().wrapping_neg() % align_of::<Aligned>() / size_of::<u32>();
+        // A page that is read before it is written costs the host two faults, and one of them interrupts its other threads.
+        for rows in std::mem::take(&mut self.stamp_rows) {
+            self.cells[rows].iter_mut().step_by(PAGE).for_each(|cell| *std::hint::black_box(cell) = 0);
+        }
     }
 
     #[inline(always)]

@@ -73,10 +73,46 @@ impl<S: Simd> Visit<'_, '_, S> {
         )
     }
 
+    /// The same for lanes of one link that have all moved as many wavelets, as is usual. None of them moves until all can
+    /// be known. Gives nothing if they are not so alike.
+    #[inline(always)]
+    pub(super) fn move_together(
+        &mut self,
+        issuer: Issuer,
+        transfer: Transfer,
+        clock: &mut Row<S>,
+        lanes: Mask,
+    ) -> Option<Mask> {
+        match transfer.end {
+            End::Receiver => self.move_together_at(End::Receiver, issuer, transfer, clock, lanes),
+            End::Sender => self.move_together_at(End::Sender, issuer, transfer, clock, lanes),
+        }
+    }
+
+    #[inline(always)]
+    fn move_together_at(
+        &mut self,
+        end: End,
+        issuer: Issuer,
+        transfer: Transfer,
+        clock: &mut Row<S>,
+        lanes: Mask,
+    ) -> Option<Mask> {
+        let &Link { ring, .. } =
+            self.group.links(end, transfer.queue).iter().find(|link| link.lanes & lanes == lanes)?;
+        (end == End::Sender || self.rings.kinds[ring.number] & !Kind::WORDS == 0).then_some(())?;
+        match self.rings.common_place(self.simd, &ring, end, lanes) {
+            Some(first) => {
+                Some(self.move_alike(issuer.thread, transfer, end, Port { ring, first }, clock, lanes))
+            }
+            None => (lanes & self.rings.is_unknown(self.simd, &ring, end)).any().then_some(Mask::NONE),
+        }
+    }
+
     /// The same for lanes whose wavelet passes one known place. The main thread can wait for it. An arm is made to wait
     /// instead. The transfer's `end` is given again, so that it can be a constant.
     #[inline(always)]
-    pub(super) fn move_alike(
+    fn move_alike(
         &mut self,
         thread: usize,
         Transfer { slot, kind, late, .. }: Transfer,
@@ -119,7 +155,7 @@ impl<S: Simd> Visit<'_, '_, S> {
     ///
     /// An arm that waits loses its turn, so it waits only if the queue is certain not to be ready now.
     #[inline(never)]
-    fn wait(&mut self, issuer: Issuer, step: &LaneStep, mut lanes: Mask) {
+    pub(super) fn wait(&mut self, issuer: Issuer, step: &LaneStep, mut lanes: Mask) {
         self.simd.vectorize(
             #[inline(always)]
             || {

@@ -16,6 +16,7 @@ use crate::wavelet::Kind;
 
 pub struct LaneVector {
     pub id: VectorId,
+    pub formula: Formula,
     pub kernel: Kernel,
     /// Its first element, if its shape is always the same.
     pub constant: Option<Cursor>,
@@ -193,6 +194,7 @@ fn vector<S: Simd>(
     });
     Some(LaneVector {
         id,
+        formula: plan.formula.canonical(),
         kernel: Kernel::new(simd, plan.formula),
         constant: is_constant.then_some(first),
         sources: vector.sources.len(),

@@ -11,9 +11,21 @@
 use tungsten_ir::{Id, Table};
 
 use super::GroupId;
+use crate::engine::time::Tick;
 
-/// The most visits to a group in one sweep.
-const VISITS: u32 = 48;
+/// The visits that a sweep gives a group: the fewest, if they take it [`CYCLES`] on, and the most.
+const VISITS: [u32; 2] = [8, 128];
+const CYCLES: Tick = 1024;
+
+/// What a group has had of a sweep.
+#[derive(Clone, Copy, Default)]
+struct Share {
+    sweep: u32,
+    visits: u32,
+    /// Its clock at the first.
+    since: Tick,
+    is_used_up: bool,
+}
 
 /// The groups that a round may visit.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,8 +54,7 @@ pub struct Dirty {
     later: Vec<u64>,
     /// No word of `now` before this has any.
     first: usize,
-    /// Each group's last sweep, and its visits in that.
-    visits: Table<GroupId, (u32, u32)>,
+    shares: Table<GroupId, Share>,
     sweep: u32,
 }
 
@@ -59,7 +70,7 @@ impl Dirty {
             now: words.clone(),
             later: words,
             first: 0,
-            visits: vec![(0, 0); near.len()].into(),
+            shares: vec![Share::default(); near.len()].into(),
             sweep: 0,
         }
     }
@@ -84,7 +95,7 @@ impl Dirty {
         let (word, bit) = (group.index() / 64, 1 << (group.index() % 64));
         if self.scope == Scope::Border && self.near[word] & bit == 0 {
             self.deferred[word] |= bit;
-        } else if self.visits[group] == (self.sweep, VISITS) {
+        } else if self.shares[group].is_used_up && self.shares[group].sweep == self.sweep {
             self.later[word] |= bit;
         } else {
             (self.now[word], self.first) = (self.now[word] | bit, self.first.min(word));
@@ -105,8 +116,17 @@ impl Dirty {
         let word = &mut self.now[self.first];
         let group = GroupId::new(64 * self.first + word.trailing_zeros() as usize);
         *word &= *word - 1;
-        let (sweep, visits) = self.visits[group];
-        self.visits[group] = (self.sweep, if sweep == self.sweep { visits + 1 } else { 1 });
         Some(group)
+    }
+
+    /// Counts a visit to a group, one of whose lanes has come to `clock`.
+    #[inline]
+    pub fn count(&mut self, group: GroupId, clock: Tick) {
+        let share = &mut self.shares[group];
+        if share.sweep != self.sweep {
+            *share = Share { sweep: self.sweep, since: clock, ..Share::default() };
+        }
+        share.visits += 1;
+        share.is_used_up = share.visits >= VISITS[usize::from(clock < share.since + CYCLES)];
     }
 }

@@ -36,6 +36,17 @@ impl Kernel {
         }
     }
 
+    /// Computes its `formula` in one lane.
+    #[inline(always)]
+    pub fn run_one(&self, formula: Formula, sources: [u32; 3]) -> u32 {
+        match self {
+            Kernel::Move => sources[0],
+            Kernel::AddU32 => apply_one(Formula { op: Binary(Add), ty: U32 }, sources),
+            Kernel::AddSp => apply_one(Formula { op: Binary(Add), ty: Sp }, sources),
+            _ => apply_one(formula, sources),
+        }
+    }
+
     /// A call leaves its result in the `spare` row.
     #[inline(always)]
     pub fn run<S: Simd>(&self, simd: S, sources: [&Cells; 3], spare: &mut Aligned) -> Row<S> {
@@ -104,12 +115,16 @@ fn function<S: Simd>(simd: S, formula: impl Fn() -> Formula + Send + Sync + 'sta
 }
 
 #[inline(always)]
+fn apply_one(formula: Formula, [a, b, c]: [u32; 3]) -> u32 {
+    formula.apply([a.into(), b.into(), c.into()], Rounding::NearestEven).unwrap_or(0) as u32
+}
+
+#[inline(always)]
 fn apply(formula: Formula, [a, b, c]: [&Cells; 3], result: &mut Cells) {
     // A local result cannot overlap the sources, which the host's compiler must know to vectorise the loop.
     let mut values = [0; LANES];
     for lane in 0..LANES {
-        let sources = [a[lane].into(), b[lane].into(), c[lane].into()];
-        values[lane] = formula.apply(sources, Rounding::NearestEven).unwrap_or(0) as u32;
+        values[lane] = apply_one(formula, [a[lane], b[lane], c[lane]]);
     }
     *result = values;
 }

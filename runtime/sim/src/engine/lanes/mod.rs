@@ -26,6 +26,7 @@ mod plan;
 mod rings;
 mod row;
 mod scalar;
+mod straggler;
 mod transfer;
 mod vector;
 mod visit;
@@ -245,6 +246,8 @@ impl Partition {
         let (mut policy, before) = (Policy::Together, lanes.effort.saved);
         while lanes.is_worth_keeping() {
             if let Some(group) = lanes.dirty.pop() {
+                let Group { units: [main, _], members, .. } = &lanes.groups[group];
+                lanes.dirty.count(group, main.clock.0[members.first()]);
                 self.visit(simd, lanes, group, Some(Policy::Together));
                 continue;
             }

@@ -49,6 +49,17 @@ impl Ring {
         self.first + self.pitch * (2 + (n & self.mask) as usize)
     }
 
+    /// The row that `end` stamps when it moves a wavelet of `kind` through `place`, and the stamp for a move at tick 0.
+    #[inline(always)]
+    pub fn stamping(&self, end: End, place: u32, kind: Kind) -> (usize, Stamp) {
+        match end {
+            End::Receiver => {
+                (self.stamp(place.wrapping_add(self.capacity)), Stamp::new(self.credit_delay, Kind::Raw))
+            }
+            End::Sender => (self.stamp(place), Stamp::new(self.latency, kind)),
+        }
+    }
+
     #[inline(always)]
     pub fn data(&self, n: u32) -> usize {
         self.stamp(n) + self.pitch * (self.mask as usize + 1)
@@ -233,12 +244,9 @@ impl Rings {
         ticks: Row<S>,
         lanes: Mask,
     ) {
-        let (place, stamp) = match end {
-            End::Receiver => (place.wrapping_add(ring.capacity), Stamp::new(ring.credit_delay, Kind::Raw)),
-            End::Sender => (place, Stamp::new(ring.latency, kind)),
-        };
+        let (cell, stamp) = ring.stamping(end, place, kind);
         let stamps = ticks.shl(Stamp::KIND_BITS).add(u32::from_le_bytes(stamp.cell()));
-        stamps.store_in(lanes, self.cells_mut(ring.stamp(place)));
+        stamps.store_in(lanes, self.cells_mut(cell));
     }
 
     /// Counts wavelets that `end` has moved.

@@ -17,6 +17,13 @@ impl<S: Simd> Visit<'_, '_, S> {
     #[inline(always)]
     pub(super) fn perform(&mut self, issuer: Issuer, step: &LaneStep, lanes: Mask) -> (Mask, Mask) {
         let (ended, unusual) = match &step.action {
+            // A lane in doubt comes back here at every visit.
+            Action::Vector(vector)
+                if vector.constant.as_ref().is_some_and(|it| it.total > 0 && it.is_plain)
+                    && self.is_in_doubt(step, lanes) =>
+            {
+                (Mask::NONE, Mask::NONE)
+            }
             Action::Vector(vector) => self.vector(issuer, step, vector, lanes),
             &Action::Transfer(transfer) => {
                 let moved = self.move_one(issuer, transfer, lanes);
@@ -31,6 +38,17 @@ impl<S: Simd> Visit<'_, '_, S> {
             self.wait(issuer, step, stopped);
         }
         (ended, unusual)
+    }
+
+    /// Whether all of `lanes` use one link at which nothing is known for them.
+    #[inline(always)]
+    fn is_in_doubt(&self, step: &LaneStep, lanes: Mask) -> bool {
+        let end = if step.queues[End::Receiver as usize].is_some() { End::Receiver } else { End::Sender };
+        let Some(queue) = step.queues[end as usize] else { return false };
+        let Some(link) = self.group.links(end, queue).iter().find(|link| link.lanes & lanes == lanes) else {
+            return false;
+        };
+        lanes & self.rings.is_unknown(self.simd, &link.ring, end) == lanes
     }
 
     /// Whether an input queue has only ever held `kinds`. If not, the lanes are given up.

@@ -147,7 +147,7 @@ impl<S: Simd> Visit<'_, '_, S> {
     /// Moves the wavelets that are known to move in time, in the first of `lanes` and those like it, to which they are
     /// narrowed. Returns those in which the instruction ended.
     #[inline(always)]
-    fn transfer(
+    pub(super) fn transfer(
         &mut self,
         issuer: Issuer,
         step: &LaneStep,
@@ -166,8 +166,54 @@ impl<S: Simd> Visit<'_, '_, S> {
                 end = end.min(first.add(self.rings.known(simd, ring, side)));
             }
         }
+        let able = lanes & first.lt(end);
+        if !able.any() {
+            return able;
+        } else if able.count() == 1 && [vector.source_words, vector.result_words] == [2, 2] {
+            let wavelets = first.get(able.first())..end.get(able.first());
+            let last = self.transfer_alone(
+                issuer,
+                vector,
+                cursor,
+                [*input, *output],
+                wavelets.clone(),
+                able.first(),
+            );
+            self.effort.add(Cost::LONE_WAVELET, (last - wavelets.start).into(), able);
+            end = Row::splat(simd, last);
+        } else {
+            end = self.transfer_rows(issuer, vector, cursor, [input, output], [first, end], able);
+        }
+        let (moved, ended) = (able & first.lt(end), able & end.eq(total));
+        if !moved.any() {
+            return moved;
+        }
+        for (port, side) in [(input, End::Receiver), (output, End::Sender)] {
+            if let Some(Port { ring, .. }) = port {
+                self.rings.advance(simd, ring, side, end.sub(first), moved);
+            }
+        }
+        if let Some(Port { ring, .. }) = output {
+            self.rings.kinds[ring.number] |= 1 << vector.sends as u8;
+        }
+        self.note_progress(issuer, end.shl(in_pairs), moved, ended);
+        ended
+    }
+
+    /// Moves each lane's wavelets from `first` up to `end`, for as long as they are in time. Returns where that is.
+    #[inline(always)]
+    fn transfer_rows(
+        &mut self,
+        issuer: Issuer,
+        vector: &LaneVector,
+        cursor: &mut Cursor,
+        [input, output]: [&Option<Port>; 2],
+        [first, mut end]: [Row<S>; 2],
+        lanes: Mask,
+    ) -> Row<S> {
+        let (simd, in_pairs) = (self.simd, vector.group - 1);
         let (mut clock, stop) = (self.clock(issuer.unit), self.stop(issuer));
-        let (mut unstarted, mut going, mut wavelet) = (lanes & first.lt(end), Mask::NONE, 0);
+        let (mut unstarted, mut going, mut wavelet) = (lanes, Mask::NONE, 0);
         let (mut rows, mut shares) = (0, 0);
         // Each pass runs the wavelets up to the next at which a lane starts or runs out of what is known.
         while (unstarted | going).any() {
@@ -192,6 +238,9 @@ impl<S: Simd> Visit<'_, '_, S> {
                 if late.any() {
                     std::hint::cold_path();
                     (end, going) = (Row::splat(simd, wavelet).select(late, end), going - late);
+                    if !going.any() {
+                        break;
+                    }
                 }
                 if let Some(Port { ring, first }) = input {
                     self.rings.stamp(ring, End::Receiver, first + wavelet, Kind::Raw, ticks, going);
@@ -206,18 +255,8 @@ impl<S: Simd> Visit<'_, '_, S> {
             going -= end.le(wavelet);
         }
         clock.store_in(lanes, &mut self.unit(issuer.unit).clock.0);
-        for (port, side) in [(input, End::Receiver), (output, End::Sender)] {
-            if let Some(Port { ring, .. }) = port {
-                self.rings.advance(simd, ring, side, end.sub(first), lanes);
-            }
-        }
-        if let Some(Port { ring, .. }) = output.filter(|_| shares > 0) {
-            self.rings.kinds[ring.number] |= 1 << vector.sends as u8;
-        }
         self.effort.add_uneven(Cost::VECTOR_WAVELET, rows, shares);
-        let ended = lanes & end.eq(total);
-        self.note_progress(issuer, end.shl(in_pairs), lanes & first.lt(end), ended);
-        ended
+        end
     }
 
     /// Computes the one or two elements of a wavelet, and moves the cursor past them.

@@ -158,7 +158,8 @@ fn take_wavelets(
     let oldest = oldest_numbers(partitions, &trees.nodes, len, |node| rings.rings[node.ring].end);
     // How many wavelets before its end each ring holds.
     let (mut filled, mut contents) = (vec![0; trees.rings], Vec::new());
-    for (node, oldest) in trees.nodes.iter().zip(oldest) {
+    for (index, (node, oldest)) in trees.nodes.iter().zip(oldest).enumerate() {
+        trees.prefetch(partitions, index);
         node.contents(partitions, &mut contents);
         let (end, filled) = (rings.rings[node.ring].end, &mut filled[node.ring.index()]);
         for (index, &(wavelet, _)) in contents.iter().enumerate().rev() {
@@ -229,7 +230,8 @@ pub fn couple(
         _ => functional.rings.rings[node.ring].end,
     };
     let oldest = oldest_numbers(partitions, &trees.nodes, len, end);
-    for (node, oldest) in trees.nodes.iter().zip(oldest) {
+    for (index, (node, oldest)) in trees.nodes.iter().zip(oldest).enumerate() {
+        trees.prefetch(partitions, index);
         let (partition, occupancy) =
             (&mut partitions[node.partition as usize], timing.occupancy(node.pe, node.fifo));
         let wavelet = |index: u32| functional.rings.get(node.ring, oldest.wrapping_add(index));

@@ -34,10 +34,13 @@ use super::scheduler::ActorSet;
 use super::time::{NEVER, Tick};
 use crate::options::FastPath;
 
-/// The cycles that the functional model runs ahead. A core is then visited several times while it is in the host's cache.
-/// The rings grow with the lead, so a layout of more than [`LARGE`] PEs gets the shorter one.
-const LEADS: [Tick; 2] = [630, 288];
-const LARGE: u64 = 1 << 16;
+/// The cycles that the functional model runs ahead. More would save visits to cores, but needs larger rings and tapes.
+const LEAD: Tick = 288;
+/// That pays if a kernel has more than [`FEW_WORDS`], since a round then starts with more of them out of the host's cache,
+/// and the layout has at most [`MANY_PES`].
+const LONG_LEAD: Tick = 630;
+const FEW_WORDS: usize = 2048;
+const MANY_PES: u64 = 1 << 16;
 /// The shortest window, which bounds how late a chance to decouple is noticed.
 const SHORTEST_WINDOW: Tick = 32;
 /// The same while no wavelet moves, and so the end of a window costs more than a late chance would.
@@ -213,7 +216,9 @@ impl Decoupling {
                 {
                     return;
                 }
-                LEADS[usize::from(self.area > LARGE)]
+                let is_large =
+                    partitions[0].topology.program.images.values().any(|it| it.memory.len() > FEW_WORDS);
+                if is_large && self.area <= MANY_PES { LONG_LEAD } else { LEAD }
             }
             FastPath::Always(lead) => lead.max(1).into(),
             FastPath::Never => return,

@@ -14,6 +14,7 @@ use super::timing::{Duty, Edge, FifoIndex, Shape};
 use crate::engine::channel::ChannelId;
 use crate::engine::fabric::{BufferId, Outlet};
 use crate::engine::partition::{Partition, holder};
+use crate::engine::prefetch::prefetch;
 use crate::engine::time::Tick;
 use crate::wavelet::{Kind, Wavelet};
 
@@ -50,6 +51,30 @@ impl Node {
         }
     }
 
+    /// Whether all its wavelets are whole ones that no router acts on.
+    fn holds_data(&self, partitions: &[Partition]) -> bool {
+        const DATA: u8 = Kind::WORDS | Kind::PAIRS;
+        let Partition { net, fabric, .. } = &partitions[self.partition as usize];
+        let is_data = |wavelet: Wavelet| DATA >> wavelet.kind as u8 & 1 != 0;
+        match self.place {
+            Place::Router(id) => fabric.contents(id).all(|(wavelet, _)| is_data(wavelet)),
+            Place::Input(id) | Place::Output(id) => {
+                net.channels[id].holds_only(DATA) || net.wavelets(id).all(is_data)
+            }
+        }
+    }
+
+    /// Starts to fetch its buffer, or if that `is_fetched` its wavelets.
+    #[inline]
+    pub fn prefetch(&self, partitions: &[Partition], is_fetched: bool) {
+        let Partition { net, fabric, .. } = &partitions[self.partition as usize];
+        match self.place {
+            Place::Router(id) => fabric.prefetch_buffer(id),
+            Place::Input(id) | Place::Output(id) if is_fetched => net.prefetch_oldest(id),
+            Place::Input(id) | Place::Output(id) => prefetch(net.channels.as_slice().as_ptr(), id.index()),
+        }
+    }
+
     /// Whether its oldest wavelet has already left by `port`.
     pub fn has_served(&self, partitions: &[Partition], port: Port) -> bool {
         matches!(self.place, Place::Router(id) if partitions[self.partition as usize].fabric.served(id).contains(port))
@@ -75,7 +100,6 @@ struct Builder<'a> {
     /// For each partition, whether each of its router buffers and each of its channels has a node.
     buffers: Vec<Vec<bool>>,
     channels: Vec<Vec<bool>>,
-    contents: Vec<(Wavelet, Tick)>,
     /// For each PE, a bit for every FIFO that it has been given.
     taken: Table<PeId, [u64; 4]>,
 }
@@ -93,7 +117,6 @@ impl Trees {
                 .map(|partition| vec![false; partition.fabric.buffer_count()])
                 .collect(),
             channels: partitions.iter().map(|partition| vec![false; partition.net.channels.len()]).collect(),
-            contents: Vec::new(),
             taken: vec![[0; 4]; roles.len()].into(),
         };
         for is_output in [true, false] {
@@ -120,6 +143,14 @@ impl Trees {
             )
         };
         partitions.iter().enumerate().all(is_still).then_some(builder.trees)
+    }
+
+    /// Starts to fetch what a pass over the nodes will want soon after the one at `index`.
+    #[inline]
+    pub fn prefetch(&self, partitions: &[Partition], index: usize) {
+        for (ahead, is_fetched) in [(16, false), (8, true)] {
+            self.nodes.get(index + ahead).into_iter().for_each(|node| node.prefetch(partitions, is_fetched));
+        }
     }
 
     /// Every edge, with the node that it leaves.
@@ -203,12 +234,7 @@ impl Builder<'_> {
             }
             self.trees.capacity = self.trees.capacity.max(capacity + own);
             let node = Node { partition: number as u32, place, pe, fifo, ring, parent, dead_ends };
-            node.contents(self.partitions, &mut self.contents);
-            let is_data = self
-                .contents
-                .iter()
-                .all(|(wavelet, _)| (Kind::WORDS | Kind::PAIRS) >> wavelet.kind as u8 & 1 != 0);
-            (is_data && !std::mem::replace(self.has_node(number, place), true))
+            (node.holds_data(self.partitions) && !std::mem::replace(self.has_node(number, place), true))
                 .then(|| self.trees.nodes.push(node))?;
         }
         Some(())

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use tungsten_ir::Id;
 use tungsten_ir::fabric::{Color, Port, Ports};
 
 use super::buffer::{Entrance, Location, Mode};
@@ -9,6 +10,7 @@ use super::feeder::Source;
 use super::{BufferId, Fabric, FeederId, Mover, RampEvent, RouterId, Stamps};
 use crate::engine::channel::{Channel, ChannelId};
 use crate::engine::net::Net;
+use crate::engine::prefetch::prefetch;
 use crate::engine::time::Tick;
 use crate::wavelet::Wavelet;
 
@@ -45,6 +47,11 @@ impl Fabric {
     /// The input queue that a buffer delivers to under its present route.
     pub fn target(&self, id: BufferId) -> Option<ChannelId> {
         Some(self.buffers[id].queue).filter(|_| self.buffers[id].outputs.contains(Port::Core))
+    }
+
+    #[inline]
+    pub fn prefetch_buffer(&self, id: BufferId) {
+        prefetch(self.buffers.as_slice().as_ptr(), id.index());
     }
 
     pub fn served(&self, id: BufferId) -> Ports {

@@ -59,7 +59,7 @@ pub fn sample(seed: u64) -> Sample {
         if mesh.one_in(if has_cells { 2 } else { 6 }) { mesh.rng.u8(10..40) } else { mesh.rng.u8(1..6) };
     let kernel = format!(
         "xp const W = {width}, H = {height};\nxp col[1] address(0x7c46), row[1] address(0x7c45);\n\
-         u16 clock[1] address(0x7b30), on[1] address(0x7b34);\nxp x = col[0], y = row[0];\nu16 state, stamps;\n{}\
+         u16 clock[1] address(0x7b30), on[1] address(0x7b34);\nxp x = col[0], y = row[0], phase = (x + y) & 3;\nu16 state, stamps;\n{}\
          on[0] = 4; state = 7 * x + 29 * y;\nforall r in [0..{rounds}] {{\n{body}\n}}\nstamps += clock[0];\n",
         mesh.declarations
     );
@@ -104,12 +104,16 @@ impl Mesh {
             let (from, to) = (self.pick(&[0, 0, 0, 1, 5]), self.pick(&[1 + index, 1 + index, 5]));
             let value = self.pick(&["", "", " + 1", " * 3"]);
             sends.push(format!("if ({can_send}) {socket}[] <- {cells}[{from}]{value};"));
-            receives.push(match self.rng.u8(..5) {
+            receives.push(match self.rng.u8(..7) {
                 0 => format!(
                     "if ({can_receive}) {{ u32 v = {socket}[]; {cells}[{to}] = 3 * {cells}[{to}] + v; }}"
                 ),
                 1 => {
                     format!("if ({can_receive}) {{ u32 v = {socket}[]; if (state & 2) {cells}[{to}] = v; }}")
+                }
+                2 => format!("if ({can_receive}) {cells}[{to}] <- {socket}[]; else {cells}[{to}] += 2;"),
+                3 => {
+                    format!("if ({can_receive}) {{ u32 v = {socket}[]; if (phase > 1) {cells}[{to}] = v; }}")
                 }
                 _ => format!("if ({can_receive}) {cells}[{to}] <- {socket}[];"),
             });
@@ -127,11 +131,13 @@ impl Mesh {
             self.rng.shuffle(&mut arms);
         }
         let (delay, odds) = (self.rng.u8(1..30), self.pick(&[1, 3, 15]));
+        // A branch on `phase` is invariant unless something changes that.
+        let change = self.pick(&["", "", "phase = state & 3;", "if (r == 3) phase = 3 - phase;"]);
         let last = if self.one_in(4) { self.work(true) } else { String::new() };
         format!(
             "{ahead}\nparallel {{\n{}\n}}\n{behind}\n{cells}[0] += {cells}[1] + 5 * {cells}[2] + 7 * {cells}[3] + {cells}[4];\n\
              if ((state & {odds}) == 0) forall k in [0..{delay}] {{ stamps = stamps * 5 + k; }}\n\
-             state = state * 25173 + 13849 + (u16){cells}[0]; state = state ^ state >> 5;\n{last}",
+             state = state * 25173 + 13849 + (u16){cells}[0]; state = state ^ state >> 5;\n{change}{last}",
             arms.join("\n")
         )
     }

@@ -54,18 +54,25 @@ pub fn sample(seed: u64) -> Sample {
         _ => format!("{all} mine[] <- {from}[i + (state & 1)];"),
     };
     let (mut parts, mut bindings, mut start) = (Vec::new(), String::new(), String::new());
+    // Products in a row that add to one sum, whose weights may be that sum.
+    let (is_dot, weights) =
+        (mesh.one_in(3), mesh.pick(&["walk[]", "walk[]", "FROM[i + 2]", "FROM[i]", "SUMS[i]"]));
+    let weights = weights.replace("FROM", &from).replace("SUMS", &sums);
     for k in 0..8 {
         writeln!(text, "socket n{k} [[dir=in, id={k}]];").unwrap();
         write!(bindings, " n{k}:color({k})").unwrap();
+        let mut stream = || {
+            writeln!(text, "stream s{k};").unwrap();
+            writeln!(start, "if (present[{k}]) s{k} = n{k}; else s{k} = ones;").unwrap();
+            format!("({ty})(s{k}[])")
+        };
         parts.push(match mesh.rng.u8(..12) {
+            0..5 if is_dot => format!("{all} {sums}[0] <+- {} * {weights};", stream()),
+            5..11 if is_dot => format!("if (present[{k}]) {all} {sums}[0] <+- {weights} * n{k}[];"),
             0..3 if ty != "hp" => {
                 format!("if (present[{k}]) {all} {{ {ty} v = n{k}[]; if (v > 3) {sums}[i] = v; }}")
             }
-            3 | 4 => {
-                writeln!(text, "stream s{k};").unwrap();
-                writeln!(start, "if (present[{k}]) s{k} = n{k}; else s{k} = ones;").unwrap();
-                format!("{all} {sums}[i] <+- ({ty})(s{k}[]);")
-            }
+            3 | 4 => format!("{all} {sums}[i] <+- {};", stream()),
             5 => format!("if (present[{k}]) {all} {sums}[0] <+- n{k}[] * walk[];"),
             6 if mesh.one_in(6) => format!(
                 "if (present[{k}]) {{ {all} {sums}[i] <- n{k}[]; if (state % 7 == 0) write_routes(); }}"

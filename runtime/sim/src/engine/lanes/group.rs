@@ -133,6 +133,12 @@ impl Group {
         &self.links[end as usize][usize::from(queue.0) % QUEUES]
     }
 
+    /// The one that has all of `lanes`.
+    #[inline(always)]
+    pub fn common_link(&self, end: End, queue: Queue, lanes: Mask) -> Option<&Link> {
+        self.links(end, queue).iter().find(|link| link.lanes & lanes == lanes)
+    }
+
     pub fn core(&self, lane: usize) -> CoreId {
         self.cores[(self.members & Mask((1 << lane) - 1)).count() as usize]
     }

@@ -45,9 +45,7 @@ impl<S: Simd> Visit<'_, '_, S> {
     fn is_in_doubt(&self, step: &LaneStep, lanes: Mask) -> bool {
         let end = if step.queues[End::Receiver as usize].is_some() { End::Receiver } else { End::Sender };
         let Some(queue) = step.queues[end as usize] else { return false };
-        let Some(link) = self.group.links(end, queue).iter().find(|link| link.lanes & lanes == lanes) else {
-            return false;
-        };
+        let Some(link) = self.group.common_link(end, queue, lanes) else { return false };
         lanes & self.rings.is_unknown(self.simd, &link.ring, end) == lanes
     }
 
@@ -116,8 +114,7 @@ impl<S: Simd> Visit<'_, '_, S> {
         clock: &mut Row<S>,
         lanes: Mask,
     ) -> Option<Mask> {
-        let &Link { ring, .. } =
-            self.group.links(end, transfer.queue).iter().find(|link| link.lanes & lanes == lanes)?;
+        let &Link { ring, .. } = self.group.common_link(end, transfer.queue, lanes)?;
         (end == End::Sender || self.rings.kinds[ring.number] & !Kind::WORDS == 0).then_some(())?;
         match self.rings.common_place(self.simd, &ring, end, lanes) {
             Some(first) => {

@@ -3,53 +3,31 @@
 use tungsten_compile::bytecode::{Queue, Slot};
 
 use super::window::{Strided, Strip};
-use super::{OPERANDS, Plan, Timed};
+use super::{OPERANDS, Plan};
 use crate::engine::channel::{Cell, Channel};
-use crate::engine::core::{Cpu, Stall, Wait, specialize};
+use crate::engine::core::{Cpu, Wait};
 use crate::engine::end::End;
 use crate::engine::time::Tick;
 use crate::wavelet::Kind;
 
 /// Fewer wavelets than this are timed one by one.
-const FEW: u32 = 6;
-
-/// Runs an instruction from its start, given its opening strip. No element starts at or after the tick.
-pub type Whole = fn(&mut Cpu<'_>, &Plan, &Strip, Tick) -> Result<(), Stall>;
-
-/// The code for an instruction that is all in one strip, known at load, if there is any.
-pub fn select(plan: &Plan) -> Option<Whole> {
-    let (strip, total) = plan.opening.filter(|_| plan.is_faultless() && plan.until.is_none())?;
-    if strip.queues == 0 {
-        return Some(|cpu, plan, strip, stop| cpu.sweep_whole(plan, strip, stop));
-    }
-    let is_short = total <= 2 * FEW && plan.words[0] == 2 && plan.can_burst(strip.queues, 0);
-    // A length of 0 stands for any.
-    let len = if matches!(total, 1 | 4) { total } else { 0 };
-    specialize!(len => LEN: u32 = [0, 1, 4] {
-        Some::<Whole>(match (strip.queues > 1, strip.queues & 1 != 0) {
-            (true, false) => |cpu, plan, strip, stop| cpu.short_burst::<true, false, LEN>(plan, strip, stop),
-            (true, true) => |cpu, plan, strip, stop| cpu.short_burst::<true, true, LEN>(plan, strip, stop),
-            (false, _) => |cpu, plan, strip, stop| cpu.short_burst::<false, true, LEN>(plan, strip, stop),
-        })
-    })
-    .filter(|_| is_short)
-}
+pub const FEW: u32 = 6;
 
 /// When a thread may move wavelets.
 #[derive(Clone, Copy)]
-struct IssueTiming {
-    clock: Tick,
+pub struct IssueTiming {
+    pub clock: Tick,
     /// From one wavelet to the next.
-    cycles: Tick,
+    pub cycles: Tick,
     /// Whether it can wait for one without losing the core.
-    is_alone: bool,
+    pub is_alone: bool,
     /// None moves at or after this.
-    stop: Tick,
+    pub stop: Tick,
 }
 
 /// The queues of a burst.
 #[derive(Clone, Copy)]
-struct Ends<const RECEIVES: bool, const SENDS: bool> {
+pub struct Ends<const RECEIVES: bool, const SENDS: bool> {
     from: End,
     to: End,
 }
@@ -65,7 +43,7 @@ impl<const RECEIVES: bool, const SENDS: bool> Ends<RECEIVES, SENDS> {
     /// Stamps moves from `first` up to `known`, for as long as they are in time. Returns how many there are then, and
     /// moves the clock past them.
     #[inline(always)]
-    fn pace(self, cells: &mut [Cell], first: u32, known: u32, timing: &mut IssueTiming) -> u32 {
+    pub(super) fn pace(self, cells: &mut [Cell], first: u32, known: u32, timing: &mut IssueTiming) -> u32 {
         for moved in first..known {
             let tick = timing.clock.max(self.ready(cells, moved));
             let is_refused = RECEIVES && !self.from.awaited(cells, moved).is_any(self.from.accepts);
@@ -132,18 +110,6 @@ impl Cpu<'_> {
         strip.len * strip.rows
     }
 
-    /// Runs an instruction that is one such strip.
-    #[inline(always)]
-    fn sweep_whole(&mut self, plan: &Plan, strip: &Strip, stop: Tick) -> Result<(), Stall> {
-        if plan.duration > stop - self.core.unit.clock {
-            return self.vector(&mut Timed, plan, stop);
-        }
-        self.core.unit.clock += plan.duration;
-        self.log.work += 1 + u64::from(strip.len * strip.rows / 8);
-        (plan.compute.opening)(plan, strip, &mut self.memory, &mut []);
-        Ok(())
-    }
-
     /// Runs elements of a strip while whole wavelets and room are known to be there in time. Returns how many, and
     /// what the next must wait for if that is plain to see.
     #[inline(always)]
@@ -204,49 +170,10 @@ impl Cpu<'_> {
         (moved << in_pairs, wait)
     }
 
-    /// Runs an instruction of `LEN` whole words, whose place is known at load, from its start. This is
-    /// a burst with nothing left to find out, and most transfers in an exchange of small halos are such.
-    #[inline(always)]
-    fn short_burst<const RECEIVES: bool, const SENDS: bool, const LEN: u32>(
-        &mut self,
-        plan: &Plan,
-        strip: &Strip,
-        stop: Tick,
-    ) -> Result<(), Stall> {
-        let source = (strip.queues & !1).trailing_zeros() as usize % OPERANDS;
-        let (queues, len) =
-            ([strip.numbers[source], strip.numbers[0]], if LEN == 0 { strip.len * strip.rows } else { LEN });
-        let (ends, known, _) = self.ends::<RECEIVES, SENDS>(plan, queues, 0);
-        let mut timing =
-            IssueTiming { clock: self.core.unit.clock, cycles: plan.cycles, is_alone: self.is_alone(), stop };
-        let moved = if known >= len { ends.pace(&mut self.net.cells, 0, len, &mut timing) } else { 0 };
-        self.log.work += 1;
-        if moved == len {
-            if plan.copies_words && RECEIVES != SENDS {
-                self.copy_words(strip, ends, len);
-            } else {
-                self.compute_values(plan, &mut { *strip }, ends, source, strip.len, len);
-            }
-            self.count_moves(plan, queues, ends, len, timing.clock);
-            return Ok(());
-        } else if moved == 0
-            && let Some(wait) = self.obstacle::<RECEIVES, SENDS>(plan, queues, 0, len)
-        {
-            return Err(Stall::Wait(wait));
-        }
-        std::hint::cold_path();
-        if moved > 0 {
-            self.compute_values(plan, &mut { *strip }, ends, source, strip.len, moved);
-            self.count_moves(plan, queues, ends, moved, timing.clock);
-            self.thread().done = moved;
-        }
-        self.vector(&mut Timed, plan, stop)
-    }
-
     /// The ends of an input and an output queue, how many wavelets are known to pass both, and whether it is plain to see
     /// that those are all accepted.
     #[inline(always)]
-    fn ends<const RECEIVES: bool, const SENDS: bool>(
+    pub(super) fn ends<const RECEIVES: bool, const SENDS: bool>(
         &self,
         plan: &Plan,
         [input, output]: [Queue; 2],
@@ -272,7 +199,7 @@ impl Cpu<'_> {
 
     /// Counts the wavelets of a burst that ends at `clock`.
     #[inline(always)]
-    fn count_moves<const RECEIVES: bool, const SENDS: bool>(
+    pub(super) fn count_moves<const RECEIVES: bool, const SENDS: bool>(
         &mut self,
         plan: &Plan,
         [input, output]: [Queue; 2],
@@ -291,7 +218,7 @@ impl Cpu<'_> {
 
     /// What the next of the `left` wavelets must wait for, if for anything.
     #[inline(always)]
-    fn obstacle<const RECEIVES: bool, const SENDS: bool>(
+    pub(super) fn obstacle<const RECEIVES: bool, const SENDS: bool>(
         &self,
         plan: &Plan,
         queues: [Queue; 2],
@@ -321,7 +248,7 @@ impl Cpu<'_> {
 
     /// Copies `count` wavelets between a queue and memory.
     #[inline(always)]
-    fn copy_words<const RECEIVES: bool, const SENDS: bool>(
+    pub(super) fn copy_words<const RECEIVES: bool, const SENDS: bool>(
         &mut self,
         strip: &Strip,
         ends: Ends<RECEIVES, SENDS>,
@@ -346,7 +273,7 @@ impl Cpu<'_> {
     /// Computes the elements of `count` wavelets, in stretches that lie in one row of `row` wavelets and do not wrap
     /// round a ring.
     #[inline(always)]
-    fn compute_values<const RECEIVES: bool, const SENDS: bool>(
+    pub(super) fn compute_values<const RECEIVES: bool, const SENDS: bool>(
         &mut self,
         plan: &Plan,
         strip: &mut Strip,

@@ -8,7 +8,7 @@ use tungsten_compile::arithmetic;
 use tungsten_compile::bytecode::{Descriptor, Op, Queue, Slot, VectorOp, WalkId};
 use tungsten_ir::kernel::Scalar;
 
-use super::short::Locator;
+use super::short::{self, Locator};
 use crate::engine::core::code::Step;
 use crate::engine::core::memory::read;
 use crate::engine::core::{Cpu, Formula, QUEUES};
@@ -73,8 +73,8 @@ impl Term {
         let guard = Guard::of(steps.first()?);
         let step = steps.get(usize::from(guard.is_some()))?;
         let short = step.short.as_deref()?;
-        let sum =
-            short.sum().filter(|_| short.formula == Formula { op: VectorOp::MultiplyAdd, ty: Scalar::Sp })?;
+        let sum = short::sum(short.operands)
+            .filter(|_| short.formula == Formula { op: VectorOp::MultiplyAdd, ty: Scalar::Sp })?;
         let is_apart = |slot: Slot| slot.0.wrapping_sub(sum.0) >= 2;
         guard.as_ref().is_none_or(|guard| is_apart(guard.a) && is_apart(guard.b)).then_some(())?;
         let values = |locator| match locator {

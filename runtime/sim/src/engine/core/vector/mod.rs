@@ -11,6 +11,7 @@ mod formula;
 mod short;
 mod untimed;
 mod walk;
+mod whole;
 mod window;
 
 pub use formula::Formula;
@@ -54,7 +55,7 @@ pub struct Plan {
     unplaced: u8,
     /// The cycles of that strip, if it never waits.
     duration: Tick,
-    whole: Option<burst::Whole>,
+    whole: Option<whole::Whole>,
     pub formula: Formula,
     operands: [Access; OPERANDS],
     /// The words of each one's elements.
@@ -154,7 +155,7 @@ impl Plan {
             plan.duration = total.div_ceil(plan.group).saturating_mul(plan.cycles);
             plan.compute.open_with(formula, &strip);
         }
-        plan.whole = burst::select(&plan);
+        plan.whole = whole::select(&plan);
         plan
     }
 

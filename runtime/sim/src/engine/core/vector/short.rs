@@ -74,6 +74,14 @@ pub enum Locator {
 /// Runs an instruction that starts at the given tick, if nothing is in the way.
 type Kernel = fn(&mut Cpu<'_>, &mut Untimed<'_>, &Short, Tick) -> Attempt;
 
+/// The slot to which every element adds, if there is one.
+pub fn sum(operands: [Locator; OPERANDS]) -> Option<Slot> {
+    match operands {
+        [to @ Locator::Fixed(Line { at, stride: 0, .. }), .., last] if last == to => Some(Slot(at as u16)),
+        _ => None,
+    }
+}
+
 /// The queues that an instruction may use.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Traffic {
@@ -83,14 +91,13 @@ enum Traffic {
 }
 
 /// The code for an instruction.
-fn select(short: &Short) -> Option<Kernel> {
-    let receives = short.operands[1..].iter().any(|it| matches!(it, Locator::Queue(_) | Locator::Stream(_)));
-    let traffic = match short.operands[0] {
+fn select(operands: [Locator; OPERANDS], formula: Formula, len: u32) -> Option<Kernel> {
+    let receives = operands[1..].iter().any(|it| matches!(it, Locator::Queue(_) | Locator::Stream(_)));
+    let traffic = match operands[0] {
         _ if receives => Traffic::Any,
         Locator::Queue(_) => Traffic::Sends,
         _ => Traffic::None,
     };
-    let (formula, len) = (short.formula, short.len);
     // A length of 0 stands for any.
     macro_rules! among {
         ($run:ident, $is_sum:literal, $traffic:ident, $lens:tt, $types:tt, $ops:tt) => {
@@ -103,7 +110,7 @@ fn select(short: &Short) -> Option<Kernel> {
                     })
                 })
             }) })
-            .filter(|_| (!$is_sum || short.sum().is_some()) && [traffic, Traffic::Any].contains(&Traffic::$traffic))
+            .filter(|_| (!$is_sum || sum(operands).is_some()) && [traffic, Traffic::Any].contains(&Traffic::$traffic))
         };
     }
     among!(run_fused, true, None, [0, 2, 3], [Sp], [MultiplyAdd])
@@ -116,7 +123,7 @@ fn select(short: &Short) -> Option<Kernel> {
         .or(among!(run, false, Any, [0, 1], [Sp], [Binary(Add), Binary(Subtract), Binary(Multiply)]))
 }
 
-/// Runs an instruction whose `shape` is a constant: its formula, whether it is a [sum](Short::sum), its traffic and its length.
+/// Runs an instruction whose `shape` is a constant: its formula, whether it is a [sum], its traffic and its length.
 #[inline(always)]
 fn run(
     shape: impl Fn() -> (Formula, bool, Traffic, u32),
@@ -174,27 +181,16 @@ impl Short {
                 _ => return None,
             };
         }
-        let short = Short {
+        Some(Short {
             operands,
             formula: plan.formula.canonical(),
-            kernel: |_, _, _, _| Attempt::Refused,
+            kernel: select(operands, plan.formula.canonical(), len)?,
             len,
             duration: len.div_ceil(plan.group) * plan.cycles,
             step: Step { wavelets: len as u8, cycles: plan.cycles as u8, ..Step::default() }.packed(),
             sends: plan.sends,
             saves: !matches!(plan.operands[0], Access::Scalar(_) | Access::Queue(_)),
-        };
-        Some(Short { kernel: select(&short)?, ..short })
-    }
-
-    /// The slot to which every element adds, if there is one.
-    pub(super) fn sum(&self) -> Option<Slot> {
-        match self.operands {
-            [to @ Locator::Fixed(Line { at, stride: 0, .. }), .., last] if last == to => {
-                Some(Slot(at as u16))
-            }
-            _ => None,
-        }
+        })
     }
 }
 

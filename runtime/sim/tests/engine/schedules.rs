@@ -121,6 +121,13 @@ fn fast_equals_lockstep_on_the_collectives() {
     }
 }
 
+/// A lane far from its partition's border gets a wavelet from stepped routers while only the border is being run.
+#[test]
+fn fast_equals_lockstep_when_a_deferred_lane_is_woken() {
+    let sample = generate::sample(4088);
+    compare_schedules(&compile(&sample.files, sample.arch).unwrap(), 4088, String::new);
+}
+
 /// `SEEDS=1000..9000 cargo test -p tungsten-sim schedules` tries more programs.
 #[test]
 fn fast_equals_lockstep_on_generated_programs() {

@@ -77,6 +77,7 @@ impl Groups {
                 *self.rings.cell(cell + lane) = count as u32;
                 (count - u64::from(new)..count)
                     .for_each(|n| place_in(net, id, &mut self.rings, ring, lane, n + reach));
+                self.statuses[group].due = None;
                 self.dirty.insert(group);
             }
             let peer = if end == End::Receiver { channel.producer } else { channel.consumer };

@@ -11,6 +11,7 @@
 use tungsten_ir::{Id, Table};
 
 use super::GroupId;
+use crate::engine::mask::Mask;
 use crate::engine::time::Tick;
 
 /// The visits that a sweep gives a group: the fewest, if they take it [`CYCLES`] on, and the most.
@@ -75,7 +76,7 @@ impl Dirty {
         }
     }
 
-    /// Starts a round.
+    /// Starts a round, or widens it.
     pub fn open(&mut self, scope: Scope) {
         self.scope = scope;
         if scope == Scope::Whole {
@@ -86,8 +87,10 @@ impl Dirty {
         }
     }
 
-    pub fn has_deferred(&self) -> bool {
-        self.deferred.iter().any(|&word| word != 0)
+    /// The dirty groups that are out of scope.
+    pub fn deferred(&self) -> impl Iterator<Item = GroupId> {
+        let words = self.deferred.iter().enumerate();
+        words.flat_map(|(word, &bits)| Mask(bits).iter().map(move |bit| GroupId::new(64 * word + bit)))
     }
 
     #[inline]

@@ -229,7 +229,7 @@ impl Partition {
             Some(())
         });
         lanes.export(&mut self.net);
-        lanes.has_news = lanes.dirty.has_deferred();
+        lanes.has_news = lanes.dirty.deferred().next().is_some();
         lanes.idle_rounds = if lanes.effort.saved > before { 0 } else { lanes.idle_rounds.saturating_add(1) };
         self.log.work += (lanes.effort.saved - before) / STEP;
         if lanes.is_worth_keeping() {
@@ -258,7 +258,16 @@ impl Partition {
                 }
                 lanes.due = lanes.due.min(lanes.statuses[group].due.unwrap_or(gvt));
             }
-            if lanes.due > gvt || gvt == limit || lanes.dirty.has_deferred() {
+            if lanes.due > gvt || gvt == limit {
+                return;
+            } else if lanes
+                .dirty
+                .deferred()
+                .any(|group| lanes.statuses[group].due.is_none_or(|due| due <= gvt))
+            {
+                lanes.dirty.open(Scope::Whole);
+                continue;
+            } else if lanes.dirty.deferred().next().is_some() {
                 return;
             }
             let may_hear_more = lanes.effort.saved > before || lanes.idle_rounds < PATIENT_ROUNDS;

@@ -142,7 +142,7 @@ pub struct Decoupling {
     coupled_since: u64,
     /// The cycle and the hops at the start of the last window.
     last_window: (u64, u64),
-    /// Whether that window had no hop.
+    /// Whether there was such a window, and it had no hop.
     is_idle: bool,
     /// No attempt is made before the routers have made this many hops. Each that does not pay doubles the wait.
     next_attempt: u64,
@@ -166,7 +166,7 @@ impl Decoupling {
             area,
             coupled_since: 0,
             last_window: (0, 0),
-            is_idle: true,
+            is_idle: false,
             next_attempt: 0,
             failures: 0,
         }
@@ -206,7 +206,7 @@ impl Decoupling {
     fn attempt(&mut self, partitions: &mut [Partition], start: Tick, limit: Tick) {
         let now = (partitions[0].log.cycle(start), hops(partitions));
         let (cycle, hops) = std::mem::replace(&mut self.last_window, now);
-        self.is_idle = now.1 == hops;
+        self.is_idle = now.0 > cycle && now.1 == hops;
         let lead = match self.setting {
             FastPath::Auto => {
                 let cost =

@@ -140,18 +140,14 @@ pub struct Invariants<'a> {
 }
 
 impl<'a> Invariants<'a> {
-    pub fn new(image: &'a Image, flat_addressing: bool) -> Self {
-        let prologue = flow::prologue(image);
+    pub fn new(constants: &Constants<'a>, flat_addressing: bool) -> Self {
+        let (image, prologue) = (constants.image, flow::prologue(constants.image));
         let rest = image.code.ids().skip(prologue);
-        Invariants {
-            image,
-            prologue,
-            changing: Footprint::of(&Constants::new(image), rest, flat_addressing).writes,
-        }
+        Invariants { image, prologue, changing: Footprint::of(constants, rest, flat_addressing).writes }
     }
 
-    /// Whether they decide the branch at `pc`.
-    pub fn decide(&self, pc: Pc) -> bool {
+    /// Whether the instruction at `pc` is a branch that reads only such words.
+    pub fn is_invariant_branch(&self, pc: Pc) -> bool {
         let Op::Branch { ty, a, b, .. } = self.image.code[pc].op else { return false };
         let is_kept = |slot: Slot| !self.changing.0[slot.0.into()..][..ty.words() as usize].contains(&true);
         pc.index() >= self.prologue && is_kept(a) && is_kept(b)

@@ -216,9 +216,9 @@ impl Decoupling {
                 {
                     return;
                 }
-                let is_large =
+                let has_large_kernel =
                     partitions[0].topology.program.images.values().any(|it| it.memory.len() > FEW_WORDS);
-                if is_large && self.area <= MANY_PES { LONG_LEAD } else { LEAD }
+                if has_large_kernel && self.area <= MANY_PES { LONG_LEAD } else { LEAD }
             }
             FastPath::Always(lead) => lead.max(1).into(),
             FastPath::Never => return,

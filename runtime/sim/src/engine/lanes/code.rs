@@ -102,7 +102,7 @@ pub enum Action {
     OneByOne,
 }
 
-/// The pure instructions in a row from one, none of which can jump or fault.
+/// The straight-line code from an instruction on: pure instructions that can neither jump nor fault.
 #[derive(Clone, Copy, Default)]
 pub struct Straight {
     pub len: usize,
@@ -214,7 +214,8 @@ fn vector<S: Simd>(
 impl LaneCode {
     /// The code for `image`, unless it waits for anything but whole wavelets and its own `parallel` blocks.
     pub fn new<S: Simd>(simd: S, image: &Image, code: &Code) -> Option<LaneCode> {
-        let (constants, invariants) = (Constants::new(image), Invariants::new(image, code.flat_addressing));
+        let constants = Constants::new(image);
+        let invariants = Invariants::new(&constants, code.flat_addressing);
         let compute = |op: VectorOp, ty: Scalar, to: Slot, sources: &[Slot], result_words: u32| {
             let formula = Formula { op, ty };
             if ty.words().max(formula.source().words()) > 2 {
@@ -303,7 +304,7 @@ impl LaneCode {
                 queues,
                 late,
                 is_pure,
-                is_invariant: invariants.decide(pc),
+                is_invariant: invariants.is_invariant_branch(pc),
                 straight: Straight::default(),
                 action,
             })

@@ -14,9 +14,10 @@ use super::GroupId;
 use crate::engine::mask::Mask;
 use crate::engine::time::Tick;
 
-/// The visits that a sweep gives a group: the fewest, if they take it [`CYCLES`] on, and the most.
-const VISITS: [u32; 2] = [8, 128];
-const CYCLES: Tick = 1024;
+/// A sweep visits a group until it has advanced this many cycles, within the two bounds on visits.
+const SWEEP_CYCLES: Tick = 1024;
+const FEWEST_VISITS: u32 = 8;
+const MOST_VISITS: u32 = 128;
 
 /// What a group has had of a sweep.
 #[derive(Clone, Copy, Default)]
@@ -36,7 +37,7 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// The lines of groups that are near a border. With these it can take twice as many steps.
+    /// How many lines of groups count as near a border. The border can take twice as many steps before it needs the rest.
     pub const DEPTH: usize = 12;
 
     /// That of a window's round number `round`, which is the same in every partition.
@@ -130,6 +131,7 @@ impl Dirty {
             *share = Share { sweep: self.sweep, since: clock, ..Share::default() };
         }
         share.visits += 1;
-        share.is_used_up = share.visits >= VISITS[usize::from(clock < share.since + CYCLES)];
+        let has_advanced = clock >= share.since + SWEEP_CYCLES;
+        share.is_used_up = share.visits >= if has_advanced { FEWEST_VISITS } else { MOST_VISITS };
     }
 }

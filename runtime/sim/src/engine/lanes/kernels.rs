@@ -32,7 +32,7 @@ impl Kernel {
             (Binary(Add), Sp) => Kernel::AddSp,
             (Binary(Subtract), Sp) => Kernel::SubtractSp,
             (Binary(Multiply), Sp) => Kernel::MultiplySp,
-            _ => Kernel::Call(select(simd, formula)),
+            _ => Kernel::Call(select(simd, Formula { op, ty })),
         }
     }
 
@@ -71,8 +71,8 @@ impl Kernel {
     }
 }
 
-fn select<S: Simd>(simd: S, formula: Formula) -> Function {
-    let Formula { op, ty } = formula.canonical();
+/// The code for a formula that is [canonical](Formula::canonical).
+fn select<S: Simd>(simd: S, formula @ Formula { op, ty }: Formula) -> Function {
     macro_rules! among {
         ($types:tt, $ops:tt) => {
             specialize!(ty => TY: Scalar = $types { specialize!(op => OP: VectorOp = $ops {

@@ -117,6 +117,8 @@ pub struct LaneStep {
     pub position: usize,
     /// Its queue at each [`End`].
     pub queues: [Option<Queue>; 2],
+    /// The first of those, if it is certain to need that before it does anything.
+    pub first_queue: Option<(End, Queue)>,
     /// The cycles that it loses if it has to wait.
     pub late: Tick,
     /// Whether it touches nothing but memory, and takes just its cost.
@@ -296,12 +298,18 @@ impl LaneCode {
             let (action, queues) = (action(pc)?, queues(image, op));
             let is_pure = matches!(action, Action::Plain | Action::Compute(_)) && op != Op::Exit;
             let late = if let Op::Receive { late, .. } = op { late.into() } else { 0 };
+            let has_wavelets = match &action {
+                Action::Vector(vector) => vector.constant.is_some_and(|it| it.total > 0 && it.is_plain),
+                _ => true,
+            };
+            let first_queue = End::BOTH.into_iter().find_map(|end| Some((end, queues[end as usize]?)));
             Some(LaneStep {
                 op,
                 cost: cost.into(),
                 place: code.places[pc],
                 position: 0,
                 queues,
+                first_queue: first_queue.filter(|_| has_wavelets),
                 late,
                 is_pure,
                 is_invariant: invariants.is_invariant_branch(pc),

@@ -3,7 +3,7 @@
 
 use tungsten_compile::arithmetic::Rounding;
 use tungsten_compile::bytecode::{Op, Pc, Queue, ThreadId, Threads};
-use tungsten_ir::Table;
+use tungsten_ir::{Id, Table};
 
 use super::bridge::{copy_in, copy_out};
 use super::code::{Action, Block, LaneCode};
@@ -16,6 +16,7 @@ use crate::engine::channel::ChannelId;
 use crate::engine::core::{Code, Core, CoreId, IssueUnit, Thread, Wait};
 use crate::engine::net::Net;
 use crate::engine::partition::Partition;
+use crate::engine::prefetch::{prefetch, prefetch_all};
 use crate::engine::time::Tick;
 
 fn lane_code(code: &Code) -> &LaneCode {
@@ -185,10 +186,27 @@ impl Partition {
         })
     }
 
+    /// Starts to fetch what a pass over the groups will want after `group`: the channels of the next, and the cores of the
+    /// one after that.
+    pub(super) fn prefetch_after(&self, group: GroupId) {
+        let cores = |ahead: usize| {
+            let members = self.lane_plan.groups.as_slice().get(group.index() + ahead);
+            members.into_iter().flat_map(|members| &members.cores).map(|&id| &self.cores[id])
+        };
+        cores(2).for_each(|core| prefetch_all(std::slice::from_ref(core)));
+        for core in cores(1) {
+            for &queue in &self.codes[core.image].inputs {
+                prefetch(self.net.channels.as_slice().as_ptr(), core.input(queue).index());
+            }
+        }
+    }
+
     /// Moves the members of all groups into lanes.
     pub(super) fn enter_lanes(&mut self) -> Groups {
-        let (images, mut spare) = (&self.topology.program.images, Vec::new());
-        let group = |members: &Members| {
+        let (ids, mut spare) = (self.lane_plan.groups.ids(), Vec::new());
+        let group = |id: GroupId| {
+            self.prefetch_after(id);
+            let (images, members) = (&self.topology.program.images, &self.lane_plan.groups[id]);
             let code = lane_code(&self.codes[members.image]);
             let mut group = Group::new(members, images[members.image].threads.max(1).into(), code);
             memory::interleave(&mut self.memory[group.memory.clone()], group.members, &mut spare);
@@ -202,7 +220,7 @@ impl Partition {
             }
             group
         };
-        let groups: Table<GroupId, Group> = self.lane_plan.groups.values().map(group).collect();
+        let groups: Table<GroupId, Group> = ids.map(group).collect();
         let mut lanes = self.link(groups);
         self.each_ring(&mut lanes, |net, rings, id, ring, lane| {
             if net.channels[id].pushed > 0 {
@@ -218,7 +236,8 @@ impl Partition {
         lanes: &mut Groups,
         mut each: impl FnMut(&mut Net, &mut Rings, ChannelId, &Ring, usize),
     ) {
-        for group in lanes.groups.values() {
+        for (id, group) in lanes.groups.iter() {
+            self.prefetch_after(id);
             for (number, links) in group.links[End::Receiver as usize].iter().enumerate() {
                 for link in links {
                     for lane in link.lanes.iter() {
@@ -238,7 +257,8 @@ impl Partition {
         // Whatever another partition has sent since the last round is in the scalar channels only.
         lanes.import(&self.net);
         let (mut spare, gvt) = (Vec::new(), self.net.scheduler.gvt);
-        for group in lanes.groups.values() {
+        for (id, group) in lanes.groups.iter() {
+            self.prefetch_after(id);
             memory::deinterleave(&mut self.memory[group.memory.clone()], group.members, &mut spare);
             for (lane, id) in group.lanes() {
                 let core = &mut self.cores[id];

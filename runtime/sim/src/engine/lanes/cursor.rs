@@ -6,7 +6,7 @@ use tungsten_compile::image::Image;
 use crate::engine::core::Formula;
 
 const LOOPS: usize = Vector::MAX_LOOPS;
-const OPERANDS: usize = 4;
+pub const OPERANDS: usize = 4;
 
 /// The loops and the addresses of an instruction, and one of its elements.
 #[derive(Clone, Copy)]
@@ -15,6 +15,8 @@ pub struct Cursor {
     pub total: u32,
     /// Whether all its elements are plain memory.
     pub is_plain: bool,
+    /// Whether all its addresses are even.
+    pub is_aligned: bool,
     /// Innermost first.
     lengths: [u32; LOOPS],
     indices: [u32; LOOPS],
@@ -30,6 +32,7 @@ impl Cursor {
         let mut cursor = Cursor {
             total: 1,
             is_plain: true,
+            is_aligned: true,
             lengths: [1; LOOPS],
             indices: [0; LOOPS],
             addresses: [0; OPERANDS],
@@ -59,6 +62,8 @@ impl Cursor {
                 _ => {}
             }
         }
+        let offsets = cursor.strides.as_flattened().iter().chain(&cursor.addresses);
+        cursor.is_aligned = offsets.fold(0, |all, offset| all | offset) % 2 == 0;
         cursor.is_plain |= cursor.total == 0;
         cursor
     }
@@ -84,8 +89,23 @@ impl Cursor {
         }
     }
 
+    /// The elements that are left of the innermost loop.
     #[inline(always)]
-    pub fn next(&mut self) {
+    pub fn left_in_loop(&self) -> u32 {
+        self.lengths[0] - self.indices[0]
+    }
+
+    /// The words from one of those to the next in an operand.
+    #[inline(always)]
+    pub fn stride(&self, operand: usize) -> i32 {
+        self.strides[0][operand]
+    }
+
+    /// Moves past `count` of them, which is at least one.
+    #[inline(always)]
+    pub fn skip(&mut self, count: u32) {
+        self.indices[0] += count - 1;
+        self.step(0, count as i32 - 1);
         for depth in 0..LOOPS {
             self.indices[depth] += 1;
             if self.indices[depth] < self.lengths[depth] {

@@ -126,6 +126,7 @@ impl Partition {
         for end in End::BOTH {
             let mut bridged = Vec::new();
             for id in groups.ids() {
+                self.prefetch_after(id);
                 for point in self.endpoints(&groups[id], end, rings.horizon(end.other(), 0)) {
                     let home = point.peer.and_then(|peer| Some((&self.cores[peer], homes[peer]?)));
                     let ring = match home {

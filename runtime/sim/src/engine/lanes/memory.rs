@@ -78,25 +78,6 @@ impl<S: Simd> LaneMemory<'_, S> {
         *cell = *cell & !(0xffff << shift) | u32::from(value) << shift;
     }
 
-    /// The two words from `word` in one lane.
-    #[inline(always)]
-    pub fn pair(&self, word: usize, lane: usize) -> u32 {
-        match word % 2 {
-            0 => self.rows[word / 2][lane % LANES],
-            _ => u32::from(self.word(word, lane)) | u32::from(self.word(word + 1, lane)) << 16,
-        }
-    }
-
-    #[inline(always)]
-    pub fn set_pair(&mut self, word: usize, lane: usize, value: u32) {
-        if word.is_multiple_of(2) {
-            self.rows[word / 2][lane % LANES] = value;
-        } else {
-            self.set_word(word, lane, value as u16);
-            self.set_word(word + 1, lane, (value >> 16) as u16);
-        }
-    }
-
     /// The word at `word` in the first of `lanes`, which are narrowed to those that have the same.
     #[inline(always)]
     pub fn uniform(&self, word: usize, lanes: &mut Mask) -> u16 {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use fearless_simd::Simd;
 
 use super::group::Neighbours;
-use super::row::{Aligned, Cells, LANES, LINE, Mask, Row, prefetch_row};
+use super::row::{Aligned, Cells, LANES, LINE, Mask, Row, prefetch_row, span};
 use crate::engine::channel::{Channel, Stamp};
 use crate::engine::time::{NEVER, Tick};
 use crate::wavelet::Kind;
@@ -49,15 +49,19 @@ impl Ring {
         self.first + self.pitch * (2 + (n & self.mask) as usize)
     }
 
-    /// The row that `end` stamps when it moves a wavelet of `kind` through `place`, and the stamp for a move at tick 0.
+    /// How many places ahead `end` stamps when it moves a wavelet of `kind`, and the stamp for a move at tick 0.
     #[inline(always)]
-    pub fn stamping(&self, end: End, place: u32, kind: Kind) -> (usize, Stamp) {
+    fn stamping(&self, end: End, kind: Kind) -> (u32, Stamp) {
         match end {
-            End::Receiver => {
-                (self.stamp(place.wrapping_add(self.capacity)), Stamp::new(self.credit_delay, Kind::Raw))
-            }
-            End::Sender => (self.stamp(place), Stamp::new(self.latency, kind)),
+            End::Receiver => (self.capacity, Stamp::new(self.credit_delay, Kind::Raw)),
+            End::Sender => (0, Stamp::new(self.latency, kind)),
         }
+    }
+
+    /// How many places lie in a row from that of wavelet `n`.
+    #[inline(always)]
+    pub fn before_wrap(&self, n: u32) -> u32 {
+        self.mask + 1 - (n & self.mask)
     }
 
     #[inline(always)]
@@ -170,20 +174,17 @@ impl Rings {
 
     #[inline(always)]
     pub fn cells(&self, at: usize) -> &Cells {
-        self.cells[self.span(at)].try_into().expect("it is a row long")
+        self.cells[span(self.skipped + at)].try_into().expect("it is a row long")
     }
 
     #[inline(always)]
     pub fn cells_mut(&mut self, at: usize) -> &mut Cells {
-        let span = self.span(at);
-        (&mut self.cells[span]).try_into().expect("it is a row long")
+        (&mut self.cells[span(self.skipped + at)]).try_into().expect("it is a row long")
     }
 
-    /// The row from the cell `at`. Its top bit is cleared so that one comparison checks its bounds.
     #[inline(always)]
-    fn span(&self, at: usize) -> Range<usize> {
-        let first = (self.skipped + at) & usize::MAX >> 1;
-        first..first + LANES
+    pub fn all_mut(&mut self) -> &mut [u32] {
+        &mut self.cells[self.skipped..]
     }
 
     #[inline(always)]
@@ -244,9 +245,38 @@ impl Rings {
         ticks: Row<S>,
         lanes: Mask,
     ) {
-        let (cell, stamp) = ring.stamping(end, place, kind);
+        let (ahead, stamp) = ring.stamping(end, kind);
         let stamps = ticks.shl(Stamp::KIND_BITS).add(u32::from_le_bytes(stamp.cell()));
-        stamps.store_in(lanes, self.cells_mut(cell));
+        stamps.store_in(lanes, self.cells_mut(ring.stamp(place.wrapping_add(ahead))));
+    }
+
+    /// The same for several `places`, of which the first is passed at `ticks` and each other `cycles` later.
+    #[inline(always)]
+    pub fn stamp_steadily<S: Simd>(
+        &mut self,
+        &ring: &Ring,
+        end: End,
+        places: Range<u32>,
+        kind: Kind,
+        (ticks, cycles): (Row<S>, Tick),
+        lanes: Mask,
+    ) {
+        let (ahead, stamp) = ring.stamping(end, kind);
+        let (cells, step) = (self.all_mut(), cycles << Stamp::KIND_BITS);
+        let mut stamps = ticks.shl(Stamp::KIND_BITS).add(u32::from_le_bytes(stamp.cell()));
+        if lanes.count() == 1 {
+            let mut stamp = stamps.get(lanes.first());
+            for place in places {
+                cells[ring.stamp(place + ahead) + lanes.first()] = stamp;
+                stamp = stamp.wrapping_add(step);
+            }
+            return;
+        }
+        for place in places {
+            let row = &mut cells[span(ring.stamp(place + ahead))];
+            stamps.store_in(lanes, row.try_into().expect("it is a row long"));
+            stamps = stamps.add(step);
+        }
     }
 
     /// Counts wavelets that `end` has moved.
@@ -267,6 +297,14 @@ impl Rings {
         }
     }
 
+    /// The earliest that `end` can move a wavelet for which its peer has yet to act.
+    #[inline(always)]
+    pub fn bound<S: Simd>(&self, simd: S, Link { ring, peers, .. }: &Link, end: End, gvt: Tick) -> Row<S> {
+        let horizons = if let Some(peers) = *peers { self.row(simd, peers) } else { Row::splat(simd, 0) };
+        let delay = if end == End::Receiver { ring.latency } else { ring.credit_delay };
+        horizons.max(gvt).add(delay).min(NEVER)
+    }
+
     /// When `end` can next move a wavelet in each of `lanes`, and the lanes in which that is known. In the others
     /// it is a bound.
     #[inline(always)]
@@ -279,7 +317,7 @@ impl Rings {
         gvt: Tick,
     ) -> (Row<S>, Mask) {
         let (mut ticks, mut known) = (Row::splat(simd, NEVER), Mask::NONE);
-        for Link { ring, peers, lanes: linked, .. } in links {
+        for link @ Link { ring, lanes: linked, .. } in links {
             let lanes = lanes & *linked;
             if !lanes.any() {
                 continue;
@@ -294,10 +332,7 @@ impl Rings {
                 rest -= alike;
             }
             if unknown.any() {
-                let horizons =
-                    if let Some(peers) = *peers { self.row(simd, peers) } else { Row::splat(simd, 0) };
-                let delay = if end == End::Receiver { ring.latency } else { ring.credit_delay };
-                ticks = horizons.max(gvt).add(delay).min(NEVER).select(unknown, ticks);
+                ticks = self.bound(simd, link, end, gvt).select(unknown, ticks);
             }
         }
         (ticks, known)

@@ -1,5 +1,7 @@
 //! One 32-bit value for each lane of a group, in the host's vector registers.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{mask32x16, u32x16};
 
@@ -25,6 +27,13 @@ impl Default for Aligned {
 
 /// The cells of one of the host's cache lines.
 pub const LINE: usize = align_of::<Aligned>() / size_of::<u32>();
+
+/// The cells of the row from `first`. Its top bit is cleared so that one comparison checks its bounds.
+#[inline(always)]
+pub fn span(first: usize) -> Range<usize> {
+    let first = first & usize::MAX >> 1;
+    first..first + LANES
+}
 
 /// Starts to fetch the row from `first`.
 #[inline(always)]
@@ -181,13 +190,6 @@ impl<S: Simd> Row<S> {
     pub fn greatest(self, lanes: Mask) -> u32 {
         let Row([a, b, c, d]) = self.select(lanes, 0);
         a.max(b).max(c.max(d)).reduce_max()
-    }
-
-    /// The sum over `lanes`.
-    #[inline(always)]
-    pub fn sum(self, lanes: Mask) -> u32 {
-        let Row([a, b, c, d]) = self.select(lanes, 0);
-        (a + b + c + d).reduce_sum()
     }
 
     /// The value in one lane.

@@ -18,12 +18,7 @@ impl<S: Simd> Visit<'_, '_, S> {
     pub(super) fn perform(&mut self, issuer: Issuer, step: &LaneStep, lanes: Mask) -> (Mask, Mask) {
         let (ended, unusual) = match &step.action {
             // A lane in doubt comes back here at every visit.
-            Action::Vector(vector)
-                if vector.constant.as_ref().is_some_and(|it| it.total > 0 && it.is_plain)
-                    && self.is_in_doubt(step, lanes) =>
-            {
-                (Mask::NONE, Mask::NONE)
-            }
+            Action::Vector(_) if self.is_in_doubt(step, lanes) => (Mask::NONE, Mask::NONE),
             Action::Vector(vector) => self.vector(issuer, step, vector, lanes),
             &Action::Transfer(transfer) => {
                 let moved = self.move_one(issuer, transfer, lanes);
@@ -43,10 +38,28 @@ impl<S: Simd> Visit<'_, '_, S> {
     /// Whether all of `lanes` use one link at which nothing is known for them.
     #[inline(always)]
     fn is_in_doubt(&self, step: &LaneStep, lanes: Mask) -> bool {
-        let end = if step.queues[End::Receiver as usize].is_some() { End::Receiver } else { End::Sender };
-        let Some(queue) = step.queues[end as usize] else { return false };
+        let Some((end, queue)) = step.first_queue else { return false };
         let Some(link) = self.group.common_link(end, queue, lanes) else { return false };
         lanes & self.rings.is_unknown(self.simd, &link.ring, end) == lanes
+    }
+
+    /// Those of `lanes`, in which an arm is about to run `step`, where its first queue may or may not be ready. The group
+    /// awaits their peers.
+    #[inline(always)]
+    pub(super) fn doubtful(&mut self, unit: Unit, step: &LaneStep, lanes: Mask) -> Mask {
+        let Some((end, queue)) = step.first_queue else { return Mask::NONE };
+        let (clock, mut doubtful) = (self.clock(unit), Mask::NONE);
+        for link in self.group.links(end, queue).iter().filter(|link| (link.lanes & lanes).any()) {
+            let unknown = lanes & link.lanes & self.rings.is_unknown(self.simd, &link.ring, end);
+            if unknown.any() {
+                let bound = self.rings.bound(self.simd, link, end, self.gvt);
+                let unsure = unknown & bound.le(clock) & clock.lt(self.limit);
+                self.awaited.0 |= if unsure.any() { link.neighbours.0 } else { 0 };
+                doubtful |= unsure;
+            }
+        }
+        self.in_doubt |= doubtful;
+        doubtful
     }
 
     /// Whether an input queue has only ever held `kinds`. If not, the lanes are given up.

@@ -1,4 +1,4 @@
-//! Vector instructions in lanes: one element at a time, for a whole row.
+//! Vector instructions in lanes: how far each lane gets, and when.
 //!
 //! Lanes may be at different elements, since turns and windows cut them at different times. Each element is run for
 //! the lanes that have reached it and have not stopped.
@@ -9,6 +9,7 @@ use tungsten_compile::bytecode::Queue;
 use super::code::{LaneStep, LaneVector};
 use super::cost::Cost;
 use super::cursor::Cursor;
+use super::elements::Ports;
 use super::rings::{End, Port};
 use super::row::{Aligned, Mask, Row};
 use super::visit::{Issuer, Visit};
@@ -95,17 +96,7 @@ impl<S: Simd> Visit<'_, '_, S> {
             return ended;
         }
         self.note_progress(issuer, end, moving, ended);
-        let elements = first.least(moving)..end.greatest(moving);
-        let is_common = moving & first.eq(elements.start) & end.eq(elements.end) == moving;
-        let shares = u64::from(end.sub(first).sum(moving));
-        self.effort.add_uneven(Cost::FOUR_ELEMENTS, (elements.len() as u64).div_ceil(4), shares.div_ceil(4));
-        cursor.seek(elements.start);
-        for index in elements {
-            let now = if is_common { moving } else { (moving & first.le(index)) - end.le(index) };
-            let value = self.element(vector, cursor, None, 0);
-            self.memory.set(cursor.addresses[0] as usize, vector.result_words, value, now);
-            cursor.next();
-        }
+        self.compute_parts(vector, cursor, &[None; 2], [first, end], moving);
         ended
     }
 
@@ -169,25 +160,14 @@ impl<S: Simd> Visit<'_, '_, S> {
         let able = lanes & first.lt(end);
         if !able.any() {
             return able;
-        } else if able.count() == 1 && [vector.source_words, vector.result_words] == [2, 2] {
-            let wavelets = first.get(able.first())..end.get(able.first());
-            let last = self.transfer_alone(
-                issuer,
-                vector,
-                cursor,
-                [*input, *output],
-                wavelets.clone(),
-                able.first(),
-            );
-            self.effort.add(Cost::LONE_WAVELET, (last - wavelets.start).into(), able);
-            end = Row::splat(simd, last);
-        } else {
-            end = self.transfer_rows(issuer, vector, cursor, [input, output], [first, end], able);
         }
+        let ports = &[*input, *output];
+        end = self.time_rows(issuer, vector, ports, [first, end], able);
         let (moved, ended) = (able & first.lt(end), able & end.eq(total));
         if !moved.any() {
             return moved;
         }
+        self.compute_parts(vector, cursor, ports, [first, end], moved);
         for (port, side) in [(input, End::Receiver), (output, End::Sender)] {
             if let Some(Port { ring, .. }) = port {
                 self.rings.advance(simd, ring, side, end.sub(first), moved);
@@ -200,119 +180,77 @@ impl<S: Simd> Visit<'_, '_, S> {
         ended
     }
 
-    /// Moves each lane's wavelets from `first` up to `end`, for as long as they are in time. Returns where that is.
+    /// Stamps each lane's wavelets from `first` up to `end`, for as long as they are in time. Returns where that is.
     #[inline(always)]
-    fn transfer_rows(
+    fn time_rows(
         &mut self,
         issuer: Issuer,
         vector: &LaneVector,
-        cursor: &mut Cursor,
-        [input, output]: [&Option<Port>; 2],
+        ports: &Ports,
         [first, mut end]: [Row<S>; 2],
         lanes: Mask,
     ) -> Row<S> {
-        let (simd, in_pairs) = (self.simd, vector.group - 1);
+        let simd = self.simd;
         let (mut clock, stop) = (self.clock(issuer.unit), self.stop(issuer));
-        let (mut unstarted, mut going, mut wavelet) = (lanes, Mask::NONE, 0);
-        let (mut rows, mut shares) = (0, 0);
+        end = end.min(first.add(stop.max(clock).sub(clock)));
+        let (mut unstarted, mut going, mut wavelet) = (lanes & first.lt(end), Mask::NONE, 0);
         // Each pass runs the wavelets up to the next at which a lane starts or runs out of what is known.
         while (unstarted | going).any() {
             if !going.any() {
                 wavelet = first.least(unstarted);
-                cursor.seek(wavelet << in_pairs);
             }
             let starting = unstarted & first.eq(wavelet);
             (unstarted, going) = (unstarted - starting, going | starting);
             let until = first.select(unstarted, end).least(unstarted | going);
-            while wavelet < until && going.any() {
-                let mut ticks = clock;
-                if let Some(Port { ring, first }) = input {
-                    ticks = ticks.max(self.rings.ticks(simd, ring, first + wavelet));
+            // Stamps rise by at least one a wavelet, so if the last is in time at that pace, none is waited for.
+            let (more, cycles) = (until - wavelet - 1, vector.cycles);
+            let is_steady = more > 0 && {
+                let last = clock.add(more);
+                going & self.ready(ports, until - 1, last).eq(last) & clock.add(more * cycles).lt(stop) == going
+            };
+            if is_steady {
+                for (port, side) in ports.iter().zip(End::BOTH) {
+                    if let Some(Port { ring, first }) = port {
+                        let places = first + wavelet..first + until;
+                        self.rings.stamp_steadily(ring, side, places, vector.sends, (clock, cycles), going);
+                    }
                 }
-                if let Some(Port { ring, first }) = output {
-                    ticks = ticks.max(self.rings.ticks(simd, ring, first + wavelet));
-                }
+                (clock, wavelet) = (clock.add((more + 1) * cycles).select(going, clock), until);
+            }
+            while wavelet < until {
+                let ticks = self.ready(ports, wavelet, clock);
                 // Only the main thread has no rival that could use the cycles for which it waits.
                 let deadline = if issuer.thread == 0 { stop } else { stop.min(clock.add(1)) };
                 let late = going - ticks.lt(deadline);
                 if late.any() {
-                    std::hint::cold_path();
                     (end, going) = (Row::splat(simd, wavelet).select(late, end), going - late);
                     if !going.any() {
                         break;
                     }
                 }
-                if let Some(Port { ring, first }) = input {
+                if let Some(Port { ring, first }) = &ports[0] {
                     self.rings.stamp(ring, End::Receiver, first + wavelet, Kind::Raw, ticks, going);
                 }
-                if let Some(Port { ring, first }) = output {
+                if let Some(Port { ring, first }) = &ports[1] {
                     self.rings.stamp(ring, End::Sender, first + wavelet, vector.sends, ticks, going);
                 }
-                self.move_values(vector, cursor, [input, output], wavelet, going);
-                (rows, shares) = (rows + 1, shares + going.count());
-                (clock, wavelet) = (ticks.add(vector.cycles).select(going, clock), wavelet + 1);
+                (clock, wavelet) = (ticks.add(cycles).select(going, clock), wavelet + 1);
             }
             going -= end.le(wavelet);
         }
         clock.store_in(lanes, &mut self.unit(issuer.unit).clock.0);
-        self.effort.add_uneven(Cost::VECTOR_WAVELET, rows, shares);
         end
     }
 
-    /// Computes the one or two elements of a wavelet, and moves the cursor past them.
+    /// When the instruction's `wavelet` can move, from `clock` on.
     #[inline(always)]
-    fn move_values(
-        &mut self,
-        vector: &LaneVector,
-        cursor: &mut Cursor,
-        [input, output]: [&Option<Port>; 2],
-        wavelet: u32,
-        lanes: Mask,
-    ) {
-        let received = input.map(|Port { ring, first }| ring.data(first + wavelet));
-        let mut value = self.element(vector, cursor, received, 0);
-        if vector.group == 2 {
-            if output.is_none() {
-                self.memory.set(cursor.addresses[0] as usize, 1, value, lanes);
-            }
-            cursor.next();
-            let second = self.element(vector, cursor, received, 1);
-            value = if output.is_some() { value.or(second.shl(16)) } else { second };
+    fn ready(&self, [input, output]: &Ports, wavelet: u32, mut clock: Row<S>) -> Row<S> {
+        if let Some(Port { ring, first }) = input {
+            clock = clock.max(self.rings.ticks(self.simd, ring, first + wavelet));
         }
-        match output {
-            Some(Port { ring, first }) => {
-                value.store_in(lanes, self.rings.cells_mut(ring.data(first + wavelet)))
-            }
-            None => self.memory.set(cursor.addresses[0] as usize, vector.result_words, value, lanes),
+        if let Some(Port { ring, first }) = output {
+            clock = clock.max(self.rings.ticks(self.simd, ring, first + wavelet));
         }
-        cursor.next();
-    }
-
-    /// Computes the cursor's element. A source that is a queue is this `half` of the row at cell `received`.
-    #[inline(always)]
-    fn element(
-        &mut self,
-        vector: &LaneVector,
-        cursor: &Cursor,
-        received: Option<usize>,
-        half: u32,
-    ) -> Row<S> {
-        let ([a, b, c, result], words) = (&mut *self.spare, vector.source_words);
-        macro_rules! source {
-            ($index:literal, $spare:ident) => {
-                match received.filter(|_| vector.received == $index) {
-                    Some(cell) if words == 2 => self.rings.cells(cell),
-                    Some(cell) => {
-                        self.rings.row(self.simd, cell).shr(16 * half).and(0xffff).store(&mut $spare.0);
-                        &$spare.0
-                    }
-                    None => self.memory.cells(cursor.addresses[$index] as usize, words, $spare),
-                }
-            };
-        }
-        let a = source!(1, a);
-        let b = if vector.sources > 1 { source!(2, b) } else { a };
-        let c = if vector.sources > 2 { source!(3, c) } else { a };
-        vector.kernel.run(self.simd, [a, b, c], result)
+        clock
     }
 }

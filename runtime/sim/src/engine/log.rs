@@ -22,6 +22,8 @@ pub struct Log {
     pub latest: Tick,
     /// The wavelets that nodes have put on links.
     pub hops: u64,
+    /// How many forks and control wavelets the cores have come to. Each would end decoupling.
+    pub irregular: u64,
     /// Roughly how many steps actors have taken.
     pub work: u64,
     /// The events of this epoch.

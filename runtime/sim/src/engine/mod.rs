@@ -22,6 +22,7 @@ pub mod mask;
 pub mod net;
 pub mod partition;
 pub mod prefetch;
+pub mod residency;
 pub mod restart;
 pub mod scheduler;
 pub mod simd;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use tungsten_compile::bytecode::{Pc, Queue};
 use tungsten_compile::program::ImageId;
+use tungsten_ir::Table;
 use tungsten_ir::fabric::{Color, Coord};
 use tungsten_ir::machine::registers::Register;
-use tungsten_ir::{Id, Table};
 
 use super::channel::ChannelId;
 use super::core::{Code, Core, CoreId, Cpu, Shared, Thread};
@@ -17,7 +17,8 @@ use super::lanes::{LanePlan, LaneState, STEP, Scope};
 use super::log::Log;
 use super::mask::Mask;
 use super::net::Net;
-use super::prefetch::{PREFETCHED, prefetch, prefetch_all};
+use super::prefetch::prefetch_all;
+use super::residency::Residency;
 use super::scheduler::{ActorId, ActorSet, Scheduler};
 use super::time::{NEVER, Tick, rebase};
 use super::wiring::{Stage, Topology};
@@ -81,6 +82,7 @@ pub struct Partition {
     pub log: Log,
     pub lane_plan: LanePlan,
     pub lanes: LaneState,
+    pub residency: Residency,
 }
 
 /// The partition that holds row `y`, which is on this rank.
@@ -295,25 +297,9 @@ impl ActorSet for Partition {
     }
 
     #[inline(never)]
-    fn prefetch_whole(&self, actors: impl Iterator<Item = ActorId> + Clone) {
-        let cores = actors.map(|actor| &self.cores[CoreId::of(actor)]);
-        let channels = |core: &'_ Core| {
-            core.inputs.into_iter().chain(core.outputs).filter(|&id| id != ChannelId::unbound())
-        };
-        for core in cores.clone() {
-            let slots = self.slots(core);
-            prefetch_all(&self.memory[slots.start.max(slots.end.saturating_sub(PREFETCHED))..slots.end]);
-            let threads = self.topology.program.images[core.image].threads.max(1);
-            prefetch_all(&self.threads[core.threads as usize..][..threads.into()]);
-            channels(core).for_each(|id| prefetch(self.net.channels.as_slice().as_ptr(), id.index()));
-            self.router_at(core.at).into_iter().for_each(|router| self.fabric.prefetch_router(router));
-        }
-        cores.flat_map(channels).for_each(|id| self.net.prefetch_oldest(id));
-    }
-
-    #[inline(never)]
     fn perform(&mut self, actor: ActorId) {
         self.log.work += 1;
+        self.residency.count_run(CoreId::of(actor));
         let pause = self.cpu(CoreId::of(actor)).run();
         self.net.scheduler.pause(actor, pause);
         self.fabric.settle(&mut self.net, &mut self.log);

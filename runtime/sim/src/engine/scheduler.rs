@@ -67,22 +67,6 @@ struct Entry {
     condition: WakeCondition,
 }
 
-/// An estimate of whether an actor is in the host's cache, and of how much it is used while it is.
-#[derive(Clone, Copy, Default)]
-struct Residency {
-    /// The scheduler's count of runs when it last ran.
-    last_run: u32,
-    /// Its own runs, halved at each eviction.
-    runs: u8,
-}
-
-impl Residency {
-    /// After this many runs of others, an actor has left the cache.
-    const EVICTING_RUNS: u32 = 1024;
-    /// Prefetching all of an actor pays if it then runs this often.
-    const WORTHWHILE_RUNS: u8 = 3;
-}
-
 /// The state of scheduling in one partition.
 #[derive(Clone)]
 pub struct Scheduler {
@@ -97,10 +81,6 @@ pub struct Scheduler {
     /// The first block that this round has not reached, and the dirty ones before it.
     frontier: usize,
     behind: BinaryHeap<usize>,
-    /// How many times any actor has run. It wraps.
-    runs: u32,
-    /// Empty unless actors are [prefetched whole](Self::track_residency).
-    residencies: Vec<Residency>,
 }
 
 /// The block of `actor`, and its bit there.
@@ -116,13 +96,7 @@ impl Scheduler {
         entries[ActorId::ABSENT.index()].horizon = NEVER;
         let blocks = vec![Block { due: NEVER, ..Block::default() }; actors.div_ceil(BLOCK)];
         let live = vec![0; blocks.len().div_ceil(64)];
-        let (behind, residencies) = (BinaryHeap::new(), Vec::new());
-        Scheduler { gvt: 0, limit: 0, entries, blocks, live, frontier: 0, behind, runs: 0, residencies }
-    }
-
-    /// From now on, prefetches all of an actor that returns to the host's cache for several runs.
-    pub fn track_residency(&mut self) {
-        self.residencies = vec![Residency::default(); self.entries.len()];
+        Scheduler { gvt: 0, limit: 0, entries, blocks, live, frontier: 0, behind: BinaryHeap::new() }
     }
 
     /// The earliest that an action of `peer` can be felt, `delay` cycles later.
@@ -284,27 +258,6 @@ impl Scheduler {
         Some(index)
     }
 
-    /// The ready actors of a block that have left the host's cache, and that tend to run often enough to be worth prefetching.
-    #[inline(always)]
-    fn returning(&mut self, index: usize) -> Mask {
-        let mut returning = Mask::NONE;
-        for bit in Mask(self.blocks[index].ready).only_if(!self.residencies.is_empty()).iter() {
-            let residency = &mut self.residencies[index * BLOCK + bit];
-            if self.runs.wrapping_sub(residency.last_run) > Residency::EVICTING_RUNS {
-                returning |= Mask::one(bit).only_if(residency.runs >= Residency::WORTHWHILE_RUNS);
-                residency.runs /= 2;
-            }
-        }
-        returning
-    }
-
-    #[inline(always)]
-    fn count_run(&mut self, actor: ActorId) {
-        let Some(residency) = self.residencies.get_mut(actor.index()) else { return };
-        self.runs = self.runs.wrapping_add(1);
-        *residency = Residency { last_run: self.runs, runs: residency.runs.saturating_add(1) };
-    }
-
     /// Prepares another pass over a block, and says whether anyone is ready.
     #[inline(always)]
     fn next_pass(&mut self, index: usize) -> bool {
@@ -361,9 +314,6 @@ pub trait ActorSet {
     /// Fetches what these actors, which are about to run, will touch first.
     fn prepare(&self, actors: impl Iterator<Item = ActorId> + Clone);
 
-    /// Fetches all that they may touch.
-    fn prefetch_whole(&self, actors: impl Iterator<Item = ActorId> + Clone);
-
     /// Runs one actor as far as it can go, and records its pause.
     fn perform(&mut self, actor: ActorId);
 
@@ -373,13 +323,8 @@ pub trait ActorSet {
     /// spreads from each new block as a small wave that stays in the cache for many steps.
     fn round(&mut self) {
         while let Some(index) = self.scheduler().next_block() {
-            let actors = |among: Mask| among.iter().map(move |bit| ActorId::new(index * BLOCK + bit));
-            let (ready, returning) =
-                (self.scheduler().blocks[index].ready, self.scheduler().returning(index));
-            self.prepare(actors(Mask(ready)));
-            if returning.any() {
-                self.prefetch_whole(actors(returning));
-            }
+            let ready = Mask(self.scheduler().blocks[index].ready);
+            self.prepare(ready.iter().map(move |bit| ActorId::new(index * BLOCK + bit)));
             let mut has_run = false;
             while self.scheduler().next_pass(index) {
                 let mut seen = 0;
@@ -388,7 +333,6 @@ pub trait ActorSet {
                 while let Some(bit) = Mask(self.scheduler().blocks[index].ready & !seen).iter().next() {
                     seen |= u64::MAX >> (63 - bit);
                     self.scheduler().blocks[index].ready &= !(1 << bit);
-                    self.scheduler().count_run(ActorId::new(index * BLOCK + bit));
                     self.perform(ActorId::new(index * BLOCK + bit));
                 }
             }

@@ -130,6 +130,7 @@ impl Cpu<'_> {
                 )?;
             }
             Op::SendControl { queue, from } => {
+                self.log.irregular += 1;
                 self.send(queue, Wavelet::control(self.memory.get(from, 2) as u32))?
             }
             Op::Exit => self.exit(),
@@ -211,6 +212,7 @@ impl Cpu<'_> {
     fn fork(&mut self, fork: ForkId, cost: Tick) {
         // A thread on its own pays no heed to turns, so its turn starts when it gets rivals.
         self.core.unit.turn_end = self.core.unit.clock + cost + self.code.turn;
+        self.log.irregular += 1;
         let running = self.core.live;
         for &(thread, pc) in &self.image.forks[fork].arms {
             if running >> thread.0 & 1 == 0 {

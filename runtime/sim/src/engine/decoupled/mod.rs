@@ -142,6 +142,8 @@ pub struct Decoupling {
     coupled_since: u64,
     /// The cycle and the hops at the start of the last window.
     last_window: (u64, u64),
+    /// The cores' irregular instructions until then.
+    irregular: u64,
     /// Whether there was such a window, and it had no hop.
     is_idle: bool,
     /// No attempt is made before the routers have made this many hops. Each that does not pay doubles the wait.
@@ -166,6 +168,7 @@ impl Decoupling {
             area,
             coupled_since: 0,
             last_window: (0, 0),
+            irregular: 0,
             is_idle: false,
             next_attempt: 0,
             failures: 0,
@@ -207,11 +210,13 @@ impl Decoupling {
         let now = (partitions[0].log.cycle(start), hops(partitions));
         let (cycle, hops) = std::mem::replace(&mut self.last_window, now);
         self.is_idle = now.0 > cycle && now.1 == hops;
+        let irregular = partitions.iter().map(|partition| partition.log.irregular).sum();
+        let is_regular = std::mem::replace(&mut self.irregular, irregular) == irregular;
         let lead = match self.setting {
             FastPath::Auto => {
                 let cost =
                     self.block_cost * self.area.div_ceil(plane::SLOTS as u64) * now.0.saturating_sub(cycle);
-                let is_steady = |partition: &Partition| partition.rewrites.latest_cycle < cycle;
+                let is_steady = |partition: &Partition| is_regular && partition.rewrites.latest_cycle < cycle;
                 if now.1 < self.next_attempt || now.1 - hops <= 2 * cost || !partitions.iter().all(is_steady)
                 {
                     return;

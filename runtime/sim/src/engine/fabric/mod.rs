@@ -43,7 +43,7 @@ use tungsten_ir::{Id, Table, id};
 use super::calendar::Calendar;
 use super::core::TeardownsId;
 use super::net::Net;
-use super::prefetch::prefetch_all;
+use super::prefetch::Extent;
 use super::time::{NEVER, Tick, rebase};
 use crate::jitter::Jitter;
 use crate::wavelet::Command;
@@ -193,15 +193,16 @@ impl Fabric {
         !self.stamps.is_empty()
     }
 
-    /// Starts to fetch all of a router, in a fabric that is self-timed.
-    #[inline]
-    pub fn prefetch_router(&self, id: RouterId) {
+    /// The buffers, stamps, switches and feeders of a router, in a fabric that is self-timed.
+    pub fn extents(&self, id: RouterId) -> [Extent; 4] {
         let router = &self.routers[id];
         let buffers = router.first.index()..router.first.index() + router.colors.0.count_ones() as usize;
-        prefetch_all(&self.stamps.as_slice()[buffers.clone()]);
-        prefetch_all(&self.buffers.as_slice()[buffers.clone()]);
-        prefetch_all(&self.switches.as_slice()[buffers]);
-        prefetch_all(&self.feeders.as_slice()[router.first_feeder.index()..][..router.feeders.into()]);
+        [
+            Extent::of(&self.buffers.as_slice()[buffers.clone()]),
+            Extent::of(&self.stamps.as_slice()[buffers.clone()]),
+            Extent::of(&self.switches.as_slice()[buffers]),
+            Extent::of(&self.feeders.as_slice()[router.first_feeder.index()..][..router.feeders.into()]),
+        ]
     }
 
     /// Goes on from `now`, and counts ticks from an origin that is `by` later.

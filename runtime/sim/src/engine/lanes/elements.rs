@@ -92,14 +92,21 @@ impl<S: Simd> Visit<'_, '_, S> {
     }
 
     #[inline(always)]
-    fn compute_strided(&mut self, vector: &LaneVector, operands: [Strided; OPERANDS], count: u32, lanes: Mask) {
+    fn compute_strided(
+        &mut self,
+        vector: &LaneVector,
+        operands: [Strided; OPERANDS],
+        count: u32,
+        lanes: Mask,
+    ) {
         let [mut to, mut a, mut b, mut c] = operands;
         let stores = [self.memory.rows.as_flattened_mut(), self.rings.all_mut()];
         // Whole rows for a PE at the mesh's edge, which is out of step with the rest, would double its group's work.
         if lanes.count() == 1 {
             for _ in 0..count {
                 let get = |(store, cell): (usize, usize)| stores[store][cell + lanes.first()];
-                let value = vector.kernel.run_one(vector.formula, [get(a.next()), get(b.next()), get(c.next())]);
+                let value =
+                    vector.kernel.run_one(vector.formula, [get(a.next()), get(b.next()), get(c.next())]);
                 let (store, cell) = to.next();
                 stores[store][cell + lanes.first()] = value;
             }
@@ -138,7 +145,9 @@ impl<S: Simd> Visit<'_, '_, S> {
             value = if output.is_some() { value.or(second.shl(16)) } else { second };
         }
         match output {
-            Some(Port { ring, first }) => value.store_in(lanes, self.rings.cells_mut(ring.data(first + index))),
+            Some(Port { ring, first }) => {
+                value.store_in(lanes, self.rings.cells_mut(ring.data(first + index)))
+            }
             None => self.memory.set(cursor.addresses[0] as usize, vector.result_words, value, lanes),
         }
         cursor.skip(1);

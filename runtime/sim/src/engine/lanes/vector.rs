@@ -206,7 +206,8 @@ impl<S: Simd> Visit<'_, '_, S> {
             let (more, cycles) = (until - wavelet - 1, vector.cycles);
             let is_steady = more > 0 && {
                 let last = clock.add(more);
-                going & self.ready(ports, until - 1, last).eq(last) & clock.add(more * cycles).lt(stop) == going
+                going & self.ready(ports, until - 1, last).eq(last) & clock.add(more * cycles).lt(stop)
+                    == going
             };
             if is_steady {
                 for (port, side) in ports.iter().zip(End::BOTH) {

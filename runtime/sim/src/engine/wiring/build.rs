@@ -20,6 +20,7 @@ use crate::engine::fabric::{Fabric, FabricBuilder, Intake};
 use crate::engine::lanes::{LanePlan, LaneState, Slots};
 use crate::engine::net::Net;
 use crate::engine::partition::{Grid, Partition, Tile};
+use crate::engine::residency::Residency;
 use crate::engine::scheduler::{ActorId, Scheduler};
 use crate::engine::time::NEVER;
 use crate::jitter::Jitter;
@@ -106,9 +107,6 @@ pub fn build(
     let memory = vec![0; memory + REACH];
     threads.extend([Thread::at(Pc::new(0)); THREADS]);
     net.scheduler = Scheduler::new(ActorId::RESERVED + cores.len());
-    if fabric.is_self_timed() {
-        net.scheduler.track_residency();
-    }
     cores.ids().for_each(|core| net.scheduler.wake(core.actor(), 0));
     let (topology, codes, rewrites, log) =
         (Arc::clone(topology), Arc::clone(codes), Default::default(), Default::default());
@@ -127,7 +125,9 @@ pub fn build(
         log,
         lanes: LaneState::new(&lane_plan),
         lane_plan,
+        residency: Residency::default(),
     };
+    partition.residency = Residency::of(&partition);
     load_images(&mut partition, &program.images);
     partition
 }

@@ -1,0 +1,130 @@
+//! Fetches PEs into the host's cache shortly before they run, among self-timed buffers.
+//!
+//! Work there crosses the mesh in waves, and a PE's run also moves wavelets through its neighbours. So a PE that returns
+//! to the cache fetches its neighbours in its column, which are then there in time.
+
+use tungsten_ir::fabric::Port;
+use tungsten_ir::{Id, Table};
+
+use super::channel::ChannelId;
+use super::core::{Core, CoreId};
+use super::partition::Partition;
+use super::prefetch::{Extent, PREFETCHED, prefetch_all};
+
+/// After this many runs of others, a PE has left the cache.
+const EVICTING_RUNS: u32 = 1024;
+/// Fetching all of a PE pays if it then runs this often.
+const WORTHWHILE_RUNS: u8 = 2;
+
+/// An estimate of whether a PE is in the cache, and of how much it is used while it is.
+#[derive(Clone, Copy)]
+struct Use {
+    /// The count of all runs when it last ran, and when it was last fetched.
+    last_run: u32,
+    last_fetch: u32,
+    /// Its own runs, halved at each eviction.
+    runs: u8,
+    /// The cores below and above it, or else itself.
+    column: [CoreId; 2],
+}
+
+/// All that a PE's run may touch of it.
+type Extents = [Extent; 11];
+
+#[derive(Default)]
+pub struct Residency {
+    /// Both are empty if nothing is to be fetched.
+    uses: Table<CoreId, Use>,
+    extents: Table<CoreId, Extents>,
+    /// How many times any core has run. It wraps.
+    runs: u32,
+}
+
+impl Residency {
+    pub fn of(partition: &Partition) -> Residency {
+        if !partition.fabric.is_self_timed() {
+            return Residency::default();
+        }
+        let unused = |(id, core): (CoreId, &Core)| {
+            let next = |port| core.at.step(port).and_then(|at| partition.core_at(at)).unwrap_or(id);
+            Use { last_run: 0, last_fetch: 0, runs: 0, column: [Port::Down, Port::Up].map(next) }
+        };
+        Residency {
+            uses: partition.cores.iter().map(unused).collect(),
+            extents: partition.cores.values().map(|core| partition.extents(core)).collect(),
+            runs: 0,
+        }
+    }
+
+    /// Notes that a core is about to run.
+    #[inline(always)]
+    pub fn count_run(&mut self, core: CoreId) {
+        let Some(own) = self.uses.as_mut_slice().get_mut(core.index()) else { return };
+        self.runs = self.runs.wrapping_add(1);
+        let has_left =
+            self.runs.wrapping_sub(std::mem::replace(&mut own.last_run, self.runs)) > EVICTING_RUNS;
+        let is_wanted = has_left && own.runs >= WORTHWHILE_RUNS;
+        own.runs = (own.runs >> u8::from(has_left)).saturating_add(1);
+        if is_wanted {
+            self.fetch_around(core);
+        }
+    }
+
+    #[inline(never)]
+    fn fetch_around(&mut self, core: CoreId) {
+        if self.runs.wrapping_sub(self.uses[core].last_fetch) > EVICTING_RUNS {
+            self.fetch(core);
+        }
+        for side in 0..2 {
+            let next = self.uses[core].column[side];
+            let Use { last_run, last_fetch, column, .. } = self.uses[next];
+            if self.runs.wrapping_sub(last_run).min(self.runs.wrapping_sub(last_fetch)) > EVICTING_RUNS {
+                self.fetch(next);
+                prefetch_all(std::slice::from_ref(&self.extents[column[side]]));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fetch(&mut self, core: CoreId) {
+        self.uses[core].last_fetch = self.runs;
+        self.extents[core].iter().for_each(|extent| extent.prefetch());
+    }
+}
+
+impl Partition {
+    fn extents(&self, core: &Core) -> Extents {
+        let slots = self.slots(core);
+        let threads = self.topology.program.images[core.image].threads.max(1);
+        // A core's queues were made one after another, but for outputs that belong to their receivers.
+        let [[inputs, input_rings], [outputs, output_rings]] = [&core.inputs, &core.outputs].map(|ids| {
+            let is_own = |id: &ChannelId| {
+                *id != ChannelId::unbound()
+                    && (core.inputs.contains(id) || !self.net.channels[*id].is_plain())
+            };
+            let ids = ids.iter().copied().filter(is_own);
+            let Some((first, last)) = ids.clone().min().zip(ids.max()) else { return [Extent::default(); 2] };
+            let channels = &self.net.channels.as_slice()[first.index()..=last.index()];
+            let (first, last) = (&self.net.channels[first], &self.net.channels[last]);
+            [
+                Extent::of(channels),
+                Extent::of(&self.net.cells[first.ring as usize..=last.data(last.mask.into())]),
+            ]
+        });
+        let router = self.router_at(core.at).map(|router| self.fabric.extents(router));
+        let [buffers, stamps, switches, feeders] = router.unwrap_or_default();
+        [
+            Extent::of(std::slice::from_ref(core)),
+            Extent::of(&self.threads[core.threads as usize..][..threads.into()]),
+            inputs,
+            input_rings,
+            Extent::of(&self.memory[slots.start.max(slots.end.saturating_sub(PREFETCHED))..slots.end]),
+            outputs,
+            output_rings,
+            feeders,
+            buffers,
+            stamps,
+            switches,
+        ]
+    }
+}

@@ -62,9 +62,15 @@ impl Arbiter {
     /// Gives cycle `tick` to the buffer at `place`. A new turn is `turn` wavelets long.
     #[inline(always)]
     pub fn grant(&mut self, place: u8, tick: Tick, turn: u8) {
+        self.count_turn(place, tick, turn);
+        self.requests &= !(1 << place);
+    }
+
+    /// The same, but leaves its request.
+    #[inline(always)]
+    pub fn count_turn(&mut self, place: u8, tick: Tick, turn: u8) {
         self.turn = if self.is_held_by(place, tick) { self.turn } else { turn } - 1;
         (self.holder, self.free_at) = (place, tick + 1);
-        self.requests &= !(1 << place);
     }
 
     /// Sets a request aside until [`unblock`](Self::unblock).

@@ -4,7 +4,7 @@
 //! every phase is a short loop without calls, which leaves what it cannot do in its list for the general rules of
 //! [`step`](super::step). The order within a phase has no effect on the result.
 
-use std::hint::select_unpredictable;
+use std::hint::{cold_path, select_unpredictable};
 
 use multiversion::multiversion;
 use tungsten_ir::Id;
@@ -18,11 +18,13 @@ use crate::engine::prefetch::prefetch;
 use crate::engine::time::Tick;
 use crate::wavelet::{Header, Kind};
 
+/// The entries of a list that are dealt with while a prefetch is on its way.
+const ENTRIES_PER_STAGE: usize = 6;
+
 /// The entry of a list that is `stages` of prefetching ahead of `index`. Where one cache miss leads to another, each
 /// is a stage of its own.
 #[inline(always)]
 fn ahead<T: Copy>(list: &[T], index: usize, stages: usize) -> T {
-    const ENTRIES_PER_STAGE: usize = 6;
     list[(index + stages * ENTRIES_PER_STAGE).min(list.len() - 1)]
 }
 
@@ -212,49 +214,61 @@ pub fn deliver(fabric: &mut Fabric, deliveries: &mut Vec<BufferId>, net: &mut Ne
 /// while the list's routers fit the host's cache, and there are no messages.
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
 pub fn stream(fabric: &mut Fabric, links: &mut Vec<Link>, tick: Tick) -> usize {
+    let Some(&filler) = links.first() else { return 0 };
     let (buffers, arbiters) = (fabric.buffers.as_mut_slice(), fabric.arbiters.as_mut_slice());
     let (depth, turn, ready) = (fabric.depth, fabric.delays.link_turn, tick + Tick::from(fabric.delays.hop));
-    let Some(&filler) = links.first() else { return 0 };
-    let mut requested = fabric.batches.links.start(links.len(), filler);
-    let (list, mut left) = (links.as_mut_slice(), 0);
+    let mut left = fabric.batches.links.start(links.len(), filler);
+    let [mut entered, mut drained, mut stopped] =
+        fabric.batches.buffers.each_mut().map(|batch| batch.start(links.len(), filler.first));
+    let (list, mut kept) = (links.as_mut_slice(), 0);
     for index in 0..list.len() {
-        let (link @ Link { place, to, .. }, coming) = (list[index], ahead(list, index, 1));
-        prefetch(buffers.as_ptr(), coming.to.index());
-        prefetch(arbiters.as_ptr(), coming.router.index());
-        let arbiter = &mut arbiters[link.router.index()].0[link.port as usize % 4];
-        let (from, port) =
-            (BufferId::new(link.first.index() + usize::from(place)), Ports::NONE.with(link.port));
-        if arbiter.requests == 1 << place
+        if let Some(coming) = list.get(index + ENTRIES_PER_STAGE) {
+            prefetch(buffers.as_ptr(), coming.to.index());
+            prefetch(arbiters.as_ptr(), coming.router.index());
+        }
+        let Link { router, first, port, place, to } = list[index];
+        let arbiter = &mut arbiters[router.index()].0[port as usize % 4];
+        let from = BufferId::new(first.index() + usize::from(place));
+        if arbiter.requests == 1 << (place % 32)
             && arbiter.free_at <= tick
             && let Ok([buffer, next]) = buffers.get_disjoint_mut([from.index(), to.index()])
-            && (buffer.wanted, buffer.location, next.location)
-                == (port, Location::Interior, Location::Interior)
+            && buffer.wanted == Ports::NONE.with(port)
+            && (buffer.location, next.location) == (Location::Interior, Location::Interior)
             && buffer.peek(0).kind != Kind::Control
-            && next.has_room_by(Entrance::new(link.port.opposite(), buffer.color), depth)
+            && next.has_room_by(Entrance::new(port.opposite(), buffer.color), depth)
         {
             next.push(buffer.peek(0), ready);
             if next.len == 1 {
-                fabric.arrivals.add(ready, to);
+                cold_path();
+                entered.push_if(true, to);
             }
-            arbiter.grant(place, tick, turn);
+            arbiter.count_turn(place, tick, turn);
             if buffer.len >= depth {
+                cold_path();
                 buffer.was_full = true;
-                fabric.scratch.drained.push(from);
+                drained.push_if(true, from);
             }
-            buffer.pop();
+            buffer.shift();
             if buffer.is_followed(tick) {
-                (buffer.wanted, arbiter.requests) = (port, 1 << place);
-                requested.push_if(true, link);
-            } else if buffer.len > 0 {
-                fabric.arrivals.add(buffer.oldest_ready(), from);
+                list[kept] = list[index];
+                kept += 1;
+            } else {
+                cold_path();
+                (buffer.wanted, arbiter.requests) = (Ports::NONE, 0);
+                stopped.push_if(buffer.len > 0, from);
             }
         } else {
-            (list[left], left) = (link, left + 1);
+            cold_path();
+            left.push_if(true, list[index]);
         }
     }
-    fabric.requested.extend_from_slice(requested.items());
-    let moved = links.len() - left;
-    links.truncate(left);
+    let moved = list.len() - left.items().len();
+    fabric.requested.extend_from_slice(&list[..kept]);
+    links.clear();
+    links.extend_from_slice(left.items());
+    fabric.scratch.drained.extend_from_slice(drained.items());
+    fabric.arrivals.add_all(ready, entered.items());
+    stopped.items().iter().for_each(|&id| fabric.arrivals.add(buffers[id.index()].oldest_ready(), id));
     moved
 }
 

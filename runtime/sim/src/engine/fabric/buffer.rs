@@ -159,10 +159,16 @@ impl RouterBuffer {
     /// Drops the oldest wavelet.
     #[inline(always)]
     pub fn pop(&mut self) {
+        self.shift();
+        self.wanted = Ports::NONE;
+    }
+
+    /// The same, but the next wants the same ports.
+    #[inline(always)]
+    pub fn shift(&mut self) {
         let ([_, b, c, d], [_, x, y, z]) = (self.data, self.kinds);
         (self.data, self.kinds) = ([b, c, d, d], [x, y, z, z]);
-        self.len -= 1;
-        (self.wanted, self.served) = (Ports::NONE, Ports::NONE);
+        (self.len, self.served) = (self.len - 1, Ports::NONE);
     }
 
     /// When the oldest wavelet can leave.

@@ -1,7 +1,8 @@
-//! Fetches PEs into the host's cache shortly before they run, among self-timed buffers.
+//! Fetches PEs into the host's cache shortly before they run, where routers keep them from running for long.
 //!
-//! Work there crosses the mesh in waves, and a PE's run also moves wavelets through its neighbours. So a PE that returns
-//! to the cache fetches its neighbours in its column, which are then there in time.
+//! Among self-timed buffers, work crosses the mesh in waves, and a PE's run also moves wavelets through its neighbours. So a
+//! PE that returns to the cache fetches its neighbours in its column. Among stepped routers, a few scattered cores are
+//! due in each cycle, and they are all fetched before the first runs.
 
 use tungsten_ir::fabric::Port;
 use tungsten_ir::{Id, Table};
@@ -10,11 +11,15 @@ use super::channel::ChannelId;
 use super::core::{Core, CoreId};
 use super::partition::Partition;
 use super::prefetch::{Extent, PREFETCHED, prefetch_all};
+use super::scheduler::{ActorId, Scheduler};
 
 /// After this many runs of others, a PE has left the cache.
 const EVICTING_RUNS: u32 = 1024;
 /// Fetching all of a PE pays if it then runs this often.
 const WORTHWHILE_RUNS: u8 = 2;
+
+/// This many PEs stay in the cache.
+const CACHED_PES: usize = 256;
 
 /// An estimate of whether a PE is in the cache, and of how much it is used while it is.
 #[derive(Clone, Copy)]
@@ -38,11 +43,14 @@ pub struct Residency {
     extents: Table<CoreId, Extents>,
     /// How many times any core has run. It wraps.
     runs: u32,
+    is_self_timed: bool,
 }
 
 impl Residency {
     pub fn of(partition: &Partition) -> Residency {
-        if !partition.fabric.is_self_timed() {
+        let has_router = |core: &&Core| partition.router_at(core.at).is_some();
+        let (cores, routed) = (partition.cores.len(), partition.cores.values().filter(has_router).count());
+        if cores <= CACHED_PES || 2 * routed < cores {
             return Residency::default();
         }
         let unused = |(id, core): (CoreId, &Core)| {
@@ -53,6 +61,23 @@ impl Residency {
             uses: partition.cores.iter().map(unused).collect(),
             extents: partition.cores.values().map(|core| partition.extents(core)).collect(),
             runs: 0,
+            is_self_timed: partition.fabric.is_self_timed(),
+        }
+    }
+
+    /// Fetches the first cores that are due, as a round begins.
+    #[inline(always)]
+    pub fn fetch_due(&mut self, scheduler: &mut Scheduler) {
+        if self.uses.is_empty() || self.is_self_timed {
+            return;
+        }
+        let mut list = [ActorId::UNKNOWN; _];
+        let cores = scheduler.first_due(&mut list).iter().map(|&actor| CoreId::of(actor));
+        cores.clone().for_each(|core| prefetch_all(std::slice::from_ref(&self.extents[core])));
+        for core in cores {
+            if self.runs.wrapping_sub(self.uses[core].last_run) > EVICTING_RUNS {
+                self.fetch(core);
+            }
         }
     }
 
@@ -63,7 +88,7 @@ impl Residency {
         self.runs = self.runs.wrapping_add(1);
         let has_left =
             self.runs.wrapping_sub(std::mem::replace(&mut own.last_run, self.runs)) > EVICTING_RUNS;
-        let is_wanted = has_left && own.runs >= WORTHWHILE_RUNS;
+        let is_wanted = has_left && self.is_self_timed && own.runs >= WORTHWHILE_RUNS;
         own.runs = (own.runs >> u8::from(has_left)).saturating_add(1);
         if is_wanted {
             self.fetch_around(core);
@@ -111,7 +136,10 @@ impl Partition {
                 Extent::of(&self.net.cells[first.ring as usize..=last.data(last.mask.into())]),
             ]
         });
-        let router = self.router_at(core.at).map(|router| self.fabric.extents(router));
+        let router = self
+            .router_at(core.at)
+            .filter(|_| self.fabric.is_self_timed())
+            .map(|router| self.fabric.extents(router));
         let [buffers, stamps, switches, feeders] = router.unwrap_or_default();
         [
             Extent::of(std::slice::from_ref(core)),

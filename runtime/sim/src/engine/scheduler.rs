@@ -250,12 +250,36 @@ impl Scheduler {
                 break index;
             }
         };
+        self.admit(index);
+        Some(index)
+    }
+
+    /// Makes those of a block ready who are due at GVT. It must then be drained in this round.
+    #[inline(always)]
+    fn admit(&mut self, index: usize) {
         let Block { pending, due, .. } = self.blocks[index];
         if due <= self.gvt {
             self.blocks[index].ready |= self.select(index, pending, |entry| entry.due <= self.gvt);
+            self.blocks[index].due = NEVER;
         }
         self.blocks[index].dirty = true;
-        Some(index)
+    }
+
+    /// Lists the first few actors that are due at GVT, as a round begins.
+    pub fn first_due<'a>(&mut self, list: &'a mut [ActorId; BLOCK]) -> &'a [ActorId] {
+        let mut len = 0;
+        for word in 0..self.live.len() {
+            for index in Mask(self.live[word]).iter().map(|bit| 64 * word + bit) {
+                if self.blocks[index].due <= self.gvt {
+                    self.admit(index);
+                    for bit in Mask(self.blocks[index].ready).iter() {
+                        let Some(place) = list.get_mut(len) else { return list };
+                        (*place, len) = (ActorId::new(index * BLOCK + bit), len + 1);
+                    }
+                }
+            }
+        }
+        &list[..len]
     }
 
     /// Prepares another pass over a block, and says whether anyone is ready.

@@ -51,7 +51,7 @@ impl ThreadId {
 }
 
 /// A set of threads, one bit each.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Threads(pub u32);
 
 /// An operation and the cycles that it takes.

@@ -22,7 +22,7 @@ pub trait Tracer: Any + Send + Sync {
 }
 
 /// Something that a core or a router does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "each variant's line explains its fields")]
 pub enum TraceEvent {
     /// A thread started an instruction, or a part of a vector instruction, that held the core for `cycles`.

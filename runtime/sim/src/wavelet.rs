@@ -6,7 +6,7 @@ use tungsten_ir::kernel::Scalar;
 
 /// What a wavelet holds. Beyond the control bit this is the simulator's own knowledge, which lets it
 /// notice a receiver that cuts values differently from their sender.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Kind {
     /// 32 bits that may be read in any way.
@@ -62,7 +62,7 @@ impl Kind {
 }
 
 /// What crosses a link in one cycle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Wavelet {
     /// Its bits.
     pub data: u32,

@@ -1,6 +1,8 @@
 //! `fast` equals `lockstep` in everything that can be seen, at every pause, on any number of threads and on every fast path.
 
-use std::num::NonZeroUsize;
+use std::any::Any;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::num::{NonZeroUsize, Wrapping};
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -32,15 +34,27 @@ fn observe(simulator: &mut Simulator, stop: Stop) -> Vec<String> {
     lines
 }
 
-/// Hears nothing, but under it every vector goes element by element and every router wavelet by wavelet.
-struct Deaf;
+/// Sums up what has happened to wavelets, in whatever order it is told. Under it every vector goes element by element
+/// and every router wavelet by wavelet.
+#[derive(Default)]
+struct Digest(Wrapping<u64>);
 
-impl Tracer for Deaf {
-    fn record(&mut self, _: u64, _: Coord, _: TraceEvent) {}
+impl Tracer for Digest {
+    fn record(&mut self, cycle: u64, at: Coord, event: TraceEvent) {
+        if !matches!(event, TraceEvent::Ran { .. } | TraceEvent::Waited { .. }) {
+            self.0 += BuildHasherDefault::<DefaultHasher>::new().hash_one((cycle, at, event));
+        }
+    }
+}
+
+impl Digest {
+    fn of(simulator: &Simulator) -> Option<u64> {
+        (simulator.tracer()? as &dyn Any).downcast_ref().map(|&Digest(Wrapping(sum))| sum)
+    }
 }
 
 /// Runs with pauses and feeds that depend only on `seed`. Also says whether the program finished.
-fn history(mut simulator: Simulator, seed: u64) -> (Vec<String>, bool) {
+fn history(simulator: &mut Simulator, seed: u64) -> (Vec<String>, bool) {
     let program = Arc::clone(simulator.program());
     simulator.shorten_eras();
     let (mut rng, mut lines) = (Rng::with_seed(seed), Vec::new());
@@ -50,8 +64,8 @@ fn history(mut simulator: Simulator, seed: u64) -> (Vec<String>, bool) {
             simulator.feed(port, &wavelets).unwrap();
         }
         let until = pause.map(|cycles| simulator.cycles() + cycles);
-        let stop = run(&mut simulator, until);
-        lines.extend(observe(&mut simulator, stop));
+        let stop = run(simulator, until);
+        lines.extend(observe(simulator, stop));
     }
     let has_finished = program.bounds.coords().all(|at| {
         simulator.threads(at).iter().all(|thread| match thread.waits_for {
@@ -68,11 +82,11 @@ fn compare_schedules(program: &Arc<Program>, seed: u64, listing: impl Fn() -> St
     let (jitter, flat_addressing) = (seed.is_multiple_of(5).then_some(seed), seed % 8 == 2);
     let options = Options { jitter, flat_addressing, ..Options::default() };
     let lockstep = Options { schedule: Schedule::Lockstep, ..options };
-    let oracle = match seed % 3 {
+    let mut oracle = match seed % 3 {
         0 => Simulator::new(Arc::clone(program), lockstep),
-        _ => Simulator::traced(Arc::clone(program), lockstep, Box::new(Deaf)),
+        _ => Simulator::traced(Arc::clone(program), lockstep, Box::<Digest>::default()),
     };
-    let (expected, has_finished) = history(oracle, seed);
+    let (expected, has_finished) = history(&mut oracle, seed);
     let (threads, width) =
         (2 + seed as usize / 4 % 4, FastPath::Always([2, 5, 16, 64, 64][seed as usize / 4 % 5]));
     let (never, lead) = (FastPath::Never, FastPath::Always([1, 3, 10, 40, 200, 7, 20][seed as usize % 7]));
@@ -84,7 +98,7 @@ fn compare_schedules(program: &Arc<Program>, seed: u64, listing: impl Fn() -> St
         if seed % 4 == 2 { (threads, never, lead) } else { (threads, width, never) },
     ] {
         let options = Options { threads: NonZeroUsize::new(threads), lanes, decoupling, ..options };
-        let (found, _) = history(Simulator::new(Arc::clone(program), options), seed);
+        let (found, _) = history(&mut Simulator::new(Arc::clone(program), options), seed);
         if let Some((fast, lockstep)) = found.iter().zip(&expected).find(|(fast, lockstep)| fast != lockstep)
         {
             panic!(
@@ -94,6 +108,12 @@ fn compare_schedules(program: &Arc<Program>, seed: u64, listing: impl Fn() -> St
             );
         }
         assert_eq!(found.len(), expected.len(), "seed {seed}");
+    }
+    if oracle.tracer().is_some() {
+        let options = Options { lanes: width, ..options };
+        let mut traced = Simulator::traced(Arc::clone(program), options, Box::<Digest>::default());
+        assert!(history(&mut traced, seed).0 == expected, "{}\nseed {seed} under a tracer", listing());
+        assert_eq!(Digest::of(&traced), Digest::of(&oracle), "{}\nthe trace of seed {seed}", listing());
     }
     has_finished
 }

@@ -189,7 +189,7 @@ impl<'a> FabricBuilder<'a> {
     /// The buffers of a router that could be self-timed: its routes stand, and they neither meet the host nor have rivals.
     /// Colors that lead to the same buffer are no rivals, since that admits one at a time.
     fn unrivalled(&self, router: &Router) -> impl Iterator<Item = BufferId> {
-        let Fabric { buffers, feeders, .. } = &self.fabric;
+        let (Fabric { buffers, switches, feeders, .. }, is_traced) = (&self.fabric, self.topology.is_traced);
         let targets = |port: usize| {
             let targets = router.buffers().map(move |(_, id)| buffers[id].next[port].index());
             targets.filter(|&target| target != RouterBuffer::NOWHERE)
@@ -199,13 +199,16 @@ impl<'a> FabricBuilder<'a> {
         });
         let is_steady = self.topology.plan(router.at).is_some_and(|plan| !plan.volatile);
         router.buffers().map(|(_, id)| id).filter(move |&id| {
-            let RouterBuffer { next, location, mode, .. } = buffers[id];
+            let RouterBuffer { next, location, mode, outputs, .. } = buffers[id];
             let has_rival =
                 (0..4).any(|port| is_contested[port] && next[port].index() != RouterBuffer::NOWHERE);
             let mut own =
                 router.feeders().map(|feeder| &feeders[feeder]).filter(|feeder| feeder.target == id);
             let is_host_fed = own.any(|feeder| matches!(feeder.source, Source::Host { .. }));
-            is_steady && (location, mode) == (Location::Interior, Mode::Painted) && !has_rival && !is_host_fed
+            // A tracer must hear of a buffer in order of time, which its several outputs or sides would not keep.
+            let has_one_way = switches[id].count() == 1 && outputs.bits().count_ones() <= 1;
+            let is_free = is_steady && !has_rival && !is_host_fed && (has_one_way || !is_traced);
+            is_free && (location, mode) == (Location::Interior, Mode::Painted)
         })
     }
 

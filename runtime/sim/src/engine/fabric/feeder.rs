@@ -13,8 +13,7 @@ use crate::engine::channel::ChannelId;
 use crate::engine::net::Net;
 use crate::engine::prefetch::prefetch;
 use crate::engine::time::Tick;
-use crate::state::{Buffer, HostPort};
-use crate::trace::TraceEvent;
+use crate::state::HostPort;
 use crate::wavelet::{Command, Kind, Wavelet};
 
 /// Where a feeder's wavelets wait.
@@ -195,27 +194,11 @@ impl Cycle<'_> {
             (None, Source::Host { .. }) => {}
         }
         self.log.work += 1;
-        if self.log.is_traced() {
-            self.trace_injection(id, wavelet);
-        }
+        self.trace(|it| it.injected(id, wavelet));
         if wavelet.kind != Kind::Flip {
             return self.enter(target, wavelet, delay);
         }
         self.note_moves(1);
         self.fabric.scratch.commands.push((target, Command::Advance));
-    }
-
-    #[cold]
-    fn trace_injection(&mut self, id: FeederId, wavelet: Wavelet) {
-        let feeder = &self.fabric.feeders[id];
-        let (at, entered) =
-            (self.fabric.routers[feeder.router].at, self.fabric.switches[feeder.target].color);
-        let (from, color, port) = match feeder.source {
-            Source::Queue { number, .. } => (Buffer::Output(number), feeder.color, Port::Core),
-            Source::Host { side, .. } => (Buffer::Host(side, entered), entered, side.opposite()),
-        };
-        let into = (wavelet.kind != Kind::Flip).then_some(Buffer::Router(entered));
-        self.log.trace(self.tick, at, TraceEvent::Moved { from, color, port, wavelet, into });
-        self.log.trace(self.tick, at, TraceEvent::Freed { buffer: from });
     }
 }

@@ -24,6 +24,7 @@ mod reconfigure;
 mod self_timed;
 mod step;
 mod switch;
+mod trace;
 
 use arbiter::Arbiter;
 pub use border::{Crossing, Snapshot};

@@ -6,12 +6,12 @@ use tungsten_ir::Id;
 use tungsten_ir::fabric::{Port, Ports};
 
 use super::buffer::{Entrance, Location, Mode, RouterBuffer};
+use super::trace::Reporter;
 use super::{BufferId, Fabric, Link, RampEvent, Router, RouterId, batch};
 use crate::engine::log::Log;
 use crate::engine::net::Net;
 use crate::engine::time::{Readiness, Tick};
-use crate::state::{Buffer, EventKind, Fault, HostPort};
-use crate::trace::TraceEvent;
+use crate::state::{EventKind, Fault, HostPort};
 use crate::wavelet::{Command, Header, Kind, Wavelet};
 
 /// The buffers and arbiters of this many busy links fit the host's cache.
@@ -214,10 +214,7 @@ impl Cycle<'_> {
             wavelet = self.fabric.switches[from].forwarded(wavelet);
         }
         self.served(from, port);
-        if self.log.is_traced() {
-            let into = Buffer::Router(self.fabric.switches[to].color);
-            self.trace_move(from, port, wavelet, (to.index() != RouterBuffer::HOST).then_some(into));
-        }
+        self.trace(|it| it.crossed(from, port, wavelet, to));
         if self.fabric.buffers[to].location == Location::Interior {
             self.log.hops += 1;
             self.enter(to, wavelet, self.fabric.delays.hop);
@@ -290,10 +287,7 @@ impl Cycle<'_> {
         let entered = self.net.deliver(queue, wavelet, self.tick);
         self.served(id, Port::Core);
         self.note_moves(1);
-        if self.log.is_traced() {
-            let into = entered.and(self.log.buffers[queue]);
-            self.trace_move(id, Port::Core, entered.unwrap_or(wavelet), into);
-        }
+        self.trace(|it| it.delivered(id, wavelet, entered));
     }
 
     #[inline(never)]
@@ -393,7 +387,7 @@ impl Cycle<'_> {
                 continue;
             }
             switch.obey_on_entering(command, &mut self.fabric.buffers[id]);
-            self.trace_switch(id, command, true);
+            self.trace(|it| it.obeyed(id, command, true));
             self.fabric.reopen(id, self.net);
         }
         self.fabric.scratch.commands = commands;
@@ -402,14 +396,7 @@ impl Cycle<'_> {
     /// Drops the oldest wavelet, now that every output has it.
     #[inline(never)]
     fn retire(&mut self, id: BufferId) {
-        if self.log.is_traced() {
-            let (router, color) = (self.fabric.buffers[id].router, self.fabric.switches[id].color);
-            self.log.trace(
-                self.tick,
-                self.fabric.routers[router].at,
-                TraceEvent::Freed { buffer: Buffer::Router(color) },
-            );
-        }
+        self.trace(|it| it.freed(id));
         let buffer = &mut self.fabric.buffers[id];
         let header = buffer.header();
         buffer.follow_message();
@@ -443,7 +430,7 @@ impl Cycle<'_> {
         {
             self.net.report_teardown(teardowns, switch.color, self.tick + 1);
         }
-        self.trace_switch(id, command, false);
+        self.trace(|it| it.obeyed(id, command, false));
     }
 
     #[inline(never)]
@@ -455,24 +442,18 @@ impl Cycle<'_> {
         }
     }
 
-    #[cold]
-    fn trace_move(&mut self, from: BufferId, port: Port, wavelet: Wavelet, into: Option<Buffer>) {
-        let (at, color) =
-            (self.fabric.routers[self.fabric.buffers[from].router].at, self.fabric.switches[from].color);
-        self.log.trace(
-            self.tick,
-            at,
-            TraceEvent::Moved { from: Buffer::Router(color), color, port, wavelet, into },
-        );
-    }
-
-    #[inline]
-    fn trace_switch(&mut self, id: BufferId, command: Command, is_input: bool) {
-        if self.log.is_traced() && matches!(command, Command::Advance | Command::Reset) {
-            let (at, switch) =
-                (self.fabric.routers[self.fabric.buffers[id].router].at, &self.fabric.switches[id]);
-            let position = if is_input { switch.input } else { switch.output }.position;
-            self.log.trace(self.tick, at, TraceEvent::Switched { color: switch.color, is_input, position });
+    #[inline(always)]
+    pub(super) fn trace(&mut self, report: impl FnOnce(&mut Reporter<'_>)) {
+        if self.log.is_traced() {
+            let Fabric { routers, buffers, switches, feeders, .. } = &self.fabric;
+            report(&mut Reporter {
+                routers: routers.as_slice(),
+                buffers: buffers.as_slice(),
+                switches: switches.as_slice(),
+                feeders: feeders.as_slice(),
+                log: self.log,
+                tick: self.tick,
+            });
         }
     }
 }

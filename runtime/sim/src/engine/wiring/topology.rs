@@ -73,6 +73,7 @@ pub struct Topology {
     pub decoupling: FastPath,
     /// It has no option of its own: forcing either other fast path forces it, and forbidding both forbids it.
     pub self_timing: FastPath,
+    pub is_traced: bool,
 }
 
 /// Whether a message that entered a router by `from` can leave by `to`: rows come before columns.
@@ -202,7 +203,8 @@ impl Topology {
         let is_used = |&port: &Port| {
             plans.values().any(|plan| plan.volatile || plan.users[port as usize] != Colors::NONE)
         };
-        let is_fast = options.schedule == Schedule::Fast && options.jitter.is_none() && !is_traced;
+        let may_run_ahead = options.schedule == Schedule::Fast && options.jitter.is_none();
+        let is_fast = may_run_ahead && !is_traced;
         // Plain channels would rule decoupling out.
         let collapses = is_fast && !matches!(options.decoupling, FastPath::Always(_));
         Topology {
@@ -213,11 +215,12 @@ impl Topology {
             lanes: if collapses { options.lanes } else { FastPath::Never },
             decoupling: if is_fast { options.decoupling } else { FastPath::Never },
             self_timing: match (options.lanes, options.decoupling) {
-                _ if !is_fast => FastPath::Never,
+                _ if !may_run_ahead => FastPath::Never,
                 (forced @ FastPath::Always(_), _) | (_, forced @ FastPath::Always(_)) => forced,
                 (FastPath::Never, FastPath::Never) => FastPath::Never,
                 _ => FastPath::Auto,
             },
+            is_traced,
             buffering: options.buffering,
             program,
         }

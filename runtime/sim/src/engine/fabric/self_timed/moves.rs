@@ -1,4 +1,6 @@
 //! How wavelets move between self-timed buffers: data on a route with one output in bursts, and the rest one by one.
+//!
+//! Under a tracer all move one by one.
 
 use tungsten_ir::Id;
 use tungsten_ir::fabric::{Port, Ports};
@@ -9,6 +11,7 @@ use super::{Mover, must_step};
 use crate::engine::channel::ChannelId;
 use crate::engine::fabric::buffer::{Entrance, Location, Mode, PLACES, RouterBuffer};
 use crate::engine::fabric::feeder::{Feeder, Source};
+use crate::engine::fabric::trace::Reporter;
 use crate::engine::fabric::{BufferId, Fabric, FeederId, RampEvent, Router, Switch};
 use crate::engine::log::Log;
 use crate::engine::net::Net;
@@ -39,6 +42,7 @@ pub struct Moves<'a> {
     log: &'a mut Log,
     delays: Delays,
     limit: Tick,
+    is_traced: bool,
 }
 
 /// Where a burst has gone, and when.
@@ -72,6 +76,7 @@ impl<'a> Moves<'a> {
             routers: fabric.routers.as_slice(),
             delays: fabric.delays,
             limit: net.scheduler.limit,
+            is_traced: log.is_traced(),
             net,
             log,
         }
@@ -80,6 +85,14 @@ impl<'a> Moves<'a> {
     #[inline(always)]
     fn note_move(&mut self, tick: Tick) {
         self.log.latest = self.log.latest.max(tick + 1);
+    }
+
+    #[inline(always)]
+    fn trace(&mut self, tick: Tick, report: impl FnOnce(&mut Reporter<'_>)) {
+        if self.is_traced {
+            let Moves { routers, buffers, switches, feeders, log, .. } = self;
+            report(&mut Reporter { routers, buffers, switches, feeders, log, tick });
+        }
     }
 
     /// Whether `tick` is in the window. If not, the `mover` is resumed when the next begins.
@@ -127,7 +140,7 @@ impl<'a> Moves<'a> {
         let entrance = Entrance::new(Port::Core, color);
         while let Some(oldest) = self.net.peek(channel, 0) {
             let queue = &self.net.channels[channel];
-            let data = if queue.holds_only(Kind::DATA) { queue.len() as usize } else { 0 };
+            let data = if queue.holds_only(Kind::DATA) && !self.is_traced { queue.len() as usize } else { 0 };
             if in_burst!(data.min(self.room(target, entrance)), self.inject(id, channel, target)) {
                 continue;
             }
@@ -143,6 +156,7 @@ impl<'a> Moves<'a> {
             }
             self.feeders[id.index()].free_at = tick + 1;
             self.net.take_outputs(channel, [tick]);
+            self.trace(tick, |it| it.injected(id, oldest.wavelet()));
             if is_flip {
                 self.note_move(tick);
                 self.obey(target, Command::Advance, tick);
@@ -227,7 +241,7 @@ impl<'a> Moves<'a> {
     /// Lets any wavelet enter a buffer at `tick`, to stay for `delay`.
     #[inline(never)]
     pub fn enter(&mut self, mut id: BufferId, mut wavelet: Wavelet, mut tick: Tick, mut delay: u8) {
-        if wavelet.kind != Kind::Control {
+        if wavelet.kind != Kind::Control && !self.is_traced {
             return self.carry(id, Burst { wavelets: [wavelet], ready: [tick] }, [tick], delay);
         }
         loop {
@@ -256,7 +270,7 @@ impl<'a> Moves<'a> {
     #[inline(always)]
     fn way_through(&self, id: BufferId, burst: &Burst<1>) -> Option<(Option<BufferId>, Tick)> {
         let (buffer, earliest) = (&self.buffers[id.index()], self.stamps[id.index()].vacated);
-        (buffer.len == 0 && buffer.mode == Mode::Painted).then_some(())?;
+        (buffer.len == 0 && buffer.mode == Mode::Painted && !self.is_traced).then_some(())?;
         let ports = buffer.route_of(burst.wavelets[0]);
         if ports.is_empty() {
             return Some((None, earliest.max(burst.ready[0]))).filter(|&(_, tick)| tick < self.limit);
@@ -283,6 +297,7 @@ impl<'a> Moves<'a> {
     #[inline(always)]
     fn obey(&mut self, id: BufferId, command: Command, tick: Tick) {
         self.switches[id.index()].obey_on_entering(command, &mut self.buffers[id.index()]);
+        self.trace(tick, |it| it.obeyed(id, command, true));
         self.stamps[id.index()].opened = tick + 1;
         self.offer_entrance(id, tick + 1);
     }
@@ -305,7 +320,7 @@ impl<'a> Moves<'a> {
     #[inline(always)]
     fn burst_len(&self, id: BufferId) -> usize {
         let buffer = &self.buffers[id.index()];
-        if buffer.len < 2 || buffer.peek(0).kind == Kind::Control {
+        if buffer.len < 2 || buffer.peek(0).kind == Kind::Control || self.is_traced {
             return 0;
         }
         let room = match buffer.outputs.only_link() {
@@ -353,8 +368,10 @@ impl<'a> Moves<'a> {
         }
         self.stamps[id.index()].served = served;
         if has_gone {
+            self.trace(served - 1, |it| it.freed(id));
             if wavelet.command() != Command::Nothing {
                 self.switches[id.index()].obey_on_leaving(wavelet.command(), &mut self.buffers[id.index()]);
+                self.trace(served - 1, |it| it.obeyed(id, wavelet.command(), false));
             }
             self.vacate(id, [served - 1]);
         }
@@ -373,6 +390,7 @@ impl<'a> Moves<'a> {
             wavelet = self.switches[id.index()].forwarded(wavelet);
         }
         self.log.hops += 1;
+        self.trace(tick, |it| it.crossed(id, port, wavelet, next));
         self.enter(next, wavelet, tick, self.delays.hop);
         Some(tick)
     }
@@ -388,7 +406,8 @@ impl<'a> Moves<'a> {
         let tick = room.max(earliest);
         self.is_in_window(tick, Mover::Buffer(id)).then_some(())?;
         self.buffers[id.index()].serve(Port::Core);
-        self.net.deliver(queue, wavelet, tick);
+        let entered = self.net.deliver(queue, wavelet, tick);
+        self.trace(tick, |it| it.delivered(id, wavelet, entered));
         self.note_move(tick);
         Some(tick)
     }

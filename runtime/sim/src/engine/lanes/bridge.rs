@@ -18,20 +18,24 @@ pub struct Bridge {
     pub lane: usize,
     /// The cell of the other end's horizon.
     pub peer_horizon: usize,
+    /// How many wavelets the ring knows the other end to have moved.
+    pub imported: u64,
+    /// The lane's position as the channel knows it.
+    pub exported: u32,
     /// The last horizon that was sent to another partition.
     pub promised: Tick,
 }
 
 /// How many wavelets `end` has moved, and how many places after each lies the one that moving it stamps.
-fn moves(channel: &Channel, end: End) -> (u64, u64) {
+pub fn moves(channel: &Channel, end: End) -> (u64, u64) {
     if end == End::Receiver { (channel.taken, channel.capacity.into()) } else { (channel.pushed, 0) }
 }
 
 /// Copies the place of wavelet number `n` from a channel to its ring.
 fn place_in(net: &Net, id: ChannelId, rings: &mut Rings, ring: &Ring, lane: usize, n: u64) {
-    let channel = &net.channels[id];
-    *rings.cell(ring.stamp(n as u32) + lane) = u32::from_le_bytes(net.cells[channel.stamp(n)]);
-    *rings.cell(ring.data(n as u32) + lane) = u32::from_le_bytes(net.cells[channel.data(n)]);
+    let (channel, place) = (&net.channels[id], ring.position(n) & ring.mask);
+    *rings.cell(ring.stamp(place) + lane) = u32::from_le_bytes(net.cells[channel.stamp(n)]);
+    *rings.cell(ring.data(place) + lane) = u32::from_le_bytes(net.cells[channel.data(n)]);
     if (channel.taken..channel.pushed).contains(&n) {
         rings.kinds[ring.number] |= 1 << Stamp::read(net.cells[channel.stamp(n)]).kind() as u8;
     }
@@ -39,43 +43,43 @@ fn place_in(net: &Net, id: ChannelId, rings: &mut Rings, ring: &Ring, lane: usiz
 
 /// Copies it the other way.
 fn place_out(net: &mut Net, id: ChannelId, rings: &Rings, ring: &Ring, lane: usize, n: u64) {
-    let channel = &net.channels[id];
-    net.cells[channel.stamp(n)] = rings.get(ring.stamp(n as u32) + lane).to_le_bytes();
-    net.cells[channel.data(n)] = rings.get(ring.data(n as u32) + lane).to_le_bytes();
+    let (channel, place) = (&net.channels[id], ring.position(n) & ring.mask);
+    net.cells[channel.stamp(n)] = rings.get(ring.stamp(place) + lane).to_le_bytes();
+    net.cells[channel.data(n)] = rings.get(ring.data(place) + lane).to_le_bytes();
 }
 
 /// Copies a whole channel to its ring.
 pub fn copy_in(net: &Net, id: ChannelId, rings: &mut Rings, ring: &Ring, lane: usize) {
     let channel = &net.channels[id];
-    (*rings.cell(ring.moved(End::Sender) + lane), *rings.cell(ring.moved(End::Receiver) + lane)) =
-        (channel.pushed as u32, channel.taken as u32);
-    (channel.taken..=channel.taken + u64::from(ring.mask))
-        .for_each(|n| place_in(net, id, rings, ring, lane, n));
+    for end in End::BOTH {
+        *rings.cell(ring.positions(end) + lane) = ring.position(moves(channel, end).0);
+    }
+    (channel.taken..).take(ring.capacity as usize).for_each(|n| place_in(net, id, rings, ring, lane, n));
 }
 
 /// Copies it back. One that is empty and `is_closed` to new wavelets needs only its counts.
 pub fn copy_out(net: &mut Net, id: ChannelId, rings: &Rings, ring: &Ring, lane: usize, is_closed: bool) {
     let channel = &mut net.channels[id];
-    let catch_up =
-        |count: &mut u64, cell| *count += u64::from(rings.get(cell + lane).wrapping_sub(*count as u32));
-    catch_up(&mut channel.pushed, ring.moved(End::Sender));
-    catch_up(&mut channel.taken, ring.moved(End::Receiver));
+    for (count, end) in [(&mut channel.pushed, End::Sender), (&mut channel.taken, End::Receiver)] {
+        *count += u64::from(ring.distance(ring.position(*count), rings.get(ring.positions(end) + lane)));
+    }
     channel.alike = 0;
     if channel.pushed > 0 && !(is_closed && channel.len() == 0) {
-        (0..=ring.mask.into()).for_each(|n| place_out(net, id, rings, ring, lane, n));
+        (channel.taken..).take(ring.capacity as usize).for_each(|n| place_out(net, id, rings, ring, lane, n));
     }
 }
 
 impl Groups {
     /// Brings the rings up to date with what the other ends have done and promised.
     pub(super) fn import(&mut self, net: &Net) {
-        for &Bridge { channel: id, group, end, ref ring, lane, peer_horizon, .. } in &self.bridges {
+        for &mut Bridge { channel: id, group, end, ref ring, lane, peer_horizon, ref mut imported, .. } in
+            &mut self.bridges
+        {
             let channel = &net.channels[id];
-            let ((count, reach), cell) = (moves(channel, end.other()), ring.moved(end.other()));
-            let new = (count as u32).wrapping_sub(self.rings.get(cell + lane));
-            if new > 0 {
-                *self.rings.cell(cell + lane) = count as u32;
-                (count - u64::from(new)..count)
+            let (count, reach) = moves(channel, end.other());
+            if count > *imported {
+                *self.rings.cell(ring.positions(end.other()) + lane) = ring.position(count);
+                (std::mem::replace(imported, count)..count)
                     .for_each(|n| place_in(net, id, &mut self.rings, ring, lane, n + reach));
                 self.statuses[group].due = None;
                 self.dirty.insert(group);
@@ -109,17 +113,19 @@ impl Groups {
     }
 
     /// Tells the other ends what the lanes have done, none of which is felt before the cycle after GVT.
-    pub(super) fn export(&self, net: &mut Net) {
+    pub(super) fn export(&mut self, net: &mut Net) {
         let felt = net.scheduler.gvt + 1;
-        for &Bridge { channel: id, group, end, ref ring, lane, .. } in &self.bridges {
+        for &mut Bridge { channel: id, group, end, ref ring, lane, ref mut exported, .. } in &mut self.bridges
+        {
             let own =
                 if end == End::Receiver { net.channels[id].consumer } else { net.channels[id].producer };
             let horizons =
                 End::BOTH.map(|end| self.rings.get(self.rings.horizon(end, self.groups[group].slot + lane)));
             net.scheduler.promise(own, horizons[0].min(horizons[1]));
-            let (count, reach) = moves(&net.channels[id], end);
-            let new = self.rings.get(ring.moved(end) + lane).wrapping_sub(count as u32);
-            if new > 0 {
+            let position = self.rings.get(ring.positions(end) + lane);
+            if position != *exported {
+                let (count, reach) = moves(&net.channels[id], end);
+                let new = ring.distance(std::mem::replace(exported, position), position);
                 (count..count + u64::from(new))
                     .for_each(|n| place_out(net, id, &self.rings, ring, lane, n + reach));
                 if end == End::Receiver { net.popped(id, new, felt) } else { net.pushed(id, new, felt) }

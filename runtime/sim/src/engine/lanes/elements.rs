@@ -134,7 +134,7 @@ impl<S: Simd> Visit<'_, '_, S> {
         is_paired: bool,
         lanes: Mask,
     ) {
-        let received = input.map(|Port { ring, first }| ring.data(first + index));
+        let received = input.map(|port| port.ring.data(port.place(index)));
         let mut value = self.element(vector, cursor, received, 0);
         if is_paired {
             if output.is_none() {
@@ -145,9 +145,7 @@ impl<S: Simd> Visit<'_, '_, S> {
             value = if output.is_some() { value.or(second.shl(16)) } else { second };
         }
         match output {
-            Some(Port { ring, first }) => {
-                value.store_in(lanes, self.rings.cells_mut(ring.data(first + index)))
-            }
+            Some(port) => value.store_in(lanes, self.rings.cells_mut(port.ring.data(port.place(index)))),
             None => self.memory.set(cursor.addresses[0] as usize, vector.result_words, value, lanes),
         }
         cursor.skip(1);
@@ -191,9 +189,9 @@ fn stretch(
     range: &Range<u32>,
 ) -> ([Strided; OPERANDS], u32) {
     let mut count = cursor.left_in_loop().min(range.len() as u32);
-    let mut in_ring = |Port { ring, first }: &Port| {
-        let place = first + range.start;
-        count = count.min(ring.before_wrap(place));
+    let mut in_ring = |port @ Port { ring, .. }: &Port| {
+        let place = port.place(range.start);
+        count = count.min(ring.capacity - place);
         Strided { is_in_ring: true, cell: ring.data(place), stride: ring.pitch as isize }
     };
     let in_memory = |index: usize| Strided {

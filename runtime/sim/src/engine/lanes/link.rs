@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use tungsten_compile::bytecode::Queue;
 use tungsten_ir::Table;
 
-use super::bridge::Bridge;
+use super::bridge::{Bridge, moves};
 use super::group::{Group, Neighbours};
 use super::rings::{End, Link, Ring, Rings};
 use super::row::{LANES, Mask};
@@ -149,10 +149,12 @@ impl Partition {
                 }
             }
             allocate(&mut groups, &mut rings, end);
-            bridges.extend(bridged.into_iter().map(|(group, Endpoint { lane, queue, id, .. })| {
+            bridges.extend(bridged.into_iter().map(|(group, Endpoint { lane, queue, id, channel, .. })| {
                 let &Link { ring, peers, .. } = groups[group].link(end, queue, lane);
                 let peer_horizon = peers.expect("it has been allocated") + lane;
-                Bridge { channel: id, group, end, ring, lane, peer_horizon, promised: 0 }
+                let (imported, exported) =
+                    (moves(channel, end.other()).0, ring.position(moves(channel, end).0));
+                Bridge { channel: id, group, end, ring, lane, peer_horizon, imported, exported, promised: 0 }
             }));
         }
         for id in groups.ids() {

@@ -1,8 +1,10 @@
 //! Plain channels side by side.
 //!
 //! A *ring* holds one input queue's channel for each PE of a run of groups, place by place. The senders' groups reach
-//! it at a fixed shift of the lanes, so that a whole row of wavelets passes in one store. Places, stamps and counts
-//! mean what they do in a [`Channel`].
+//! it at a fixed shift of the lanes, so that a whole row of wavelets passes in one store. Stamps mean what they do in a
+//! [`Channel`], but a ring has only as many places as fit, so that a receiver stamps the row that it has just read.
+//!
+//! Each end has a *position*: its next place, and above the ring's `mask` the number of its laps.
 
 use std::ops::Range;
 
@@ -17,7 +19,7 @@ use crate::wavelet::Kind;
 /// The cells of one of the host's pages.
 const PAGE: usize = 1024;
 
-/// A ring as one group sees it. Its rows are the counts pushed and taken, the stamps, and then the wavelets.
+/// A ring as one group sees it. Its rows are the positions of its two ends, the stamps, and then the wavelets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ring {
     /// The cell of the group's lane 0 in the first row.
@@ -38,35 +40,54 @@ impl Ring {
         Ring { first: 0, pitch: 0, number: 0, mask, capacity, latency, credit_delay }
     }
 
-    /// The row that counts the wavelets that `end` has moved.
+    /// The row of the position of `end`.
     #[inline(always)]
-    pub fn moved(&self, end: End) -> usize {
+    pub fn positions(&self, end: End) -> usize {
         if end == End::Receiver { self.first + self.pitch } else { self.first }
     }
 
-    #[inline(always)]
-    pub fn stamp(&self, n: u32) -> usize {
-        self.first + self.pitch * (2 + (n & self.mask) as usize)
+    /// The position after `count` wavelets.
+    pub fn position(&self, count: u64) -> u32 {
+        let (laps, place) = (count / u64::from(self.capacity), count % u64::from(self.capacity));
+        (laps as u32).wrapping_mul(self.lap()) | place as u32
     }
 
-    /// How many places ahead `end` stamps when it moves a wavelet of `kind`, and the stamp for a move at tick 0.
-    #[inline(always)]
-    fn stamping(&self, end: End, kind: Kind) -> (u32, Stamp) {
-        match end {
-            End::Receiver => (self.capacity, Stamp::new(self.credit_delay, Kind::Raw)),
-            End::Sender => (0, Stamp::new(self.latency, kind)),
-        }
+    /// The wavelets from one position to a later one.
+    pub fn distance(&self, from: u32, to: u32) -> u32 {
+        let laps = to.wrapping_sub(from & !self.mask) / self.lap();
+        laps * self.capacity + (to & self.mask) - (from & self.mask)
     }
 
-    /// How many places lie in a row from that of wavelet `n`.
+    /// What a lap adds to a position.
     #[inline(always)]
-    pub fn before_wrap(&self, n: u32) -> u32 {
-        self.mask + 1 - (n & self.mask)
+    fn lap(&self) -> u32 {
+        self.mask + 1
+    }
+
+    /// The place that follows `place`.
+    #[inline(always)]
+    pub fn after(&self, place: u32) -> u32 {
+        if place + 1 == self.capacity { 0 } else { place + 1 }
     }
 
     #[inline(always)]
-    pub fn data(&self, n: u32) -> usize {
-        self.stamp(n) + self.pitch * (self.mask as usize + 1)
+    pub fn stamp(&self, place: u32) -> usize {
+        self.first + self.pitch * (2 + place as usize)
+    }
+
+    #[inline(always)]
+    pub fn data(&self, place: u32) -> usize {
+        self.stamp(self.capacity + place)
+    }
+
+    /// What `end` stamps a place with when it moves a wavelet of `kind` through it at `ticks`.
+    #[inline(always)]
+    fn stamps<S: Simd>(&self, end: End, kind: Kind, ticks: Row<S>) -> Row<S> {
+        let stamp = match end {
+            End::Receiver => Stamp::new(self.credit_delay, Kind::Raw),
+            End::Sender => Stamp::new(self.latency, kind),
+        };
+        ticks.shl(Stamp::KIND_BITS).add(u32::from_le_bytes(stamp.cell()))
     }
 }
 
@@ -75,6 +96,14 @@ impl Ring {
 pub struct Port {
     pub ring: Ring,
     pub first: u32,
+}
+
+impl Port {
+    /// The place of the instruction's `wavelet`.
+    #[inline(always)]
+    pub fn place(&self, wavelet: u32) -> u32 {
+        (self.first + wavelet) % self.ring.capacity
+    }
 }
 
 /// The lanes of a group whose queue is in one ring.
@@ -117,7 +146,7 @@ pub struct Rings {
     horizons: usize,
     /// For each ring, a bit for each kind of wavelet that has been in it.
     pub kinds: Vec<u8>,
-    /// The cells of each ring's counts and stamps, until they are allocated.
+    /// The cells of each ring's positions and stamps, until they are allocated.
     stamp_rows: Vec<Range<usize>>,
 }
 
@@ -139,7 +168,7 @@ impl Rings {
         // With an even number of cache lines to a row, long rows would compete for the same few sets of the cache.
         let pitch = if slots > LANES { LINE * (slots.div_ceil(LINE) | 1) } else { LANES };
         let ring = Ring { first: self.used, pitch, number: self.kinds.len(), ..shape };
-        self.used += pitch * (2 + 2 * (shape.mask as usize + 1));
+        self.used += pitch * (2 + 2 * shape.capacity as usize);
         self.kinds.push(0);
         self.stamp_rows.push(ring.first..ring.data(0));
         ring
@@ -196,35 +225,37 @@ impl Rings {
     #[inline(always)]
     pub fn known<S: Simd>(&self, simd: S, ring: &Ring, end: End) -> Row<S> {
         let (pushed, taken) =
-            (self.row(simd, ring.moved(End::Sender)), self.row(simd, ring.moved(End::Receiver)));
-        if end == End::Receiver { pushed.sub(taken) } else { taken.add(ring.capacity).sub(pushed) }
+            (self.row(simd, ring.positions(End::Sender)), self.row(simd, ring.positions(End::Receiver)));
+        let (ahead, is_in_one_lap) = (pushed.sub(taken), pushed.xor(taken).le(ring.mask));
+        let len = ahead.select(is_in_one_lap, ahead.sub(ring.lap() - ring.capacity));
+        if end == End::Receiver { len } else { Row::splat(simd, ring.capacity).sub(len) }
     }
 
     /// The lanes in which that is none.
     #[inline(always)]
     pub fn is_unknown<S: Simd>(&self, simd: S, ring: &Ring, end: End) -> Mask {
         let (pushed, taken) =
-            (self.row(simd, ring.moved(End::Sender)), self.row(simd, ring.moved(End::Receiver)));
-        pushed.eq(if end == End::Receiver { taken } else { taken.add(ring.capacity) })
+            (self.row(simd, ring.positions(End::Sender)), self.row(simd, ring.positions(End::Receiver)));
+        pushed.eq(if end == End::Receiver { taken } else { taken.add(ring.lap()) })
     }
 
     /// The place of the next wavelet that `end` moves, if that is the same and known in all of `lanes`.
     #[inline(always)]
     pub fn common_place<S: Simd>(&self, simd: S, ring: &Ring, end: End, lanes: Mask) -> Option<u32> {
-        let (own, other) = (self.cells(ring.moved(end)), self.row(simd, ring.moved(end.other())));
-        let count = own[lanes.first()];
-        let unknown = if end == End::Receiver { count } else { count.wrapping_sub(ring.capacity) };
-        let is_usual = Row::load(simd, own).eq_and_ne(count, other, unknown);
-        (lanes & is_usual == lanes).then_some(count)
+        let (own, other) = (self.cells(ring.positions(end)), self.row(simd, ring.positions(end.other())));
+        let position = own[lanes.first()];
+        let unknown = if end == End::Receiver { position } else { position.wrapping_sub(ring.lap()) };
+        let is_usual = Row::load(simd, own).eq_and_ne(position, other, unknown);
+        (lanes & is_usual == lanes).then_some(position & ring.mask)
     }
 
     /// The place of the next wavelet that `end` moves in the first of `lanes`, which are narrowed to those in
     /// which it is the same.
     #[inline(always)]
     pub fn next_place<S: Simd>(&self, simd: S, ring: &Ring, end: End, lanes: &mut Mask) -> u32 {
-        let moved = ring.moved(end);
-        let place = self.get(moved + lanes.first()) & ring.mask;
-        *lanes &= self.row(simd, moved).and(ring.mask).eq(place);
+        let positions = ring.positions(end);
+        let place = self.get(positions + lanes.first()) & ring.mask;
+        *lanes &= self.row(simd, positions).and(ring.mask).eq(place);
         place
     }
 
@@ -245,55 +276,56 @@ impl Rings {
         ticks: Row<S>,
         lanes: Mask,
     ) {
-        let (ahead, stamp) = ring.stamping(end, kind);
-        let stamps = ticks.shl(Stamp::KIND_BITS).add(u32::from_le_bytes(stamp.cell()));
-        stamps.store_in(lanes, self.cells_mut(ring.stamp(place.wrapping_add(ahead))));
+        ring.stamps(end, kind, ticks).store_in(lanes, self.cells_mut(ring.stamp(place)));
     }
 
-    /// The same for several `places`, of which the first is passed at `ticks` and each other `cycles` later.
+    /// The same for an instruction's `wavelets`, of which the first moves at `ticks` and each other `cycles` later.
     #[inline(always)]
     pub fn stamp_steadily<S: Simd>(
         &mut self,
-        &ring: &Ring,
+        &port @ Port { ring, .. }: &Port,
         end: End,
-        places: Range<u32>,
+        wavelets: Range<u32>,
         kind: Kind,
         (ticks, cycles): (Row<S>, Tick),
         lanes: Mask,
     ) {
-        let (ahead, stamp) = ring.stamping(end, kind);
         let (cells, step) = (self.all_mut(), cycles << Stamp::KIND_BITS);
-        let mut stamps = ticks.shl(Stamp::KIND_BITS).add(u32::from_le_bytes(stamp.cell()));
+        let (mut place, mut stamps) = (port.place(wavelets.start), ring.stamps(end, kind, ticks));
         if lanes.count() == 1 {
             let mut stamp = stamps.get(lanes.first());
-            for place in places {
-                cells[ring.stamp(place + ahead) + lanes.first()] = stamp;
-                stamp = stamp.wrapping_add(step);
+            for _ in wavelets {
+                cells[ring.stamp(place) + lanes.first()] = stamp;
+                (place, stamp) = (ring.after(place), stamp.wrapping_add(step));
             }
             return;
         }
-        for place in places {
-            let row = &mut cells[span(ring.stamp(place + ahead))];
-            stamps.store_in(lanes, row.try_into().expect("it is a row long"));
-            stamps = stamps.add(step);
+        for _ in wavelets {
+            stamps
+                .store_in(lanes, (&mut cells[span(ring.stamp(place))]).try_into().expect("it is a row long"));
+            (place, stamps) = (ring.after(place), stamps.add(step));
         }
     }
 
-    /// Counts wavelets that `end` has moved.
+    /// Moves `end` on by `count` wavelets.
     #[inline(always)]
     pub fn advance<S: Simd>(&mut self, simd: S, ring: &Ring, end: End, count: Row<S>, lanes: Mask) {
-        self.row(simd, ring.moved(end)).add(count).store_in(lanes, self.cells_mut(ring.moved(end)));
+        let positions = self.row(simd, ring.positions(end));
+        let (next, is_in_lap) = (positions.add(count), positions.and(ring.mask).add(count).lt(ring.capacity));
+        let next = next.select(is_in_lap, next.add(ring.lap() - ring.capacity));
+        next.store_in(lanes, self.cells_mut(ring.positions(end)));
     }
 
-    /// Starts to fetch the rows that `end` is the first to touch when it moves through `place`.
+    /// Moves it past `place`, where all of `lanes` are, and starts to fetch the rows that it will fill next.
     #[inline(always)]
-    pub fn prefetch(&self, ring: &Ring, end: End, place: u32) {
-        let cells = self.cells.as_ptr().wrapping_add(self.skipped);
-        if end == End::Receiver {
-            prefetch_row(cells.wrapping_add(ring.stamp(place.wrapping_add(ring.capacity))));
-        } else {
-            prefetch_row(cells.wrapping_add(ring.stamp(place)));
-            prefetch_row(cells.wrapping_add(ring.data(place)));
+    pub fn pass<S: Simd>(&mut self, simd: S, ring: &Ring, end: End, place: u32, lanes: Mask) {
+        let next = ring.after(place);
+        let step = if next == 0 { ring.lap() - place } else { 1 };
+        self.row(simd, ring.positions(end)).add(step).store_in(lanes, self.cells_mut(ring.positions(end)));
+        if end == End::Sender {
+            let cells = self.cells.as_ptr().wrapping_add(self.skipped);
+            prefetch_row(cells.wrapping_add(ring.stamp(next)));
+            prefetch_row(cells.wrapping_add(ring.data(next)));
         }
     }
 

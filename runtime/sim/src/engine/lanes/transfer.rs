@@ -167,7 +167,7 @@ impl<S: Simd> Visit<'_, '_, S> {
                 return lanes;
             }
         }
-        rings.advance(simd, ring, end, Row::splat(simd, 1), lanes);
+        rings.pass(simd, ring, end, place, lanes);
         if end == End::Receiver {
             self.memory.set(slot.0.into(), 2, rings.row(simd, ring.data(place)), lanes);
         } else {
@@ -175,7 +175,6 @@ impl<S: Simd> Visit<'_, '_, S> {
             rings.kinds[ring.number] |= 1 << kind as u8;
         }
         rings.stamp(ring, end, place, kind, *clock, lanes);
-        rings.prefetch(ring, end, place.wrapping_add(1));
         lanes
     }
 

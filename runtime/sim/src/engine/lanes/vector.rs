@@ -106,9 +106,14 @@ impl<S: Simd> Visit<'_, '_, S> {
     fn port(&self, end: End, queue: Option<Queue>, done: Row<S>, lanes: &mut Mask) -> Option<Port> {
         let link = self.group.links(end, queue?).iter().find(|link| link.lanes.contains(lanes.first()))?;
         *lanes &= link.lanes;
-        let first =
-            self.rings.row(self.simd, link.ring.moved(end)).sub(done).and(link.ring.mask).uniform(lanes);
-        Some(Port { ring: link.ring, first })
+        let (ring, lane) = (link.ring, lanes.first());
+        let offsets = self.rings.row(self.simd, ring.positions(end)).and(ring.mask).sub(done);
+        let offset = offsets.get(lane);
+        if *lanes & offsets.eq(offset) != *lanes {
+            let laps = offsets.sub(offset).add(ring.capacity);
+            *lanes &= laps.eq(0) | laps.eq(ring.capacity) | laps.eq(2 * ring.capacity);
+        }
+        Some(Port { ring, first: (offset as i32).rem_euclid(ring.capacity as i32) as u32 })
     }
 
     /// Moves the clocks past the elements, of `total` without a queue, that start in time. Returns where they end.
@@ -211,9 +216,15 @@ impl<S: Simd> Visit<'_, '_, S> {
             };
             if is_steady {
                 for (port, side) in ports.iter().zip(End::BOTH) {
-                    if let Some(Port { ring, first }) = port {
-                        let places = first + wavelet..first + until;
-                        self.rings.stamp_steadily(ring, side, places, vector.sends, (clock, cycles), going);
+                    if let Some(port) = port {
+                        self.rings.stamp_steadily(
+                            port,
+                            side,
+                            wavelet..until,
+                            vector.sends,
+                            (clock, cycles),
+                            going,
+                        );
                     }
                 }
                 (clock, wavelet) = (clock.add((more + 1) * cycles).select(going, clock), until);
@@ -229,11 +240,18 @@ impl<S: Simd> Visit<'_, '_, S> {
                         break;
                     }
                 }
-                if let Some(Port { ring, first }) = &ports[0] {
-                    self.rings.stamp(ring, End::Receiver, first + wavelet, Kind::Raw, ticks, going);
+                if let Some(port) = &ports[0] {
+                    self.rings.stamp(&port.ring, End::Receiver, port.place(wavelet), Kind::Raw, ticks, going);
                 }
-                if let Some(Port { ring, first }) = &ports[1] {
-                    self.rings.stamp(ring, End::Sender, first + wavelet, vector.sends, ticks, going);
+                if let Some(port) = &ports[1] {
+                    self.rings.stamp(
+                        &port.ring,
+                        End::Sender,
+                        port.place(wavelet),
+                        vector.sends,
+                        ticks,
+                        going,
+                    );
                 }
                 (clock, wavelet) = (ticks.add(cycles).select(going, clock), wavelet + 1);
             }
@@ -246,11 +264,11 @@ impl<S: Simd> Visit<'_, '_, S> {
     /// When the instruction's `wavelet` can move, from `clock` on.
     #[inline(always)]
     fn ready(&self, [input, output]: &Ports, wavelet: u32, mut clock: Row<S>) -> Row<S> {
-        if let Some(Port { ring, first }) = input {
-            clock = clock.max(self.rings.ticks(self.simd, ring, first + wavelet));
+        if let Some(port) = input {
+            clock = clock.max(self.rings.ticks(self.simd, &port.ring, port.place(wavelet)));
         }
-        if let Some(Port { ring, first }) = output {
-            clock = clock.max(self.rings.ticks(self.simd, ring, first + wavelet));
+        if let Some(port) = output {
+            clock = clock.max(self.rings.ticks(self.simd, &port.ring, port.place(wavelet)));
         }
         clock
     }

@@ -160,10 +160,19 @@ impl Paths {
         }
     }
 
-    /// Follows the events that have gathered. The routers report a whole cycle at a time, so nearly every event misses
-    /// the host's cache. Reading all their buffers first lets those misses overlap.
+    /// Follows the events that have gathered.
     pub fn catch_up(&mut self) {
         let mut pending = std::mem::take(&mut self.pending);
+        if pending.chunk_by(|a, b| a.index == b.index).count() > BATCH / 4 {
+            self.touch(&pending);
+        }
+        pending.drain(..).for_each(|event| self.follow(event));
+        self.pending = pending;
+    }
+
+    /// Stepped routers report a whole cycle at a time, so nearly every event misses the host's cache. Reading all their
+    /// buffers first lets those misses overlap.
+    fn touch(&self, pending: &[Pending]) {
         let (mut found, mut len) = ([None; 2 * BATCH], 0);
         for (index, buffer) in pending.iter().flat_map(|event| event.buffers()).flatten() {
             (found[len], len) = (self.tiles[index].provenances.get(buffer), len + 1);
@@ -171,8 +180,6 @@ impl Paths {
         std::hint::black_box(
             found[..len].iter().flatten().fold(0, |all, provenance| all ^ provenance.touch()),
         );
-        pending.drain(..).for_each(|event| self.follow(event));
-        self.pending = pending;
     }
 
     fn follow(&mut self, Pending { cycle, at, index, beyond, event }: Pending) {

@@ -32,29 +32,7 @@ impl Strided {
 }
 
 impl<S: Simd> Visit<'_, '_, S> {
-    /// Computes each lane's part of an instruction, from `first` up to `end`. These count wavelets if it has a port, and
-    /// otherwise elements.
-    #[inline(always)]
-    pub(super) fn compute_parts(
-        &mut self,
-        vector: &LaneVector,
-        cursor: &mut Cursor,
-        ports: &Ports,
-        [first, end]: [Row<S>; 2],
-        lanes: Mask,
-    ) {
-        let (mut from, mut rest) = (first.least(lanes), lanes);
-        while rest.any() {
-            let going = rest & first.le(from);
-            let until = end.select(going, first).least(rest);
-            if going.any() {
-                self.compute_range(vector, cursor, ports, from..until, going);
-            }
-            (from, rest) = (until, rest - end.le(until));
-        }
-    }
-
-    /// The same for a `range` that all of `lanes` run.
+    /// Computes a `range` of an instruction in `lanes`: of its wavelets if it has a port, and otherwise of its elements.
     #[inline(never)]
     pub(super) fn compute_range(
         &mut self,

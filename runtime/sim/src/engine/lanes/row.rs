@@ -35,12 +35,13 @@ pub fn span(first: usize) -> Range<usize> {
     first..first + LANES
 }
 
-/// Starts to fetch the row from `first`.
+/// Starts to fetch the row from `first`, which takes one more line if it is shifted.
 #[inline(always)]
 pub fn prefetch_row(first: *const u32) {
     for line in 0..LANES / LINE {
         prefetch(first, LINE * line);
     }
+    prefetch(first, LANES - 1);
 }
 
 /// Evaluates `$body` for each quarter of a row. A closure or a loop here could be left as a call, which would be
@@ -181,6 +182,12 @@ impl<S: Simd> Row<S> {
     /// The least value in `lanes`, or `u32::MAX`.
     #[inline(always)]
     pub fn least(self, lanes: Mask) -> u32 {
+        // Lanes mostly agree, and what follows need then not wait for a reduction.
+        let mut alike = lanes;
+        let value = self.uniform(&mut alike);
+        if alike == lanes && lanes.any() {
+            return value;
+        }
         let Row([a, b, c, d]) = self.select(lanes, u32::MAX);
         a.min(b).min(c.min(d)).reduce_min()
     }

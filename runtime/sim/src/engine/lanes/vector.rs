@@ -3,6 +3,8 @@
 //! Lanes may be at different elements, since turns and windows cut them at different times. Each element is run for
 //! the lanes that have reached it and have not stopped.
 
+use std::ops::Range;
+
 use fearless_simd::Simd;
 use tungsten_compile::bytecode::Queue;
 
@@ -96,7 +98,15 @@ impl<S: Simd> Visit<'_, '_, S> {
             return ended;
         }
         self.note_progress(issuer, end, moving, ended);
-        self.compute_parts(vector, cursor, &[None; 2], [first, end], moving);
+        let (mut rest, mut from) = (moving, first.least(moving));
+        while rest.any() {
+            let going = rest & first.le(from);
+            let until = end.select(going, first).least(rest);
+            if going.any() {
+                self.compute_range(vector, cursor, &[None; 2], from..until, going);
+            }
+            (from, rest) = (until, rest - end.le(until));
+        }
         ended
     }
 
@@ -156,7 +166,8 @@ impl<S: Simd> Visit<'_, '_, S> {
         let input = self.port(End::Receiver, step.queues[End::Receiver as usize], first, lanes);
         let output = self.port(End::Sender, step.queues[End::Sender as usize], first, lanes);
         let (lanes, total, input, output) = (*lanes, cursor.total >> in_pairs, &input, &output);
-        let mut end = Row::splat(simd, total);
+        let clock = self.clock(issuer.unit);
+        let mut end = first.add(self.stop(issuer).max(clock).sub(clock)).min(total);
         for (port, side) in [(input, End::Receiver), (output, End::Sender)] {
             if let Some(Port { ring, .. }) = port {
                 end = end.min(first.add(self.rings.known(simd, ring, side)));
@@ -167,12 +178,11 @@ impl<S: Simd> Visit<'_, '_, S> {
             return able;
         }
         let ports = &[*input, *output];
-        end = self.time_rows(issuer, vector, ports, [first, end], able);
+        end = self.transfer_rows(issuer, vector, cursor, ports, [first, end], able);
         let (moved, ended) = (able & first.lt(end), able & end.eq(total));
         if !moved.any() {
             return moved;
         }
-        self.compute_parts(vector, cursor, ports, [first, end], moved);
         for (port, side) in [(input, End::Receiver), (output, End::Sender)] {
             if let Some(Port { ring, .. }) = port {
                 self.rings.advance(simd, ring, side, end.sub(first), moved);
@@ -185,80 +195,85 @@ impl<S: Simd> Visit<'_, '_, S> {
         ended
     }
 
-    /// Stamps each lane's wavelets from `first` up to `end`, for as long as they are in time. Returns where that is.
+    /// Moves each lane's wavelets from `first` up to `end`, for as long as they are in time. Returns where that is.
     #[inline(always)]
-    fn time_rows(
+    fn transfer_rows(
         &mut self,
         issuer: Issuer,
         vector: &LaneVector,
+        cursor: &mut Cursor,
         ports: &Ports,
         [first, mut end]: [Row<S>; 2],
         lanes: Mask,
     ) -> Row<S> {
-        let simd = self.simd;
         let (mut clock, stop) = (self.clock(issuer.unit), self.stop(issuer));
-        end = end.min(first.add(stop.max(clock).sub(clock)));
-        let (mut unstarted, mut going, mut wavelet) = (lanes & first.lt(end), Mask::NONE, 0);
-        // Each pass runs the wavelets up to the next at which a lane starts or runs out of what is known.
-        while (unstarted | going).any() {
-            if !going.any() {
-                wavelet = first.least(unstarted);
+        let (mut rest, mut from) = (lanes, first.least(lanes));
+        // Each pass runs the wavelets up to the next at which a lane starts, runs out of what is known, or is late.
+        while rest.any() {
+            let going = rest & first.le(from);
+            let mut until = end.select(going, first).least(rest);
+            if going.any() {
+                let late;
+                (until, late) =
+                    self.time_range(issuer, vector, ports, from..until, (&mut clock, stop), going);
+                if until > from {
+                    self.compute_range(vector, cursor, ports, from..until, going);
+                }
+                end = Row::splat(self.simd, until).select(late, end);
             }
-            let starting = unstarted & first.eq(wavelet);
-            (unstarted, going) = (unstarted - starting, going | starting);
-            let until = first.select(unstarted, end).least(unstarted | going);
-            // Stamps rise by at least one a wavelet, so if the last is in time at that pace, none is waited for.
-            let (more, cycles) = (until - wavelet - 1, vector.cycles);
-            let is_steady = more > 0 && {
-                let last = clock.add(more);
-                going & self.ready(ports, until - 1, last).eq(last) & clock.add(more * cycles).lt(stop)
-                    == going
-            };
-            if is_steady {
-                for (port, side) in ports.iter().zip(End::BOTH) {
-                    if let Some(port) = port {
-                        self.rings.stamp_steadily(
-                            port,
-                            side,
-                            wavelet..until,
-                            vector.sends,
-                            (clock, cycles),
-                            going,
-                        );
-                    }
-                }
-                (clock, wavelet) = (clock.add((more + 1) * cycles).select(going, clock), until);
-            }
-            while wavelet < until {
-                let ticks = self.ready(ports, wavelet, clock);
-                // Only the main thread has no rival that could use the cycles for which it waits.
-                let deadline = if issuer.thread == 0 { stop } else { stop.min(clock.add(1)) };
-                let late = going - ticks.lt(deadline);
-                if late.any() {
-                    (end, going) = (Row::splat(simd, wavelet).select(late, end), going - late);
-                    if !going.any() {
-                        break;
-                    }
-                }
-                if let Some(port) = &ports[0] {
-                    self.rings.stamp(&port.ring, End::Receiver, port.place(wavelet), Kind::Raw, ticks, going);
-                }
-                if let Some(port) = &ports[1] {
-                    self.rings.stamp(
-                        &port.ring,
-                        End::Sender,
-                        port.place(wavelet),
+            (from, rest) = (until, rest - end.le(until));
+        }
+        clock.store(&mut self.unit(issuer.unit).clock.0);
+        end
+    }
+
+    /// Stamps the `wavelets` that all of `lanes` move in time. Returns the first that they do not, and those that it is late for.
+    #[inline(always)]
+    fn time_range(
+        &mut self,
+        issuer: Issuer,
+        vector: &LaneVector,
+        ports: &Ports,
+        wavelets: Range<u32>,
+        (clock, stop): (&mut Row<S>, Row<S>),
+        lanes: Mask,
+    ) -> (u32, Mask) {
+        // Stamps rise by at least one a wavelet, so if the last is in time at that pace, none is waited for.
+        let (more, cycles) = (wavelets.len() as u32 - 1, vector.cycles);
+        let (last, is_in_turn) = (clock.add(more), clock.add(more * cycles).lt(stop));
+        if lanes & is_in_turn & self.ready(ports, wavelets.end - 1, last).eq(last) == lanes {
+            for (port, side) in ports.iter().zip(End::BOTH) {
+                if let Some(port) = port {
+                    self.rings.stamp_steadily(
+                        port,
+                        side,
+                        wavelets.clone(),
                         vector.sends,
-                        ticks,
-                        going,
+                        (*clock, cycles),
+                        lanes,
                     );
                 }
-                (clock, wavelet) = (ticks.add(cycles).select(going, clock), wavelet + 1);
             }
-            going -= end.le(wavelet);
+            *clock = clock.add((more + 1) * cycles).select(lanes, *clock);
+            return (wavelets.end, Mask::NONE);
         }
-        clock.store_in(lanes, &mut self.unit(issuer.unit).clock.0);
-        end
+        for wavelet in wavelets.clone() {
+            let ticks = self.ready(ports, wavelet, *clock);
+            // Only the main thread has no rival that could use the cycles for which it waits.
+            let deadline = if issuer.thread == 0 { stop } else { stop.min(clock.add(1)) };
+            let late = lanes - ticks.lt(deadline);
+            if late.any() {
+                return (wavelet, late);
+            }
+            if let Some(port) = &ports[0] {
+                self.rings.stamp(&port.ring, End::Receiver, port.place(wavelet), Kind::Raw, ticks, lanes);
+            }
+            if let Some(port) = &ports[1] {
+                self.rings.stamp(&port.ring, End::Sender, port.place(wavelet), vector.sends, ticks, lanes);
+            }
+            *clock = ticks.add(cycles).select(lanes, *clock);
+        }
+        (wavelets.end, Mask::NONE)
     }
 
     /// When the instruction's `wavelet` can move, from `clock` on.

@@ -13,7 +13,7 @@ use tungsten_ir::{Code, id};
 
 id! {
     /// The place of an [`Instr`].
-    #[derive(Serialize, Deserialize)]
+    #[derive(Serialize, Deserialize, bytemuck::Zeroable)]
     pub Pc;
     /// A [`Vector`].
     pub VectorId;

@@ -252,9 +252,30 @@ impl Partition {
     /// partitions are in.
     #[inline]
     pub fn apply_rewrites(&mut self) {
-        for rewrite in self.rewrites.take(self.net.scheduler.gvt) {
+        let rewrites = self.rewrites.take(self.net.scheduler.gvt);
+        for (index, &rewrite) in rewrites.iter().enumerate() {
+            self.prefetch_rewrites(&rewrites[index..]);
             self.rewrites.latest_cycle = self.log.cycle(self.net.scheduler.gvt);
             self.rewrite(rewrite);
+        }
+    }
+
+    /// Starts to fetch what some later `rewrites` will touch. Each cache miss leads to the next, and so is a stage.
+    #[inline(always)]
+    fn prefetch_rewrites(&self, rewrites: &[Rewrite]) {
+        let target = |ahead: usize| {
+            let rewrite = rewrites.get(ahead)?;
+            let tile = self.tiles.get(rewrite.at)?;
+            Some((rewrite, &self.cores[tile.core?], tile.router?))
+        };
+        if let Some((_, core, router)) = target(8) {
+            prefetch_all(std::slice::from_ref(core));
+            self.fabric.prefetch_router(router);
+        }
+        if let Some((&Rewrite { register, value, .. }, core, router)) = target(4) {
+            let color = register.color().unwrap_or_else(|| fabric::queue_color(register, value));
+            self.fabric.buffer(router, color).into_iter().for_each(|id| self.fabric.prefetch_route(id));
+            core.registers.iter().for_each(|registers| prefetch_all(std::slice::from_ref(&**registers)));
         }
     }
 

@@ -136,8 +136,8 @@ impl Core {
     }
 }
 
-/// A thread.
-#[derive(Clone, Copy, Debug)]
+/// A thread. All zeros is one at the first instruction.
+#[derive(Clone, Copy, Debug, bytemuck::Zeroable)]
 pub struct Thread {
     pub pc: Pc,
     /// The elements that its vector instruction has done.
@@ -156,7 +156,8 @@ impl Thread {
 }
 
 /// What a thread's next instruction was found to lack.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Zeroable)]
+#[repr(u8)]
 pub enum Wait {
     Nothing,
     /// One or two halves; it resumes `late` cycles after they come. The host saves work by

@@ -68,7 +68,7 @@ impl Rings {
         let size = size.next_power_of_two();
         let cells = Some(Self::SPARE + count * size as usize).filter(|&cells| cells < 1 << 30)?;
         // Rings that fill in step would otherwise compete for the same sets of the host's cache.
-        let ring = |index: usize| Ring { end: (16 * index) as u32, ..Ring::default() };
+        let ring = |index: usize| Ring { end: 16 * (index % 16) as u32, ..Ring::default() };
         Some(Rings {
             rings: (0..count).map(ring).collect(),
             size,

@@ -13,7 +13,7 @@ use super::rings::RingId;
 use super::timing::{Duty, Edge, FifoIndex, Shape};
 use crate::engine::channel::ChannelId;
 use crate::engine::fabric::{BufferId, Outlet};
-use crate::engine::partition::{Partition, holder};
+use crate::engine::partition::{Partition, Tile, holder};
 use crate::engine::prefetch::prefetch;
 use crate::engine::time::Tick;
 use crate::wavelet::{Kind, Wavelet};
@@ -124,6 +124,9 @@ impl Trees {
                 for core in
                     partition.cores.values().filter(|core| roles[pe_at(partition, core.at)] != Role::Asleep)
                 {
+                    if is_output {
+                        partition.prefetch_beyond(core.at);
+                    }
                     let code = &partition.codes[core.image];
                     for &queue in if is_output { &code.outputs } else { &code.inputs } {
                         let id = if is_output { core.output(queue) } else { core.input(queue) };
@@ -160,6 +163,22 @@ impl Trees {
             fed.into_iter().chain(node.dead_ends.iter().map(move |port| (node, port, FifoIndex::default())))
         });
         edges.map(|(node, port, to)| (node, Edge { port, from: node.fifo, to }))
+    }
+}
+
+impl Partition {
+    /// Starts to fetch the buffers and the input queues that the trees of the next rows will come to.
+    fn prefetch_beyond(&self, at: Coord) {
+        let Some(&Tile { core: Some(core), router: Some(router) }) =
+            self.tiles.get(Coord::new(at.x + 1, at.y + 2))
+        else {
+            return;
+        };
+        self.cores[core]
+            .inputs
+            .iter()
+            .for_each(|id| prefetch(self.net.channels.as_slice().as_ptr(), id.index()));
+        self.fabric.prefetch_buffers(router);
     }
 }
 

@@ -54,6 +54,11 @@ impl Fabric {
         prefetch(self.buffers.as_slice().as_ptr(), id.index());
     }
 
+    /// Starts to fetch all the buffers of a router, and their switches.
+    pub fn prefetch_buffers(&self, router: RouterId) {
+        self.routers[router].buffers().for_each(|(_, id)| self.prefetch_route(id));
+    }
+
     pub fn served(&self, id: BufferId) -> Ports {
         self.buffers[id].served
     }

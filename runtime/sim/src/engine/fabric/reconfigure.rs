@@ -16,6 +16,7 @@ use super::switch::Switch;
 use super::{BufferId, Fabric, RouterId};
 use crate::engine::channel::ChannelId;
 use crate::engine::net::Net;
+use crate::engine::prefetch::prefetch_all;
 use crate::engine::time::{NEVER, Tick};
 use crate::engine::wiring::Topology;
 
@@ -160,6 +161,18 @@ impl Switch {
 }
 
 impl Fabric {
+    #[inline]
+    pub fn prefetch_router(&self, id: RouterId) {
+        prefetch_all(std::slice::from_ref(&self.routers[id]));
+    }
+
+    /// Starts to fetch a buffer and its switch.
+    #[inline]
+    pub fn prefetch_route(&self, id: BufferId) {
+        self.prefetch_buffer(id);
+        prefetch_all(std::slice::from_ref(&self.switches[id]));
+    }
+
     /// Obeys a write to the route or switch registers of `color`.
     pub fn reroute(&mut self, router: RouterId, color: Color, register: Register, value: u16, net: &mut Net) {
         let Some(id) = self.routers[router].buffer(color).filter(|&id| !self.switches[id].is_addressed)

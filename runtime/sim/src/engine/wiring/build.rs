@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use tungsten_compile::arithmetic::Rounding;
-use tungsten_compile::bytecode::{Pc, ThreadId};
+use tungsten_compile::bytecode::ThreadId;
 use tungsten_compile::image::{Image, InputQueue};
 use tungsten_compile::program::ImageId;
 use tungsten_ir::fabric::{Color, Colors, Coord, Port};
@@ -65,7 +65,7 @@ pub fn build(
             scheduler: Scheduler::new(ActorId::RESERVED),
         },
         cores: Table::default(),
-        threads: Vec::new(),
+        threads: 0,
         mirrors: Mirrors::default(),
         cells: 0,
     };
@@ -85,7 +85,7 @@ pub fn build(
     builder.cores.ids().for_each(|core| builder.add_outputs(core));
     let fabric = builder.add_routers(columns.clone(), rows.clone());
 
-    let Builder { tiles, mut net, mut cores, mut threads, mirrors, cells, .. } = builder;
+    let Builder { tiles, mut net, mut cores, threads, mirrors, cells, .. } = builder;
     let row = |end: ActorId| end.core().map(|core| cores[core].at.y);
     let is_in_one_row = |channel: &Channel| row(channel.producer) == row(channel.consumer);
     let slots = Slots {
@@ -105,7 +105,7 @@ pub fn build(
     // Pages that stay zero are never touched, so the host need not provide them yet.
     net.cells = vec![Cell::default(); cells as usize];
     let memory = vec![0; memory + REACH];
-    threads.extend([Thread::at(Pc::new(0)); THREADS]);
+    let threads = bytemuck::zeroed_vec(threads as usize + THREADS);
     net.scheduler = Scheduler::new(ActorId::RESERVED + cores.len());
     cores.ids().for_each(|core| net.scheduler.wake(core.actor(), 0));
     let (topology, codes, rewrites, log) =
@@ -140,9 +140,9 @@ struct Builder<'a> {
     collapsed: Grid<Colors>,
     net: Net,
     cores: Table<CoreId, Core>,
-    threads: Vec<Thread>,
     mirrors: Mirrors,
-    /// The cells handed out so far.
+    /// The threads and the cells handed out so far.
+    threads: u32,
     cells: u32,
 }
 
@@ -158,13 +158,9 @@ impl Builder<'_> {
             inputs[usize::from(input.queue.0)] =
                 self.add_plain(stage, id.actor()).unwrap_or_else(|| self.add_input(stage, input, id.actor()));
         }
-        let first = self.threads.len();
-        self.threads.resize(first + usize::from(image.threads.max(1)), Thread::at(Pc::new(0)));
-        let mut live = 1;
-        if let Some((thread, pc)) = image.teardown {
-            self.threads[first + usize::from(thread.0)] = Thread::at(pc);
-            live |= 1 << thread.0;
-        }
+        let first = self.threads;
+        self.threads += u32::from(image.threads.max(1));
+        let live = 1 | image.teardown.map_or(0, |(thread, _)| 1 << thread.0);
         let teardowns = plan.volatile.then(|| {
             let unhandled = image.teardown.map(|_| VecDeque::new());
             self.net.teardowns.push(Teardowns { core: id.actor(), unhandled, stopped: [NEVER; Color::COUNT] })
@@ -175,7 +171,7 @@ impl Builder<'_> {
             at,
             image: code.image,
             memory: 0,
-            threads: first as u32,
+            threads: first,
             unit,
             other_unit: IssueUnit { contending: 0, ..unit },
             duplex: None,
@@ -309,11 +305,14 @@ impl Builder<'_> {
     }
 }
 
-/// Gives every core its image's memory and registers.
+/// Gives every core its image's memory, registers and teardown handler.
 fn load_images(partition: &mut Partition, images: &Table<ImageId, Image>) {
     let contents: Table<ImageId, _> = images.values().map(|image| nonzero_runs(&image.memory)).collect();
     for id in partition.cores.ids() {
-        let Core { at, image, memory, .. } = partition.cores[id];
+        let Core { at, image, memory, threads, .. } = partition.cores[id];
+        if let Some((thread, pc)) = images[image].teardown {
+            partition.threads[threads as usize + usize::from(thread.0)] = Thread::at(pc);
+        }
         for (offset, bytes) in &contents[image] {
             partition.memory[memory + offset..][..bytes.len()].copy_from_slice(bytes);
         }

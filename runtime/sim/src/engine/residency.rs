@@ -34,7 +34,7 @@ struct Use {
 }
 
 /// All that a PE's run may touch of it.
-type Extents = [Extent; 11];
+type Extents = [Extent; 12];
 
 #[derive(Default)]
 pub struct Residency {
@@ -140,7 +140,7 @@ impl Partition {
             .router_at(core.at)
             .filter(|_| self.fabric.is_self_timed())
             .map(|router| self.fabric.extents(router));
-        let [buffers, stamps, switches, feeders] = router.unwrap_or_default();
+        let [router, buffers, stamps, switches, feeders] = router.unwrap_or_default();
         [
             Extent::of(std::slice::from_ref(core)),
             Extent::of(&self.threads[core.threads as usize..][..threads.into()]),
@@ -153,6 +153,7 @@ impl Partition {
             buffers,
             stamps,
             switches,
+            router,
         ]
     }
 }

@@ -146,7 +146,8 @@ pub struct Decoupling {
     irregular: u64,
     /// Whether there was such a window, and it had no hop.
     is_idle: bool,
-    /// No attempt is made before the routers have made this many hops. Each that does not pay doubles the wait.
+    /// No attempt is made before the routers have made this many hops. Each that does not pay doubles the wait, and a
+    /// fork or a control wavelet starts a short one.
     next_attempt: u64,
     failures: u32,
 }
@@ -211,12 +212,14 @@ impl Decoupling {
         let (cycle, hops) = std::mem::replace(&mut self.last_window, now);
         self.is_idle = now.0 > cycle && now.1 == hops;
         let irregular = partitions.iter().map(|partition| partition.log.irregular).sum();
-        let is_regular = std::mem::replace(&mut self.irregular, irregular) == irregular;
+        if std::mem::replace(&mut self.irregular, irregular) != irregular {
+            self.next_attempt = self.next_attempt.max(now.1 + self.conversion_cost / 4);
+        }
         let lead = match self.setting {
             FastPath::Auto => {
                 let cost =
                     self.block_cost * self.area.div_ceil(plane::SLOTS as u64) * now.0.saturating_sub(cycle);
-                let is_steady = |partition: &Partition| is_regular && partition.rewrites.latest_cycle < cycle;
+                let is_steady = |partition: &Partition| partition.rewrites.latest_cycle < cycle;
                 if now.1 < self.next_attempt || now.1 - hops <= 2 * cost || !partitions.iter().all(is_steady)
                 {
                     return;

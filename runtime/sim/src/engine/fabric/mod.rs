@@ -194,11 +194,12 @@ impl Fabric {
         !self.stamps.is_empty()
     }
 
-    /// The buffers, stamps, switches and feeders of a router, in a fabric that is self-timed.
-    pub fn extents(&self, id: RouterId) -> [Extent; 4] {
+    /// A router with its buffers, stamps, switches and feeders, in a fabric that is self-timed.
+    pub fn extents(&self, id: RouterId) -> [Extent; 5] {
         let router = &self.routers[id];
         let buffers = router.first.index()..router.first.index() + router.colors.0.count_ones() as usize;
         [
+            Extent::of(std::slice::from_ref(router)),
             Extent::of(&self.buffers.as_slice()[buffers.clone()]),
             Extent::of(&self.stamps.as_slice()[buffers.clone()]),
             Extent::of(&self.switches.as_slice()[buffers]),

@@ -125,6 +125,13 @@ fn in_order<F: Fn() -> Formula>(formula: F, strip: &Strip, memory: &mut Memory<'
 fn in_blocks<F: Fn() -> Formula>(formula: F, strip: &Strip, memory: &mut Memory<'_>, rings: &mut [u8]) {
     let (formula, len) = (formula(), strip.len);
     let mut spaces = Spaces::new(strip, memory, rings);
+    // Small tiles have rows so short that choosing among the blocks would take longer than computing them.
+    if len == BLOCK as u32 / 4 {
+        for row in 0..strip.rows {
+            spaces.side_by_side::<{ BLOCK / 4 }>(formula, &strip.row(row), 0);
+        }
+        return;
+    }
     for row in 0..strip.rows {
         let (operands, mut done) = (strip.row(row), 0);
         while done + BLOCK as u32 <= len {

@@ -105,6 +105,11 @@ impl Partition {
         self.pcs(id).all(|pc| self.codes[self.cores[id].image].is_silent[pc])
     }
 
+    /// Whether none of them can ever fault.
+    pub(super) fn is_faultless(&self, id: CoreId) -> bool {
+        self.pcs(id).all(|pc| self.codes[self.cores[id].image].is_faultless[pc])
+    }
+
     /// The instructions that a core's threads are at.
     fn pcs(&self, id: CoreId) -> impl Iterator<Item = Pc> {
         let core = &self.cores[id];
@@ -115,11 +120,12 @@ impl Partition {
     /// would be faster. That is so in lanes, among self-timed buffers, and for so few cores that starting a window costs
     /// as much as running it.
     pub fn faultless_effort(&self, work: u64) -> Option<u64> {
-        let is_faultless = |id| self.pcs(id).all(|pc| self.codes[self.cores[id].image].is_faultless[pc]);
         let runs_ahead = self.cores.len() <= FEW_CORES || self.fabric.is_self_timed();
         let effort = match self.lanes.groups {
             Some(_) => self.faultless_effort_in_lanes()?,
-            None => (runs_ahead && self.cores.ids().all(is_faultless)).then_some(STEP * work)?,
+            None => {
+                (runs_ahead && self.cores.ids().all(|id| self.is_faultless(id))).then_some(STEP * work)?
+            }
         };
         (!self.log.is_traced() && !self.fabric.has_banks()).then_some(effort)
     }

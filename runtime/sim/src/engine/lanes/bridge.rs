@@ -16,6 +16,8 @@ pub struct Bridge {
     pub end: End,
     pub ring: Ring,
     pub lane: usize,
+    /// Whether the other end is a core of this partition.
+    pub has_core: bool,
     /// The cell of the other end's horizon.
     pub peer_horizon: usize,
     /// How many wavelets the ring knows the other end to have moved.

@@ -14,9 +14,6 @@ use crate::engine::channel::{Channel, ChannelId};
 use crate::engine::core::CoreId;
 use crate::engine::partition::Partition;
 
-/// The most groups that share a ring. A sender whose peers lie in two rings takes two dispatches.
-const GROUPS_PER_RING: usize = 15;
-
 /// One queue of one lane.
 struct Endpoint<'a> {
     lane: usize,
@@ -80,7 +77,7 @@ fn allocate(groups: &mut Table<GroupId, Group>, rings: &mut Rings, end: End) {
     for ((_, queue, shape, shift), links) in alike {
         let peer_group = |slot: usize| slot.wrapping_add(shift.unwrap_or(0)) / LANES;
         let runs = links.chunk_by(|a, b| peer_group(a.0 + a.3.last()) == peer_group(b.0 + b.3.first()));
-        for run in runs.flat_map(|run| run.chunks(GROUPS_PER_RING)) {
+        for run in runs {
             let slots = run[run.len() - 1].0 - run[0].0 + LANES;
             // Peers that are not cores of this partition have no slots, so their horizons get a row of their own.
             let (ring, outside) = (rings.add(shape, slots), shift.is_none().then(|| rings.add_row(slots)));
@@ -149,13 +146,26 @@ impl Partition {
                 }
             }
             allocate(&mut groups, &mut rings, end);
-            bridges.extend(bridged.into_iter().map(|(group, Endpoint { lane, queue, id, channel, .. })| {
-                let &Link { ring, peers, .. } = groups[group].link(end, queue, lane);
-                let peer_horizon = peers.expect("it has been allocated") + lane;
-                let (imported, exported) =
-                    (moves(channel, end.other()).0, ring.position(moves(channel, end).0));
-                Bridge { channel: id, group, end, ring, lane, peer_horizon, imported, exported, promised: 0 }
-            }));
+            bridges.extend(bridged.into_iter().map(
+                |(group, Endpoint { lane, queue, id, channel, peer, .. })| {
+                    let &Link { ring, peers, .. } = groups[group].link(end, queue, lane);
+                    let peer_horizon = peers.expect("it has been allocated") + lane;
+                    let (imported, exported) =
+                        (moves(channel, end.other()).0, ring.position(moves(channel, end).0));
+                    Bridge {
+                        channel: id,
+                        group,
+                        end,
+                        ring,
+                        lane,
+                        has_core: peer.is_some(),
+                        peer_horizon,
+                        imported,
+                        exported,
+                        promised: 0,
+                    }
+                },
+            ));
         }
         for id in groups.ids() {
             for place in 1..groups[id].neighbours.len() {
@@ -167,6 +177,7 @@ impl Partition {
         rings.allocate();
         let by_channel: HashMap<_, _> = bridges.iter().map(|bridge| bridge.channel).zip(0..).collect();
         let mirrored = self.mirrors.channels().map(|id| by_channel.get(&id).copied()).collect();
-        Groups::new(groups, rings, bridges, mirrored)
+        let others = homes.iter().filter_map(|(id, home)| home.is_none().then_some(id)).collect();
+        Groups::new(groups, rings, others, bridges, mirrored)
     }
 }

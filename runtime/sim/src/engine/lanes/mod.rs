@@ -27,6 +27,7 @@ mod plan;
 mod rings;
 mod row;
 mod scalar;
+mod slots;
 mod transfer;
 mod vector;
 mod visit;
@@ -40,14 +41,15 @@ use fearless_simd::Simd;
 use group::{Group, Neighbours};
 use memory::LaneMemory;
 use one_by_one::Scalars;
-pub use plan::{LanePlan, Slots};
+pub use plan::LanePlan;
 use rings::Rings;
 use row::{Aligned, Mask};
+pub use slots::Slots;
 use tungsten_compile::image::Image;
 use tungsten_ir::{Table, id};
 use visit::{Policy, Visit};
 
-use super::core::Code;
+use super::core::{Code, CoreId};
 use super::partition::Partition;
 use super::simd::with_simd;
 use super::time::{NEVER, Tick};
@@ -82,6 +84,8 @@ pub struct Groups {
     groups: Table<GroupId, Group>,
     statuses: Table<GroupId, Status>,
     rings: Rings,
+    /// The partition's cores that are in no group.
+    others: Vec<CoreId>,
     bridges: Vec<Bridge>,
     /// For each of the partition's mirrors, its place among the bridges.
     mirrored: Vec<Option<usize>>,
@@ -107,11 +111,14 @@ impl Groups {
     fn new(
         groups: Table<GroupId, Group>,
         rings: Rings,
+        others: Vec<CoreId>,
         bridges: Vec<Bridge>,
         mirrored: Vec<Option<usize>>,
     ) -> Groups {
         let mut near: Table<GroupId, bool> = vec![mirrored.iter().all(Option::is_none); groups.len()].into();
         let mut line: Vec<_> = mirrored.iter().flatten().map(|&bridge| bridges[bridge].group).collect();
+        // Each step of a core that is not in lanes takes a round too.
+        line.extend(bridges.iter().filter(|bridge| bridge.has_core).map(|bridge| bridge.group));
         for _ in 0..Scope::DEPTH {
             line.retain(|&group| !std::mem::replace(&mut near[group], true));
             line = line.iter().flat_map(|&group| &groups[group].neighbours).map(|&(id, _)| id).collect();
@@ -121,6 +128,7 @@ impl Groups {
             dirty: Dirty::new(&near),
             groups,
             rings,
+            others,
             bridges,
             mirrored,
             due: 0,
@@ -200,13 +208,13 @@ impl Partition {
         }
     }
 
-    /// The nanoseconds that lanes spent on the last window, if they hold every core and none can ever fault.
+    /// The nanoseconds that lanes spent on the last window, if no core can ever fault.
     pub(super) fn faultless_effort_in_lanes(&self) -> Option<u64> {
         let lanes = self.lanes.groups.as_ref()?;
         let is_safe =
             |group: &Group| group.cohorts.iter().all(|it| self.codes[group.image].is_faultless[it.pc]);
-        let members: usize = lanes.groups.values().map(|group| group.cores.len()).sum();
-        (members == self.cores.len() && lanes.groups.values().all(is_safe)).then_some(lanes.effort.spent)
+        let are_others_safe = lanes.others.iter().all(|&id| self.is_faultless(id));
+        (are_others_safe && lanes.groups.values().all(is_safe)).then_some(lanes.effort.spent)
     }
 
     /// Hands all cores to the scalar engine.

@@ -5,43 +5,15 @@ use std::ops::Range;
 
 use tungsten_compile::program::ImageId;
 use tungsten_ir::Table;
-use tungsten_ir::fabric::Coord;
 
 use super::row::{LANES, Mask};
+use super::slots::Slots;
 use super::{GroupId, memory};
 use crate::engine::core::{Code, Core, CoreId};
 use crate::engine::net::Net;
 
 /// Fewer PEs than this are faster on the scalar engine.
 const FEWEST_MEMBERS: usize = 12;
-
-/// The numbering of a partition's PEs from which groups are cut. Neighbours are a fixed number of *slots* apart.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Slots {
-    pub origin: Coord,
-    pub width: usize,
-    pub height: usize,
-    /// Whether it runs along columns. That is better if wavelets only travel along rows, since PEs in a column are
-    /// then in step, and those in a row wait for each other.
-    pub by_columns: bool,
-}
-
-impl Slots {
-    pub fn count(&self) -> usize {
-        if self.by_columns { self.width * pitch(self.height) } else { pitch(self.width) * self.height }
-    }
-
-    pub fn of(&self, at: Coord) -> usize {
-        let (x, y) = (usize::from(at.x - self.origin.x), usize::from(at.y - self.origin.y));
-        if self.by_columns { x * pitch(self.height) + y } else { y * pitch(self.width) + x }
-    }
-}
-
-/// The slots of a line of `len` PEs. No group then holds the end of one line and the start of the next, which are far
-/// apart in the mesh and seldom in step.
-fn pitch(len: usize) -> usize {
-    if len < LANES { len.next_power_of_two() } else { len.next_multiple_of(LANES) }
-}
 
 /// The PEs of one group.
 #[derive(Clone)]
@@ -89,19 +61,20 @@ impl LanePlan {
                 .chain(code.outputs.iter().map(|&queue| core.output(queue)))
                 .map(|id| net.channels[id].is_plain())
         };
-        // The few PEs at the end of a line cost less as a group than as bridged neighbours.
+        // Queues at the edge of a mesh are not plain, but are seldom used.
+        let surplus = |members: &[(usize, CoreId)]| {
+            members.iter().flat_map(is_plain).map(|is_plain| if is_plain { 1 } else { -2 }).sum::<i32>()
+        };
         let large: BTreeSet<_> = candidates
             .iter()
-            .filter(|(_, members)| members.len() >= FEWEST_MEMBERS)
+            .filter(|(_, members)| members.len() >= FEWEST_MEMBERS && surplus(members) >= 0)
             .map(|(&key, _)| key)
             .collect();
+        // The few PEs at the end of a line cost less as a group than as bridged neighbours.
         let is_worth_it = |&((slot, image), ref members): &((usize, _), Vec<_>)| {
-            let is_large =
-                [slot, slot.wrapping_sub(width)].iter().any(|&slot| large.contains(&(slot, image)));
-            // Queues at the edge of a mesh are not plain, but are seldom used.
-            let surplus: i32 =
-                members.iter().flat_map(is_plain).map(|is_plain| if is_plain { 1 } else { -2 }).sum();
-            forced.is_some() || is_large && surplus >= 0
+            let is_tail =
+                members.len() < FEWEST_MEMBERS && large.contains(&(slot.wrapping_sub(width), image));
+            forced.is_some() || is_tail || large.contains(&(slot, image))
         };
         let group = |((slot, image), mut members): (_, Vec<(usize, CoreId)>)| {
             members.sort_unstable();

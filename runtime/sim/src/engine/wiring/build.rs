@@ -86,15 +86,8 @@ pub fn build(
     let fabric = builder.add_routers(columns.clone(), rows.clone());
 
     let Builder { tiles, mut net, mut cores, threads, mirrors, cells, .. } = builder;
-    let row = |end: ActorId| end.core().map(|core| cores[core].at.y);
-    let is_in_one_row = |channel: &Channel| row(channel.producer) == row(channel.consumer);
-    let slots = Slots {
-        origin: Coord::new(columns.start, rows.start),
-        width: columns.len(),
-        height: rows.len(),
-        by_columns: rows.len() > 1
-            && net.channels.values().filter(|channel| channel.is_plain()).all(is_in_one_row),
-    };
+    let are_all = rows.len() == usize::from(program.bounds.height);
+    let slots = Slots::new([columns, rows.clone()], are_all, &cores, codes, &net);
     let mut lane_plan = match topology.lanes {
         FastPath::Auto => LanePlan::new(slots, &cores, codes, &net, None),
         FastPath::Always(width) => LanePlan::new(slots, &cores, codes, &net, Some(width)),

@@ -244,7 +244,7 @@ impl Partition {
     /// Lets everything go as far as it can, given that nothing anywhere is left to do before `gvt`.
     pub fn advance(&mut self, gvt: Tick, scope: Scope) {
         self.step_routers(gvt);
-        self.residency.fetch_due(&mut self.net.scheduler);
+        self.fetch_for_round();
         self.round();
         if self.lanes.groups.is_some() {
             self.run_lanes(scope);

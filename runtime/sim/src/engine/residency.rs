@@ -1,8 +1,8 @@
-//! Fetches PEs into the host's cache shortly before they run, where routers keep them from running for long.
+//! Fetches PEs into the host's cache shortly before they run.
 //!
-//! Among self-timed buffers, work crosses the mesh in waves, and a PE's run also moves wavelets through its neighbours. So a
-//! PE that returns to the cache fetches its neighbours in its column. Among stepped routers, a few scattered cores are
-//! due in each cycle, and they are all fetched before the first runs.
+//! Where cores run ahead, work crosses the mesh in waves, and a PE's run also moves wavelets to its neighbours. So a PE that
+//! returns to the cache fetches those in its column. Among stepped routers, a few scattered cores are due in each cycle, and they are
+//! all fetched before the first runs.
 
 use tungsten_ir::fabric::Port;
 use tungsten_ir::{Id, Table};
@@ -15,8 +15,11 @@ use super::scheduler::{ActorId, Scheduler};
 
 /// After this many runs of others, a PE has left the cache.
 const EVICTING_RUNS: u32 = 1024;
-/// Fetching all of a PE pays if it then runs this often.
+/// Fetching a PE pays if it then runs this often, and fetching its arrays too if it runs this often.
 const WORTHWHILE_RUNS: u8 = 2;
+const WORTH_ARRAYS: u8 = 6;
+/// Nothing is fetched until the cores have run this often on average, which those in lanes never do.
+const FIRST_RUNS: usize = 3;
 
 /// This many PEs stay in the cache.
 const CACHED_PES: usize = 256;
@@ -33,8 +36,8 @@ struct Use {
     column: [CoreId; 2],
 }
 
-/// All that a PE's run may touch of it.
-type Extents = [Extent; 12];
+/// All that a PE's run may touch of it. The last is its arrays.
+type Extents = [Extent; 13];
 
 #[derive(Default)]
 pub struct Residency {
@@ -43,16 +46,12 @@ pub struct Residency {
     extents: Table<CoreId, Extents>,
     /// How many times any core has run. It wraps.
     runs: u32,
-    is_self_timed: bool,
+    is_stepped: bool,
 }
 
 impl Residency {
-    pub fn of(partition: &Partition) -> Residency {
-        let has_router = |core: &&Core| partition.router_at(core.at).is_some();
-        let (cores, routed) = (partition.cores.len(), partition.cores.values().filter(has_router).count());
-        if cores <= CACHED_PES || 2 * routed < cores {
-            return Residency::default();
-        }
+    fn of(partition: &Partition) -> Residency {
+        let routed = partition.cores.values().filter(|core| partition.router_at(core.at).is_some()).count();
         let unused = |(id, core): (CoreId, &Core)| {
             let next = |port| core.at.step(port).and_then(|at| partition.core_at(at)).unwrap_or(id);
             Use { last_run: 0, last_fetch: 0, runs: 0, column: [Port::Down, Port::Up].map(next) }
@@ -61,22 +60,19 @@ impl Residency {
             uses: partition.cores.iter().map(unused).collect(),
             extents: partition.cores.values().map(|core| partition.extents(core)).collect(),
             runs: 0,
-            is_self_timed: partition.fabric.is_self_timed(),
+            is_stepped: !partition.fabric.is_self_timed() && 2 * routed > partition.cores.len(),
         }
     }
 
     /// Fetches the first cores that are due, as a round begins.
     #[inline(always)]
-    pub fn fetch_due(&mut self, scheduler: &mut Scheduler) {
-        if self.uses.is_empty() || self.is_self_timed {
-            return;
-        }
+    fn fetch_due(&mut self, scheduler: &mut Scheduler) {
         let mut list = [ActorId::UNKNOWN; _];
         let cores = scheduler.first_due(&mut list).iter().map(|&actor| CoreId::of(actor));
         cores.clone().for_each(|core| prefetch_all(std::slice::from_ref(&self.extents[core])));
         for core in cores {
             if self.runs.wrapping_sub(self.uses[core].last_run) > EVICTING_RUNS {
-                self.fetch(core);
+                self.fetch(core, false);
             }
         }
     }
@@ -84,42 +80,58 @@ impl Residency {
     /// Notes that a core is about to run.
     #[inline(always)]
     pub fn count_run(&mut self, core: CoreId) {
-        let Some(own) = self.uses.as_mut_slice().get_mut(core.index()) else { return };
         self.runs = self.runs.wrapping_add(1);
+        let Some(own) = self.uses.as_mut_slice().get_mut(core.index()) else { return };
         let has_left =
             self.runs.wrapping_sub(std::mem::replace(&mut own.last_run, self.runs)) > EVICTING_RUNS;
-        let is_wanted = has_left && self.is_self_timed && own.runs >= WORTHWHILE_RUNS;
-        own.runs = (own.runs >> u8::from(has_left)).saturating_add(1);
-        if is_wanted {
-            self.fetch_around(core);
+        let runs = own.runs;
+        own.runs = (runs >> u8::from(has_left)).saturating_add(1);
+        if has_left && !self.is_stepped && runs >= WORTHWHILE_RUNS {
+            self.fetch_around(core, runs >= WORTH_ARRAYS);
         }
     }
 
     #[inline(never)]
-    fn fetch_around(&mut self, core: CoreId) {
+    fn fetch_around(&mut self, core: CoreId, with_arrays: bool) {
         if self.runs.wrapping_sub(self.uses[core].last_fetch) > EVICTING_RUNS {
-            self.fetch(core);
+            self.fetch(core, with_arrays);
         }
         for side in 0..2 {
             let next = self.uses[core].column[side];
             let Use { last_run, last_fetch, column, .. } = self.uses[next];
             if self.runs.wrapping_sub(last_run).min(self.runs.wrapping_sub(last_fetch)) > EVICTING_RUNS {
-                self.fetch(next);
+                self.fetch(next, with_arrays);
                 prefetch_all(std::slice::from_ref(&self.extents[column[side]]));
             }
         }
     }
 
     #[inline(always)]
-    fn fetch(&mut self, core: CoreId) {
+    fn fetch(&mut self, core: CoreId, with_arrays: bool) {
         self.uses[core].last_fetch = self.runs;
-        self.extents[core].iter().for_each(|extent| extent.prefetch());
+        let [rest @ .., arrays] = &self.extents[core];
+        rest.iter().chain(with_arrays.then_some(arrays)).for_each(|extent| extent.prefetch());
     }
 }
 
 impl Partition {
+    /// Starts a round of the scheduler.
+    #[inline(always)]
+    pub(super) fn fetch_for_round(&mut self) {
+        let cores = self.cores.len();
+        if self.residency.is_stepped {
+            self.residency.fetch_due(&mut self.net.scheduler);
+        } else if cores > CACHED_PES
+            && self.residency.uses.is_empty()
+            && self.residency.runs as usize > FIRST_RUNS * cores
+        {
+            self.residency = Residency::of(self);
+        }
+    }
+
     fn extents(&self, core: &Core) -> Extents {
-        let slots = self.slots(core);
+        let memory = &self.memory[self.slots(core)];
+        let (arrays, variables) = memory.split_at(memory.len().saturating_sub(PREFETCHED));
         let threads = self.topology.program.images[core.image].threads.max(1);
         // A core's queues were made one after another, but for outputs that belong to their receivers.
         let [[inputs, input_rings], [outputs, output_rings]] = [&core.inputs, &core.outputs].map(|ids| {
@@ -146,7 +158,7 @@ impl Partition {
             Extent::of(&self.threads[core.threads as usize..][..threads.into()]),
             inputs,
             input_rings,
-            Extent::of(&self.memory[slots.start.max(slots.end.saturating_sub(PREFETCHED))..slots.end]),
+            Extent::of(variables),
             outputs,
             output_rings,
             feeders,
@@ -154,6 +166,7 @@ impl Partition {
             stamps,
             switches,
             router,
+            Extent::of(arrays),
         ]
     }
 }

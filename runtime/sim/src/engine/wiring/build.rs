@@ -120,7 +120,6 @@ pub fn build(
         lane_plan,
         residency: Residency::default(),
     };
-    partition.residency = Residency::of(&partition);
     load_images(&mut partition, &program.images);
     partition
 }

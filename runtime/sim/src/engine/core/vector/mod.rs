@@ -284,14 +284,18 @@ impl Cpu<'_> {
         done: &mut u32,
         stop: Tick,
     ) -> Result<(), Stall> {
-        let Some((opening, total)) = plan.opening.as_ref().filter(|_| *done == 0) else {
+        let is_in_opening = |(strip, _): &&(Strip, u32)| *done == 0 || strip.rows == 1 && plan.unplaced == 0;
+        let Some((opening, total)) = plan.opening.as_ref().filter(is_in_opening) else {
             return self.vector_by_strips(issue, plan, done, stop);
         };
         let mut strip = *opening;
+        if *done > 0 {
+            strip.skip(*done);
+        }
         if plan.unplaced == 0 || self.place_opening(plan, &mut strip) {
-            let (count, wait) = self.run_strip(issue, plan, &mut strip, 0, stop);
-            *done = count;
-            if count == *total {
+            let (count, wait) = self.run_strip(issue, plan, &mut strip, *done, stop);
+            *done += count;
+            if *done == *total {
                 return Ok(());
             } else if let Some(wait) = wait {
                 return Err(Stall::Wait(wait));

@@ -59,6 +59,13 @@ impl Strip {
             numbers: plan.numbers,
         }
     }
+
+    /// Leaves out the first `count` elements of its one row.
+    #[inline(always)]
+    pub fn skip(&mut self, count: u32) {
+        self.operands.iter_mut().for_each(|strided| strided.at += strided.stride * count as i32);
+        self.len -= count;
+    }
 }
 
 impl Plan {

@@ -1,7 +1,7 @@
 //! The state of a paused simulator, in the machine's own terms.
 
 use tungsten_compile::bytecode::{Op, Queue, ThreadId};
-use tungsten_ir::fabric::{Color, Coord, Ports};
+use tungsten_ir::fabric::{Color, Coord, Ports, Route};
 use tungsten_ir::machine::registers::Register;
 
 use crate::engine::channel::ChannelId;
@@ -138,8 +138,13 @@ impl Simulator {
         let painted = self.program().class(at)?.route(color).map(|painted| &painted.route);
         let stepped =
             partition.router_at(at).and_then(|router| partition.fabric.switch(router, color, painted));
-        stepped
-            .or_else(|| Some(SwitchState { route: painted?.clone(), input: 0, output: 0, torn_down: false }))
+        let at_load = |route: &Route| SwitchState {
+            route: route.clone(),
+            input: route.start,
+            output: route.start,
+            torn_down: false,
+        };
+        stepped.or_else(|| painted.map(at_load))
     }
 
     /// An input queue, if it is in use.

@@ -141,6 +141,48 @@ fn fast_equals_lockstep_on_the_collectives() {
     }
 }
 
+/// Without control wavelets the library's switches stand still, and its unused routes are no rivals.
+#[test]
+fn fast_equals_lockstep_on_the_library_halo() {
+    let kernel = "import std.collectives;
+        sp tile[7][9];
+        ∀round in [0, 4) {
+            tile[1 + round][1] = pe_x + 3 * pe_y;
+            exchange_halo(tile, 5, 7);
+        }";
+    for seed in 1..13 {
+        let (width, height) = (2 + seed * 5 % 14, 2 + seed * 3 % 11);
+        let layout =
+            format!("include \"std/collectives.paint\" collectives(code(rect(0 0 {width} {height}) 'k []))");
+        let program = compile(&[("main.paint", layout.as_str()), ("k.w", kernel)], Arch::Wse3).unwrap();
+        assert!(compare_schedules(&program, seed, || layout.clone()));
+    }
+}
+
+/// Only the position in which such a switch starts counts, whether or not that lets the wavelets through.
+#[test]
+fn fast_equals_lockstep_on_switches_that_never_move() {
+    let (sender, receiver) =
+        ("socket tx; ∀i in [0, 60) tx[] <- 1.5;", "socket rx; sp sum; ∀i in [0, 60) sum += rx[];");
+    for (middle, passes) in [
+        ("L>R ; C>R", true),
+        ("C>R ; L>R*", true),
+        ("C>R ; L>R", false),
+        ("L>C ; L>R", false),
+        ("L>R ; L>C*", false),
+    ] {
+        let layout = format!(
+            "let c = color()
+            hstack(paint(code(tile() 'a [tx:c]) c [C>R]) paint(tile() c [{middle}]) paint(code(tile() 'b [rx:c]) c [L>C]))"
+        );
+        let files = [("main.paint", layout.as_str()), ("a.w", sender), ("b.w", receiver)];
+        let program = compile(&files, Arch::Wse3).unwrap();
+        for seed in 1..5 {
+            assert_eq!(compare_schedules(&program, seed, || layout.clone()), passes, "{middle}");
+        }
+    }
+}
+
 /// A lane far from its partition's border gets a wavelet from stepped routers while only the border is being run.
 #[test]
 fn fast_equals_lockstep_when_a_deferred_lane_is_woken() {

@@ -156,7 +156,10 @@ pub fn faultlessness(
     let is_memory =
         |address: u16, words: u8| u32::from(address) + u32::from(words) <= image.addressable.into();
     let is_safe = |op| match op {
-        Op::Binary { op, ty, .. } => !Formula { op: VectorOp::Binary(op), ty }.divides_integers(),
+        Op::Binary { op, ty, b, .. } => {
+            !Formula { op: VectorOp::Binary(op), ty }.divides_integers()
+                || constants.get(b).is_some_and(|low| low != 0)
+        }
         Op::Locate { element, .. } => address(element).is_some(),
         Op::Load { element, words, .. } => address(element)
             .is_some_and(|at| is_memory(at, words) || words == 1 && (registers::FIRST..0x8000).contains(&at)),

@@ -1,6 +1,8 @@
 //! From a placed program to actors and channels.
 
 mod build;
+mod plan;
+mod reach;
 mod topology;
 
 pub use build::build;

@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tungsten_compile::bytecode::Queue;
-use tungsten_compile::image::{Image, InputQueue};
+use tungsten_compile::image::InputQueue;
 use tungsten_compile::program::{ClassId, Program, TileClass};
 use tungsten_compile::routing::Destination;
 use tungsten_ir::Table;
-use tungsten_ir::fabric::{Bank, Color, Colors, Coord, Pop, Port, Ports, Route};
+use tungsten_ir::fabric::{Color, Colors, Coord, Port, Ports, Route};
 
+use super::plan::{Plan, is_volatile};
+use super::reach::forget_unreached;
 use crate::engine::time::Tick;
 use crate::options::{Buffering, FastPath, Options, Schedule};
 use crate::state::{Buffer, HostPort};
@@ -31,34 +33,6 @@ pub enum Target {
     Stage(Stage),
 }
 
-/// What one class of router does with one color.
-#[derive(Clone, Copy, Default)]
-struct ColorPlan {
-    /// The bank that it belongs to here.
-    bank: Option<Bank>,
-    /// Every port by which its wavelets may leave.
-    outputs: Ports,
-    /// For each port, the buffer that takes this color's wavelets from there.
-    entered: [Option<Color>; 5],
-    /// The input queue that gets it at load.
-    queue: Option<Queue>,
-    /// Its one input, if it has one position, and whether wavelets come by it on the partner color.
-    source: Option<(Port, bool)>,
-    /// Its one output, if all that it does is pass wavelets on.
-    through: Option<Port>,
-}
-
-/// What one class of router does.
-pub struct Plan {
-    /// Whether its kernel rewrites or watches it.
-    pub volatile: bool,
-    /// The colors that have buffers.
-    pub colors: Colors,
-    /// The colors that may want each port, where they take turns.
-    users: [Colors; 5],
-    by_color: [ColorPlan; Color::COUNT],
-}
-
 /// The connections of a whole program.
 pub struct Topology {
     pub program: Arc<Program>,
@@ -74,107 +48,6 @@ pub struct Topology {
     /// It has no option of its own: forcing either other fast path forces it, and forbidding both forbids it.
     pub self_timing: FastPath,
     pub is_traced: bool,
-}
-
-/// Whether a message that entered a router by `from` can leave by `to`: rows come before columns.
-fn can_turn(from: Port, to: Port) -> bool {
-    to == Port::Core
-        || to != from && (matches!(to, Port::Up | Port::Down) || !matches!(from, Port::Up | Port::Down))
-}
-
-impl Plan {
-    fn new(class: &TileClass, image: Option<&Image>, steered: Colors) -> Plan {
-        let volatile = image.is_some_and(|image| {
-            let colors: Colors = image.outputs.iter().map(|output| output.color).collect();
-            image.reconfigures
-                || image.teardown.is_some()
-                || colors.0.count_ones() as usize != image.outputs.len()
-        });
-        let mut plan = Plan {
-            volatile,
-            colors: Colors::NONE,
-            users: [Colors::NONE; 5],
-            by_color: [ColorPlan::default(); Color::COUNT],
-        };
-        if image.is_some_and(|image| image.reconfigures) {
-            plan.colors = Colors::ALL;
-            for (color, routing) in Color::all().zip(&mut plan.by_color) {
-                (routing.outputs, routing.entered) = (Port::ALL.into_iter().collect(), [Some(color); 5]);
-            }
-        }
-        for painted in &class.routes {
-            plan.paint(painted.color, &painted.route);
-        }
-        for &(bank, _) in &class.banks {
-            plan.reserve(bank);
-        }
-        for input in image.iter().flat_map(|image| &image.inputs).rev() {
-            plan.color_mut(input.color).queue = Some(input.queue);
-        }
-        for (color, routing) in Color::all().zip(&mut plan.by_color) {
-            let is_steered = volatile || steered.contains(color);
-            let is_shared = |port: Port| plan.users[port as usize].0.count_ones() > 1 && port != Port::Core;
-            routing.through = routing.through.filter(|&port| !is_steered && !is_shared(port));
-        }
-        plan
-    }
-
-    fn color_mut(&mut self, color: Color) -> &mut ColorPlan {
-        &mut self.by_color[usize::from(color.0)]
-    }
-
-    fn paint(&mut self, color: Color, route: &Route) {
-        self.colors.insert(color);
-        for position in &route.positions {
-            if let Some(port) = position.input {
-                self.color_mut(position.arriving(color)).entered[port as usize] = Some(color);
-            }
-            for port in position.outputs.iter() {
-                let routing = self.color_mut(color);
-                routing.outputs = routing.outputs.with(port);
-                if port != Port::Core {
-                    self.users[port as usize].insert(color);
-                }
-            }
-        }
-        let routing = self.color_mut(color);
-        if let [only] = route.positions[..] {
-            routing.source = only.input.map(|port| (port, only.swaps));
-            let is_plain = only.outputs.bits().is_power_of_two() && route.pop == Pop::Never;
-            routing.through = only.outputs.iter().next().filter(|_| is_plain);
-        }
-    }
-
-    fn reserve(&mut self, bank: Bank) {
-        for from in Port::ALL {
-            let color = bank.color(from);
-            let outputs: Ports = Port::ALL.into_iter().filter(|&to| can_turn(from, to)).collect();
-            outputs.iter().for_each(|port| self.users[port as usize].insert(color));
-            self.colors.insert(color);
-            let is_local = from == Port::Core;
-            *self.color_mut(color) = ColorPlan {
-                bank: Some(bank),
-                outputs,
-                entered: Port::ALL.map(|port| (is_local && port == Port::Core).then_some(color)),
-                ..ColorPlan::default()
-            };
-        }
-    }
-
-    #[inline]
-    fn color(&self, color: Color) -> &ColorPlan {
-        &self.by_color[usize::from(color.0)]
-    }
-
-    /// The bank that `color` belongs to here.
-    pub fn bank(&self, color: Color) -> Option<Bank> {
-        self.color(color).bank
-    }
-
-    /// Every port by which `color` may leave.
-    pub fn outputs(&self, color: Color) -> Ports {
-        self.color(color).outputs
-    }
 }
 
 impl Topology {
@@ -195,15 +68,20 @@ impl Topology {
             let colors = Colors(colors.0 | fed.0);
             colors.iter().chain(colors.iter().filter(|&c| swapped.contains(c)).map(Color::partner)).collect()
         };
-        let (steered, halved) = (spread(steered), spread(halved));
-        let plan = |class: &TileClass| {
-            Plan::new(class, class.code.as_ref().map(|code| &program.images[code.image]), steered)
-        };
-        let plans: Table<ClassId, Plan> = program.classes.values().map(plan).collect();
-        let is_used = |&port: &Port| {
-            plans.values().any(|plan| plan.volatile || plan.users[port as usize] != Colors::NONE)
-        };
+        let (steered, halved): (Colors, Colors) = (spread(steered), spread(halved));
         let may_run_ahead = options.schedule == Schedule::Fast && options.jitter.is_none();
+        // `lockstep` takes nothing for granted, so that it can be the oracle.
+        let is_settled = may_run_ahead && !program.images.values().any(is_volatile);
+        let still = if is_settled { Colors(!steered.0) } else { Colors::NONE };
+        let plan = |class: &TileClass| {
+            Plan::new(class, class.code.as_ref().map(|code| &program.images[code.image]), still)
+        };
+        let mut plans: Table<ClassId, Plan> = program.classes.values().map(plan).collect();
+        if is_settled && plans.values().any(|plan| Port::LINKS.into_iter().any(|port| plan.users(port) > 1)) {
+            forget_unreached(&program, &mut plans, fed);
+        }
+        plans.values_mut().for_each(|plan| plan.exclude_choices(steered));
+        let is_used = |&port: &Port| plans.values().any(|plan| plan.volatile || plan.users(port) > 0);
         let is_fast = may_run_ahead && !is_traced;
         // Plain channels would rule decoupling out.
         let collapses = is_fast && !matches!(options.decoupling, FastPath::Always(_));
@@ -300,6 +178,10 @@ impl Topology {
             Buffer::Host(..) | Buffer::Input(_) => return None,
         };
         let Target::Stage(next) = self.target(stage, port) else { return None };
+        // Another position of its switch may be the one that would let the wavelets in.
+        if self.plan(next.at)?.has_idle_positions && self.source(next) != Some(stage) {
+            return None;
+        }
         let has_intake =
             |queue| self.input_queue(next.at, queue).is_some_and(|input| self.has_intake(plan, input));
         (!matches!(next.buffer, Buffer::Input(queue) if has_intake(queue))).then_some((next, port))
@@ -308,8 +190,13 @@ impl Topology {
     /// The previous buffer of the same channel.
     #[inline]
     fn previous(&self, stage: Stage) -> Option<Stage> {
-        let Stage { at, buffer } = stage;
-        let previous = match buffer {
+        self.source(stage).filter(|&source| self.next(source).is_some_and(|(next, _)| next == stage))
+    }
+
+    /// The only buffer whose wavelets can enter this one.
+    #[inline]
+    fn source(&self, Stage { at, buffer }: Stage) -> Option<Stage> {
+        Some(match buffer {
             Buffer::Input(queue) => Stage { at, buffer: Buffer::Router(self.input_queue(at, queue)?.color) },
             Buffer::Router(color) => {
                 let (port, swaps) = self.plan(at)?.color(color).source?;
@@ -323,8 +210,7 @@ impl Topology {
                 }
             }
             Buffer::Host(..) | Buffer::Output(_) => return None,
-        };
-        self.next(previous).is_some_and(|(next, _)| next == stage).then_some(previous)
+        })
     }
 
     /// The buffers that lead to `tail` with nothing to decide, last first. They are a plain channel if `tail` is an

@@ -183,6 +183,38 @@ fn fast_equals_lockstep_on_switches_that_never_move() {
     }
 }
 
+/// Two images that differ in their colors share groups, and the host feeds those colors at the mesh's edge.
+#[test]
+fn fast_equals_lockstep_on_a_checkerboard() {
+    let kernel = "xp param W, H; socket west_in, east_out, below_in, up_out;
+        xp column[1] address(0x7c46), row[1] address(0x7c45);
+        xp x = column[0], y = row[0];
+        u32 own[30], got[2][30];
+        ∀round in [0, 5) {
+            ∀i in [0, 30) own[i] += got[0][i] + 3 * got[1][i] + x;
+            parallel {
+                if (x < W - 1) ∀i in [0, 30) east_out[] <- own[i];
+                if (y < H - 1) ∀i in [0, 30) up_out[] <- own[i];
+                if (x > 0) ∀i in [0, 30) got[0][i] <- west_in[];
+                if (y > 0) ∀i in [0, 30) got[1][i] <- below_in[];
+            }
+        }";
+    for seed in 1..13 {
+        let (across, up) = (1 + seed * 5 % 7, 1 + seed * 3 % 4);
+        let layout = format!(
+            "let p = color() let q = color() let r = color() let s = color()
+            define cell(a b c d) {{
+                let t = code(tile() 'k [west_in:a east_out:b below_in:c up_out:d W:2*{across} H:2*{up}])
+                t : paint(a [L>C]) t : paint(b [C>R]) t : paint(c [D>C]) t : paint(d [C>U])
+            }}
+            let black = cell(p q r s) let white = cell(q p s r)
+            vstackrep(hstackrep(vstack(hstack(black white) hstack(white black)) {across}) {up})"
+        );
+        let program = compile(&[("main.paint", layout.as_str()), ("k.w", kernel)], Arch::Wse3).unwrap();
+        assert!(compare_schedules(&program, seed, || layout.clone()));
+    }
+}
+
 /// A lane far from its partition's border gets a wavelet from stepped routers while only the border is being run.
 #[test]
 fn fast_equals_lockstep_when_a_deferred_lane_is_woken() {

@@ -1,8 +1,9 @@
 //! Which PEs of a partition can share dispatches.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
+use tungsten_compile::image::Image;
 use tungsten_compile::program::ImageId;
 use tungsten_ir::Table;
 
@@ -18,6 +19,7 @@ const FEWEST_MEMBERS: usize = 12;
 /// The PEs of one group.
 #[derive(Clone)]
 pub struct Members {
+    /// One that runs just as each member's own does.
     pub image: ImageId,
     /// The slot of lane 0.
     pub slot: usize,
@@ -36,22 +38,51 @@ pub struct LanePlan {
     pub is_forced: bool,
 }
 
+/// For each image, the first that lanes cannot tell from it. Kernels on a checkerboard differ only in their colors.
+fn twins(images: &Table<ImageId, Image>, codes: &Table<ImageId, Code>) -> Table<ImageId, ImageId> {
+    let arrays = |id: ImageId| images[id].symbols.iter().map(|symbol| (symbol.address, symbol.shape.words()));
+    let mut known: HashMap<_, Vec<ImageId>> = HashMap::new();
+    let twin = |(id, image): (ImageId, &Image)| {
+        let are_alike = |other: ImageId| {
+            let Image { code, vectors, forks, fifos, walks, locals, .. } = &images[other];
+            (code, vectors, forks) == (&image.code, &image.vectors, &image.forks)
+                && (fifos, walks, locals) == (&image.fifos, &image.walks, &image.locals)
+                && arrays(other).eq(arrays(id))
+                && (&codes[other].inputs, &codes[other].outputs) == (&codes[id].inputs, &codes[id].outputs)
+        };
+        let constants = image.memory[image.addressable.into()..].to_vec();
+        let similar =
+            known.entry((image.code.len(), image.addressable, image.threads, constants)).or_default();
+        // Only the latest are compared, so that a layout with an image for each PE takes no quadratic time.
+        similar.iter().rev().take(16).copied().find(|&other| are_alike(other)).unwrap_or_else(|| {
+            similar.push(id);
+            id
+        })
+    };
+    images.iter().map(twin).collect()
+}
+
 impl LanePlan {
     /// Groups the cores whose code can run in lanes and whose queues are mostly plain channels.
     /// A `forced` width makes groups of any size up to that.
     pub fn new(
         slots: Slots,
         cores: &Table<CoreId, Core>,
+        images: &Table<ImageId, Image>,
         codes: &Table<ImageId, Code>,
         net: &Net,
         forced: Option<u8>,
     ) -> LanePlan {
         let width = forced.map_or(LANES, |width| usize::from(width).clamp(1, LANES));
         let mut candidates: BTreeMap<(usize, ImageId), Vec<(usize, CoreId)>> = BTreeMap::new();
+        let twins = twins(images, codes);
         for (id, core) in cores.iter() {
             if codes[core.image].lanes.is_some() && core.teardowns.is_none() {
                 let slot = slots.of(core.at);
-                candidates.entry((slot - slot % width, core.image)).or_default().push((slot % width, id));
+                candidates
+                    .entry((slot - slot % width, twins[core.image]))
+                    .or_default()
+                    .push((slot % width, id));
             }
         }
         let is_plain = |&(_, id): &(usize, CoreId)| {

@@ -89,8 +89,8 @@ pub fn build(
     let are_all = rows.len() == usize::from(program.bounds.height);
     let slots = Slots::new([columns, rows.clone()], are_all, &cores, codes, &net);
     let mut lane_plan = match topology.lanes {
-        FastPath::Auto => LanePlan::new(slots, &cores, codes, &net, None),
-        FastPath::Always(width) => LanePlan::new(slots, &cores, codes, &net, Some(width)),
+        FastPath::Auto => LanePlan::new(slots, &cores, &program.images, codes, &net, None),
+        FastPath::Always(width) => LanePlan::new(slots, &cores, &program.images, codes, &net, Some(width)),
         FastPath::Never => LanePlan::default(),
     };
     let bytes = |image: ImageId| (2 * program.images[image].memory.len()).max(1).next_multiple_of(16);

@@ -3,7 +3,7 @@
 use tungsten_compile::bytecode::Queue;
 use tungsten_compile::image::Image;
 use tungsten_compile::program::TileClass;
-use tungsten_ir::fabric::{Bank, Color, Colors, Pop, Port, Ports, Route};
+use tungsten_ir::fabric::{Bank, Color, Colors, Port, Ports, Route};
 
 /// What one class of router does with one color.
 #[derive(Clone, Copy, Default)]
@@ -18,7 +18,7 @@ pub(super) struct ColorPlan {
     pub queue: Option<Queue>,
     /// Its one input, if it stays in one position, and whether wavelets come by it on the partner color.
     pub source: Option<(Port, bool)>,
-    /// Its one output, if all that it does is pass wavelets on.
+    /// Its one output, if all that it does with data is pass it on.
     pub through: Option<Port>,
 }
 
@@ -46,7 +46,7 @@ fn can_turn(from: Port, to: Port) -> bool {
 }
 
 impl Plan {
-    /// The plan of a class whose switches of the `still` colors never move. It passes nothing through yet.
+    /// The plan of a class whose switches of the `still` colors never move.
     pub(super) fn new(class: &TileClass, image: Option<&Image>, still: Colors) -> Plan {
         let mut plan = Plan {
             volatile: image.is_some_and(is_volatile),
@@ -77,12 +77,11 @@ impl Plan {
         self.by_color.iter().filter(|routing| routing.outputs.contains(port)).count()
     }
 
-    /// Keeps from passing through the colors that are `steered` or share their link.
-    pub(super) fn exclude_choices(&mut self, steered: Colors) {
+    /// Keeps the colors that share their link from passing through.
+    pub(super) fn exclude_rivals(&mut self) {
         let shared: Ports = Port::LINKS.into_iter().filter(|&port| self.users(port) > 1).collect();
-        for (color, routing) in Color::all().zip(&mut self.by_color) {
-            let is_steered = self.volatile || steered.contains(color);
-            routing.through = routing.through.filter(|&port| !is_steered && !shared.contains(port));
+        for routing in &mut self.by_color {
+            routing.through = routing.through.filter(|&port| !shared.contains(port));
         }
     }
 
@@ -109,8 +108,7 @@ impl Plan {
             taken.iter().flat_map(|position| position.outputs.iter()).chain(routing.outputs.iter()).collect();
         if let [only] = taken {
             routing.source = only.input.map(|port| (port, only.swaps));
-            let is_plain = only.outputs.bits().is_power_of_two() && (is_still || route.pop == Pop::Never);
-            routing.through = only.outputs.iter().next().filter(|_| is_plain);
+            routing.through = only.outputs.iter().next().filter(|_| only.outputs.bits().is_power_of_two());
         }
     }
 

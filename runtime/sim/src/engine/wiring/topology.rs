@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tungsten_compile::bytecode::Queue;
-use tungsten_compile::image::InputQueue;
+use tungsten_compile::image::{InputQueue, OutputQueue, Traffic};
 use tungsten_compile::program::{ClassId, Program, TileClass};
 use tungsten_compile::routing::Destination;
 use tungsten_ir::Table;
@@ -80,7 +80,7 @@ impl Topology {
         if is_settled && plans.values().any(|plan| Port::LINKS.into_iter().any(|port| plan.users(port) > 1)) {
             forget_unreached(&program, &mut plans, fed);
         }
-        plans.values_mut().for_each(|plan| plan.exclude_choices(steered));
+        plans.values_mut().for_each(Plan::exclude_rivals);
         let is_used = |&port: &Port| plans.values().any(|plan| plan.volatile || plan.users(port) > 0);
         let is_fast = may_run_ahead && !is_traced;
         // Plain channels would rule decoupling out.
@@ -153,8 +153,11 @@ impl Topology {
 
     /// The color of an output queue at load.
     pub fn output_color(&self, at: Coord, queue: Queue) -> Color {
-        let mut outputs = self.program.image(at).into_iter().flat_map(|image| &image.outputs);
-        outputs.find(|output| output.queue == queue).map_or(Color(u8::MAX), |output| output.color)
+        self.output_queue(at, queue).map_or(Color(u8::MAX), |output| output.color)
+    }
+
+    fn output_queue(&self, at: Coord, queue: Queue) -> Option<&OutputQueue> {
+        self.program.image(at)?.outputs.iter().find(|output| output.queue == queue)
     }
 
     pub fn input_queue(&self, at: Coord, queue: Queue) -> Option<&InputQueue> {
@@ -174,7 +177,12 @@ impl Topology {
         let plan = self.plan(stage.at).filter(|plan| self.collapses && !plan.volatile)?;
         let port = match stage.buffer {
             Buffer::Router(color) => plan.color(color).through?,
-            Buffer::Output(_) => Port::Core,
+            // A run of buffers with one source each carries only what its first is given.
+            Buffer::Output(queue) => {
+                let Traffic { commands, flips, lone_halves, .. } =
+                    &self.output_queue(stage.at, queue)?.traffic;
+                (commands.is_none() && flips.is_none() && lone_halves.is_none()).then_some(Port::Core)?
+            }
             Buffer::Host(..) | Buffer::Input(_) => return None,
         };
         let Target::Stage(next) = self.target(stage, port) else { return None };
@@ -182,9 +190,8 @@ impl Topology {
         if self.plan(next.at)?.has_idle_positions && self.source(next) != Some(stage) {
             return None;
         }
-        let has_intake =
-            |queue| self.input_queue(next.at, queue).is_some_and(|input| self.has_intake(plan, input));
-        (!matches!(next.buffer, Buffer::Input(queue) if has_intake(queue))).then_some((next, port))
+        let has_filter = |queue| self.input_queue(next.at, queue).is_some_and(|input| input.filter.is_some());
+        (!matches!(next.buffer, Buffer::Input(queue) if has_filter(queue))).then_some((next, port))
     }
 
     /// The previous buffer of the same channel.
@@ -237,10 +244,7 @@ impl Topology {
             Buffer::Host(..) => None,
             Buffer::Router(_) => Some(self.program.machine.router_buffer),
             Buffer::Input(queue) => self.input_queue(at, queue).map(|input| input.depth),
-            Buffer::Output(queue) => {
-                let mut outputs = self.program.image(at).into_iter().flat_map(|image| &image.outputs);
-                outputs.find(|output| output.queue == queue).map(|output| output.depth)
-            }
+            Buffer::Output(queue) => self.output_queue(at, queue).map(|output| output.depth),
         };
         depth.unwrap_or(1).into()
     }

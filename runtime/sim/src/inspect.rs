@@ -166,6 +166,9 @@ impl Simulator {
         let output = self.program().images[core.image].outputs.iter().find(|output| output.queue == queue)?;
         let color = core.rebound(self.program(), Register::OutputQueue(queue.0)).unwrap_or(output.color);
         let channel = &partition.net.channels[core.output(queue)];
-        Some(QueueState { color, wavelets: channel.pushed, lone_halves: channel.lone_halves })
+        // Lanes send halves only through such queues, and do not count them.
+        let has_only_halves = self.topology.half_queues(at)?.has_output(queue);
+        let lone_halves = if has_only_halves { channel.pushed as u32 } else { channel.lone_halves };
+        Some(QueueState { color, wavelets: channel.pushed, lone_halves })
     }
 }

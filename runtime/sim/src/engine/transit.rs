@@ -23,7 +23,8 @@ pub fn locate(topology: &Topology, net: &Net, tail: Stage, id: ChannelId, now: T
     let mut stages = topology.stages(tail).take(channel.credit_delay as usize).peekable();
     let mut stage = stages.next().unwrap_or(tail);
     // For the buffers from `stage` to the end: their room, their delay, and how many come before them.
-    let mut room = topology.depth(stage);
+    let upstream = topology.stages(tail).take(channel.credit_delay as usize).skip(1);
+    let mut room = channel.capacity - upstream.map(|stage| topology.depth(stage)).sum::<u32>();
     let mut delay = 0;
     let (mut before, mut hops) = (channel.credit_delay - 1, channel.hops());
     let mut found = Vec::with_capacity(channel.len() as usize);

@@ -6,6 +6,7 @@ use std::num::{NonZeroUsize, Wrapping};
 use std::sync::Arc;
 
 use fastrand::Rng;
+use tungsten_compile::bytecode::Queue;
 use tungsten_compile::program::Program;
 use tungsten_ir::fabric::{Color, Coord};
 use tungsten_ir::machine::Arch;
@@ -22,6 +23,8 @@ fn observe(simulator: &mut Simulator, stop: Stop) -> Vec<String> {
     for at in simulator.program().bounds.coords() {
         lines.push(format!("{at} runs {:?}", simulator.threads(at)));
         lines.push(format!("{at} holds {:?}", simulator.memory(at)));
+        let outputs = (0..8).filter_map(|queue| simulator.output_queue(at, Queue(queue)));
+        lines.push(format!("{at} has sent {:?}", outputs.collect::<Vec<_>>()));
         lines.extend(
             Color::all().filter_map(|color| simulator.switch(at, color)).map(|s| format!("{at} has {s:?}")),
         );

@@ -12,6 +12,7 @@ use super::kernels::Kernel;
 use super::rings::End;
 use crate::engine::core::{Code, Constants, Formula, Invariants, Place, Plan, after, reachable};
 use crate::engine::time::Tick;
+use crate::engine::wiring::HalfQueues;
 use crate::wavelet::Kind;
 
 pub struct LaneVector {
@@ -51,23 +52,35 @@ pub struct Transfer {
     pub end: End,
     pub queue: Queue,
     pub slot: Slot,
+    /// What it sends, and a bit for each kind that it can receive.
     pub kind: Kind,
+    pub accepts: u8,
     /// The cycles that it loses if it has to wait.
     pub late: Tick,
 }
 
 impl Transfer {
-    /// The one that `op` is, if it moves a whole wavelet.
+    /// The one that `op` is, if its value fills a wavelet or a lone half.
     pub fn of(op: Op) -> Option<Transfer> {
-        match op {
-            Op::Receive { queue, ty, to, late } if ty.bits() == 32 => {
-                Some(Transfer { end: End::Receiver, queue, slot: to, kind: Kind::Raw, late: late.into() })
-            }
-            Op::Send { queue, ty, from } if ty.bits() == 32 => {
-                Some(Transfer { end: End::Sender, queue, slot: from, kind: Kind::of(ty), late: 0 })
-            }
-            _ => None,
-        }
+        let (end, queue, ty, slot, late) = match op {
+            Op::Receive { queue, ty, to, late } => (End::Receiver, queue, ty, to, late.into()),
+            Op::Send { queue, ty, from } => (End::Sender, queue, ty, from, 0),
+            _ => return None,
+        };
+        let accepts = if ty.bits() == 16 { 1 << Kind::Half as u8 } else { Kind::WORDS };
+        matches!(ty.bits(), 16 | 32).then_some(Transfer {
+            end,
+            queue,
+            slot,
+            kind: Kind::of(ty),
+            accepts,
+            late,
+        })
+    }
+
+    #[inline(always)]
+    pub fn words(self) -> u32 {
+        if self.kind == Kind::Half { 1 } else { 2 }
     }
 }
 
@@ -239,9 +252,9 @@ fn vector<S: Simd>(
 }
 
 impl LaneCode {
-    /// The code for `image`, unless it waits for anything but whole wavelets and its own `parallel` blocks.
+    /// The code for `image`, unless it waits for anything but wavelets of one size in each queue, and its own `parallel` blocks.
     pub fn new<S: Simd>(simd: S, image: &Image, code: &Code) -> Option<LaneCode> {
-        let constants = Constants::new(image);
+        let (constants, halves) = (Constants::new(image), HalfQueues::of(image));
         let invariants = Invariants::new(&constants, code.flat_addressing);
         let compute = |op: VectorOp, ty: Scalar, to: Slot, sources: &[Slot], result_words: u32| {
             let formula = Formula { op, ty };
@@ -282,6 +295,8 @@ impl LaneCode {
                 }
                 Op::Convert { ty, from, to, a } => compute(VectorOp::Convert(from), ty, to, &[a], ty.words()),
                 Op::Move { words: 2, to, from } => compute(VectorOp::Move, Scalar::U32, to, &[from], 2),
+                Op::Receive { queue, ty, .. } if ty.words() == 1 && !halves.has_input(queue) => return None,
+                Op::Send { queue, ty, .. } if ty.words() == 1 && !halves.has_output(queue) => return None,
                 op @ (Op::Receive { .. } | Op::Send { .. }) => Action::Transfer(Transfer::of(op)?),
                 Op::Vector(id) => {
                     let whole = &image.vectors[id];

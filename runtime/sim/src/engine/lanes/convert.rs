@@ -39,8 +39,11 @@ impl LaneThread {
             |end: End| step.queues[end as usize].filter(|_| self.waiting[end as usize].contains(lane));
         let wait = match (awaited(End::Receiver), awaited(End::Sender)) {
             (Some(queue), _) => {
-                let halves =
-                    if let Action::Vector(vector) = &step.action { 2 / vector.group as u8 } else { 2 };
+                let halves = match &step.action {
+                    Action::Vector(vector) => 2 / vector.group as u8,
+                    Action::Transfer(transfer) => transfer.words() as u8,
+                    _ => 2,
+                };
                 Wait::Input { queue, halves, late: step.late as u8, batch: 1 }
             }
             (_, Some(queue)) => Wait::Output { queue, batch: 1 },

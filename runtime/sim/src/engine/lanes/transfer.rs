@@ -9,7 +9,6 @@ use super::group::Unit;
 use super::rings::{End, Link, Port};
 use super::row::{Mask, Row};
 use super::visit::{Issuer, Visit};
-use crate::wavelet::Kind;
 
 impl<S: Simd> Visit<'_, '_, S> {
     /// Runs an instruction that can stop before its end, but does not count its final cycles. Returns the lanes in
@@ -77,9 +76,9 @@ impl<S: Simd> Visit<'_, '_, S> {
         self.simd.vectorize(
             #[inline(always)]
             || {
-                let Transfer { end, queue, .. } = transfer;
+                let Transfer { end, queue, accepts, .. } = transfer;
                 let (mut clock, mut moved) = (self.clock(issuer.unit), Mask::NONE);
-                if end == End::Receiver && !self.carries_only(queue, Kind::WORDS, lanes) {
+                if end == End::Receiver && !self.carries_only(queue, accepts, lanes) {
                     return moved;
                 }
                 for index in 0..self.group.links(end, queue).len() {
@@ -128,7 +127,7 @@ impl<S: Simd> Visit<'_, '_, S> {
         lanes: Mask,
     ) -> Option<Mask> {
         let &Link { ring, .. } = self.group.common_link(end, transfer.queue, lanes)?;
-        (end == End::Sender || self.rings.kinds[ring.number] & !Kind::WORDS == 0).then_some(())?;
+        (end == End::Sender || self.rings.kinds[ring.number] & !transfer.accepts == 0).then_some(())?;
         match self.rings.common_place(self.simd, &ring, end, lanes) {
             Some(first) => {
                 Some(self.move_alike(issuer.thread, transfer, end, Port { ring, first }, clock, lanes))
@@ -143,7 +142,7 @@ impl<S: Simd> Visit<'_, '_, S> {
     fn move_alike(
         &mut self,
         thread: usize,
-        Transfer { slot, kind, late, .. }: Transfer,
+        transfer @ Transfer { slot, kind, late, .. }: Transfer,
         end: End,
         Port { ref ring, first: place }: Port,
         clock: &mut Row<S>,
@@ -169,9 +168,11 @@ impl<S: Simd> Visit<'_, '_, S> {
         }
         rings.pass(simd, ring, end, place, lanes);
         if end == End::Receiver {
-            self.memory.set(slot.0.into(), 2, rings.row(simd, ring.data(place)), lanes);
+            self.memory.set(slot.0.into(), transfer.words(), rings.row(simd, ring.data(place)), lanes);
         } else {
-            self.memory.get(slot.0.into(), 2).store_in(lanes, rings.cells_mut(ring.data(place)));
+            self.memory
+                .get(slot.0.into(), transfer.words())
+                .store_in(lanes, rings.cells_mut(ring.data(place)));
             rings.kinds[ring.number] |= 1 << kind as u8;
         }
         rings.stamp(ring, end, place, kind, *clock, lanes);

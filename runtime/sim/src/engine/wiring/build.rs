@@ -12,7 +12,7 @@ use tungsten_compile::program::ImageId;
 use tungsten_ir::fabric::{Color, Colors, Coord, Port};
 use tungsten_ir::{Id, Table};
 
-use super::topology::{Stage, Topology};
+use super::topology::{Cargo, Stage, Topology};
 use crate::engine::channel::{Cell, Channel, ChannelId};
 use crate::engine::core::{Code, Core, CoreId, IssueUnit, QUEUES, REACH, THREADS, Teardowns, Thread};
 use crate::engine::exchange::Mirrors;
@@ -216,8 +216,8 @@ impl Builder<'_> {
     fn add_plain(&mut self, tail: Stage, consumer: ActorId) -> Option<ChannelId> {
         let topology = self.topology;
         let stages: Vec<Stage> = topology.stages(tail).collect();
-        stages.last().filter(|head| matches!(head.buffer, Buffer::Output(_)))?;
-        let (mut capacity, mut latency) = (0, 0);
+        let has_halves = topology.cargo(*stages.last()?, tail)? == Cargo::Halves;
+        let (mut capacity, mut latency) = (if has_halves { topology.depth(tail) } else { 0 }, 0);
         for (index, &stage) in stages.iter().enumerate() {
             capacity += topology.depth(stage);
             latency += topology.delay(stage.buffer, stages.get(index + 1).map(|previous| previous.buffer));

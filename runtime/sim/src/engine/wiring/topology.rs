@@ -7,11 +7,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tungsten_compile::bytecode::Queue;
 use tungsten_compile::image::{InputQueue, OutputQueue, Traffic};
-use tungsten_compile::program::{ClassId, Program, TileClass};
+use tungsten_compile::program::{ClassId, ImageId, Program, TileClass};
 use tungsten_compile::routing::Destination;
 use tungsten_ir::Table;
 use tungsten_ir::fabric::{Color, Colors, Coord, Port, Ports, Route};
 
+use super::halves::HalfQueues;
 use super::plan::{Plan, is_volatile};
 use super::reach::forget_unreached;
 use crate::engine::time::Tick;
@@ -33,12 +34,20 @@ pub enum Target {
     Stage(Stage),
 }
 
+/// The wavelets of a plain channel.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cargo {
+    Wholes,
+    Halves,
+}
+
 /// The connections of a whole program.
 pub struct Topology {
     pub program: Arc<Program>,
     plans: Table<ClassId, Plan>,
     /// The colors that may carry lone halves.
     halved: Colors,
+    half_queues: Table<ImageId, HalfQueues>,
     /// The ports by which any router may send.
     used: Ports,
     collapses: bool,
@@ -89,6 +98,7 @@ impl Topology {
             used: Port::LINKS.into_iter().filter(is_used).collect(),
             plans,
             halved,
+            half_queues: program.images.values().map(HalfQueues::of).collect(),
             collapses,
             lanes: if collapses { options.lanes } else { FastPath::Never },
             decoupling: if is_fast { options.decoupling } else { FastPath::Never },
@@ -177,12 +187,7 @@ impl Topology {
         let plan = self.plan(stage.at).filter(|plan| self.collapses && !plan.volatile)?;
         let port = match stage.buffer {
             Buffer::Router(color) => plan.color(color).through?,
-            // A run of buffers with one source each carries only what its first is given.
-            Buffer::Output(queue) => {
-                let Traffic { commands, flips, lone_halves, .. } =
-                    &self.output_queue(stage.at, queue)?.traffic;
-                (commands.is_none() && flips.is_none() && lone_halves.is_none()).then_some(Port::Core)?
-            }
+            Buffer::Output(_) => Port::Core,
             Buffer::Host(..) | Buffer::Input(_) => return None,
         };
         let Target::Stage(next) = self.target(stage, port) else { return None };
@@ -220,8 +225,8 @@ impl Topology {
         })
     }
 
-    /// The buffers that lead to `tail` with nothing to decide, last first. They are a plain channel if `tail` is an
-    /// input queue and they begin with an output queue.
+    /// The buffers that lead to `tail` with nothing to decide, last first. They are a plain channel if they have a
+    /// [cargo](Self::cargo).
     pub fn stages(&self, tail: Stage) -> impl Iterator<Item = Stage> {
         std::iter::successors(Some(tail), |&stage| self.previous(stage))
     }
@@ -229,7 +234,23 @@ impl Topology {
     /// The input queue at which the plain channel from the output queue `head` ends, if there is one.
     pub fn plain_tail(&self, head: Stage) -> Option<Stage> {
         let last = std::iter::successors(Some(head), |&stage| Some(self.next(stage)?.0)).last();
-        last.filter(|last| matches!(last.buffer, Buffer::Input(_)))
+        last.filter(|&tail| self.cargo(head, tail).is_some())
+    }
+
+    /// What a run of buffers carries, if that makes it a plain channel. Each has one source, so it carries only what its
+    /// `head` is given.
+    pub fn cargo(&self, head: Stage, tail: Stage) -> Option<Cargo> {
+        let (Buffer::Output(output), Buffer::Input(input)) = (head.buffer, tail.buffer) else { return None };
+        match self.output_queue(head.at, output)?.traffic {
+            Traffic { commands: None, flips: None, lone_halves: None, .. } => Some(Cargo::Wholes),
+            _ => (self.half_queues(head.at)?.has_output(output)
+                && self.half_queues(tail.at)?.has_input(input))
+            .then_some(Cargo::Halves),
+        }
+    }
+
+    pub fn half_queues(&self, at: Coord) -> Option<HalfQueues> {
+        Some(self.half_queues[self.program.class(at)?.code.as_ref()?.image])
     }
 
     /// The wavelets that a router holds for one color.

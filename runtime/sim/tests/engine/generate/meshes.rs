@@ -98,7 +98,8 @@ impl Mesh {
 
     /// A round of single wavelets, in which nothing can fault but now and then its last statement.
     fn round_of_cells(&mut self) -> String {
-        let (mut sends, mut receives, cells) = (Vec::new(), Vec::new(), self.array("u32", 9));
+        let ty = self.pick(&["u32", "u32", "u16"]);
+        let (mut sends, mut receives, cells) = (Vec::new(), Vec::new(), self.array(ty, 9));
         for (index, _) in self.ways.clone() {
             let (socket, _, _, can_send, can_receive) = WAYS[index];
             let (from, to) = (self.pick(&[0, 0, 0, 1, 5]), self.pick(&[1 + index, 1 + index, 5]));
@@ -106,14 +107,14 @@ impl Mesh {
             sends.push(format!("if ({can_send}) {socket}[] <- {cells}[{from}]{value};"));
             receives.push(match self.rng.u8(..7) {
                 0 => format!(
-                    "if ({can_receive}) {{ u32 v = {socket}[]; {cells}[{to}] = 3 * {cells}[{to}] + v; }}"
+                    "if ({can_receive}) {{ {ty} v = {socket}[]; {cells}[{to}] = 3 * {cells}[{to}] + v; }}"
                 ),
                 1 => {
-                    format!("if ({can_receive}) {{ u32 v = {socket}[]; if (state & 2) {cells}[{to}] = v; }}")
+                    format!("if ({can_receive}) {{ {ty} v = {socket}[]; if (state & 2) {cells}[{to}] = v; }}")
                 }
                 2 => format!("if ({can_receive}) {cells}[{to}] <- {socket}[]; else {cells}[{to}] += 2;"),
                 3 => {
-                    format!("if ({can_receive}) {{ u32 v = {socket}[]; if (phase > 1) {cells}[{to}] = v; }}")
+                    format!("if ({can_receive}) {{ {ty} v = {socket}[]; if (phase > 1) {cells}[{to}] = v; }}")
                 }
                 _ => format!("if ({can_receive}) {cells}[{to}] <- {socket}[];"),
             });

@@ -51,6 +51,7 @@ impl<S: Simd> Visit<'_, '_, S> {
                     (true, 1) => self.effort.add(Cost::LONE_WAVELET, len, lanes),
                     (true, _) => self.effort.add(Cost::VECTOR_WAVELET, len, lanes),
                 }
+                self.effort.add(Cost::BURST, has_port.into(), lanes);
                 let is_paired = has_port && vector.group == 2;
                 cursor.seek(range.start << u32::from(is_paired));
                 if [vector.source_words, vector.result_words] != [2, 2] || !cursor.is_aligned {

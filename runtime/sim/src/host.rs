@@ -7,7 +7,7 @@ use tungsten_compile::bytecode::Slot;
 use tungsten_ir::fabric::Coord;
 
 use crate::engine::core::Core;
-use crate::engine::partition::Partition;
+use crate::engine::partition::{Partition, holder};
 use crate::engine::time::NEVER;
 use crate::engine::wiring;
 use crate::ranks::{Question, Request};
@@ -38,7 +38,7 @@ impl Simulator {
     /// The position of the partition that would hold `at`.
     #[inline]
     fn home(&self, at: Coord) -> usize {
-        self.partitions.partition_point(|partition| partition.rows.end <= at.y).min(self.partitions.len() - 1)
+        holder(&self.partitions, at).min(self.partitions.len() - 1)
     }
 
     #[inline]

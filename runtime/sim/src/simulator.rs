@@ -9,10 +9,12 @@ use tungsten_compile::program::{ImageId, Program};
 use tungsten_ir::Table;
 use tungsten_ir::fabric::Coord;
 
+use crate::engine::band::Band;
 use crate::engine::channel::{ChannelId, Stamp};
 use crate::engine::core::Code;
 use crate::engine::decoupled::Decoupling;
 use crate::engine::exchange::{Parcel, exchange, introduce};
+use crate::engine::lanes::Pattern;
 use crate::engine::partition::Partition;
 use crate::engine::restart::Stretches;
 use crate::engine::time::{NEVER, Tick};
@@ -123,7 +125,7 @@ impl Simulator {
                 .min(bounds.area() / PES_PER_THREAD)
         };
         let threads = match options.schedule {
-            Schedule::Fast => options.threads.map_or_else(paying, NonZeroUsize::get).min(rows.len()).max(1),
+            Schedule::Fast => options.threads.map_or_else(paying, NonZeroUsize::get),
             Schedule::Lockstep => 1,
         };
         let topology = Arc::new(Topology::new(Arc::clone(&program), &options, is_traced));
@@ -131,11 +133,19 @@ impl Simulator {
             Code::new(image, program.machine, options.flat_addressing, topology.lanes != FastPath::Never)
         };
         let codes = Arc::new(program.images.values().map(code).collect());
+        let pattern = Pattern::of(&topology, &codes);
+        // Borders run along the lines of lanes. Ranks always have rows.
+        let has_columns = pattern.starts_along_rows && ranks.is_none();
+        let columns = bounds.origin.x..bounds.origin.x + bounds.width;
+        let threads = threads.min(if has_columns { columns.len() } else { rows.len() }).max(1);
+        let band = |part| match has_columns {
+            true => Band { columns: ranks::share(&columns, part, threads), rows: rows.clone() },
+            false => Band { columns: columns.clone(), rows: ranks::share(&rows, part, threads) },
+        };
         let workers = Workers::new(threads);
         let jitter = options.jitter.map(Jitter::new);
-        let mut partitions = workers.map(threads, |part| {
-            wiring::build(&topology, &codes, ranks::share(&rows, part, threads), jitter)
-        });
+        let mut partitions =
+            workers.map(threads, |part| wiring::build(&topology, &codes, band(part), pattern, jitter));
         let (parcel, schedule) = (introduce(&mut partitions, ranks.as_ref()), options.schedule);
         let decoupling =
             Decoupling::new(&partitions, if ranks.is_some() { FastPath::Never } else { topology.decoupling });
@@ -173,9 +183,10 @@ impl Simulator {
 
     fn build_again(&self) -> AtLoad {
         let (topology, codes, jitter) = (&self.topology, &self.partitions[0].codes, self.jitter);
-        let bands: Vec<_> = self.partitions.iter().map(|partition| partition.rows.clone()).collect();
+        let bands: Vec<_> = self.partitions.iter().map(|partition| partition.band.clone()).collect();
+        let pattern = Pattern::of(topology, codes);
         let mut partitions = self.workers.map(bands.len(), |part| {
-            let mut partition = wiring::build(topology, codes, bands[part].clone(), jitter);
+            let mut partition = wiring::build(topology, codes, bands[part].clone(), pattern, jitter);
             partition.memory = Vec::new();
             partition
         });

@@ -12,6 +12,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::band::touches;
 use super::channel::{ChannelId, TimedWavelet};
 use super::fabric::{Crossing, Snapshot};
 use super::partition::{Partition, holder};
@@ -84,11 +85,6 @@ fn written(pushed: &Range<u64>, taken: &Range<u64>, capacity: u32) -> impl Itera
     latest(pushed).chain(latest(taken).map(move |n| n + u64::from(capacity)))
 }
 
-/// Whether row `y` is among `rows` or next to them.
-fn touches(rows: &Range<u16>, y: u16) -> bool {
-    (rows.start.saturating_sub(1)..=rows.end).contains(&y)
-}
-
 /// Makes the consumer's copy of each shared channel, and tells both copies where the other is.
 pub fn introduce(partitions: &mut [Partition], ranks: Option<&Ranks>) -> Parcel {
     let rank = ranks.map_or(0, |ranks| ranks.own);
@@ -103,7 +99,7 @@ pub fn introduce(partitions: &mut [Partition], ranks: Option<&Ranks>) -> Parcel 
     }
     let mut introductions: Vec<(Address, Address)> = Vec::new();
     for (tail, producer) in producers {
-        let number = holder(partitions, tail.at.y);
+        let number = holder(partitions, tail.at);
         let partition = &mut partitions[number];
         let (Some(core), Buffer::Input(queue)) = (partition.core_at(tail.at), tail.buffer) else { continue };
         let consumer = Address { rank, partition: number, mirror: partition.mirrors.0.len() };
@@ -141,7 +137,7 @@ pub fn exchange(partitions: &mut [Partition], parcel: &mut Parcel, ranks: Option
     }
     parcel.places.clear();
     for crossing in parcel.crossings.drain(..) {
-        let partition = &mut partitions[holder(partitions, crossing.at.y)];
+        let partition = &mut partitions[holder(partitions, crossing.at)];
         if let Some(router) = partition.router_at(crossing.at) {
             partition.fabric.receive(router, crossing, &mut partition.net, &mut partition.log);
         }
@@ -165,9 +161,7 @@ fn update_ghosts(partitions: &mut [Partition], parcel: &mut Parcel, ranks: Optio
         parcel.snapshots.extend(incoming.iter().flat_map(|bytes| wire::decode::<Vec<Snapshot>>(bytes)));
     }
     for snapshot in parcel.snapshots.drain(..) {
-        let y = snapshot.at.y;
-        let beside =
-            partitions.iter_mut().filter(|other| touches(&other.rows, y) && !other.rows.contains(&y));
+        let beside = partitions.iter_mut().filter(|other| other.band.is_beside(snapshot.at));
         beside.for_each(|partition| partition.fabric.update_ghost(&snapshot));
     }
 }

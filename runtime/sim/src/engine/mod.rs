@@ -9,6 +9,7 @@
 //! channels share the interpreter's dispatches, in [`lanes`]. While routes stand still and each core runs one thread,
 //! values and time are [`decoupled`] instead, and the routers are stepped as bit planes.
 
+pub mod band;
 pub mod calendar;
 pub mod channel;
 pub mod core;

@@ -1,4 +1,4 @@
-//! Some rows of the layout, with everything needed to run them.
+//! A band of the layout, with everything needed to run it.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use tungsten_ir::Table;
 use tungsten_ir::fabric::{Color, Coord};
 use tungsten_ir::machine::registers::Register;
 
+use super::band::Band;
 use super::channel::ChannelId;
 use super::core::{Code, Core, CoreId, Cpu, Shared, Thread};
 use super::exchange::Mirrors;
@@ -35,7 +36,7 @@ pub struct Tile {
     pub router: Option<RouterId>,
 }
 
-/// A value for each PE of some rows.
+/// A value for each PE of a band.
 #[derive(Clone)]
 pub struct Grid<T> {
     origin: Coord,
@@ -70,7 +71,7 @@ impl<T: Clone + Default> Grid<T> {
 pub struct Partition {
     pub topology: Arc<Topology>,
     pub codes: Arc<Table<ImageId, Code>>,
-    pub rows: Range<u16>,
+    pub band: Band,
     pub tiles: Grid<Tile>,
     pub net: Net,
     pub fabric: Fabric,
@@ -85,9 +86,9 @@ pub struct Partition {
     pub residency: Residency,
 }
 
-/// The partition that holds row `y`, which is on this rank.
-pub fn holder(partitions: &[Partition], y: u16) -> usize {
-    partitions.partition_point(|partition| partition.rows.end <= y)
+/// The partition that holds `at`, which is on this rank.
+pub fn holder(partitions: &[Partition], at: Coord) -> usize {
+    partitions.partition_point(|partition| partition.band.precedes(at))
 }
 
 impl Partition {

@@ -9,7 +9,7 @@ use super::partition::Partition;
 pub type Stretches = Vec<(usize, Vec<u8>)>;
 
 impl Partition {
-    /// Becomes `fresh`, which holds the same rows and has never run. In memory only `transient` is written.
+    /// Becomes `fresh`, which holds the same band and has never run. In memory only `transient` is written.
     pub fn restart(&mut self, fresh: &Partition, transient: &Table<ImageId, Stretches>) {
         self.net.clone_from(&fresh.net);
         self.fabric.clone_from(&fresh.fabric);

@@ -1,6 +1,6 @@
 //! One simulation spread over several processes, which are called ranks.
 //!
-//! Each rank comoutboxes the same program and holds one band of its rows. Rank 0 has the host: its
+//! Each rank compiles the same program and holds one band of its rows. Rank 0 has the host: its
 //! [`Simulator`](crate::Simulator), from [`spread`](crate::Simulator::spread), answers for every PE by
 //! asking the others, which [`serve`] it. Within an epoch all are equals, and talk only to those with which
 //! they share a channel or a boundary.
@@ -46,7 +46,7 @@ pub trait Peers: fmt::Debug + Send + Sync {
     fn minimize(&self, values: &mut [u32]);
 }
 
-/// The rows that part `part` of `parts` holds. If there are too few rows, the last parts get none.
+/// The rows, or columns, that part `part` of `parts` holds. If there are too few, the last parts get none.
 pub(crate) fn share(rows: &Range<u16>, part: usize, parts: usize) -> Range<u16> {
     let parts = parts.min(rows.len()).max(1);
     let first = |part: usize| rows.start + (rows.len() * part.min(parts) / parts) as u16;

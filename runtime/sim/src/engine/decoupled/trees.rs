@@ -216,7 +216,7 @@ impl Builder<'_> {
         let mut unvisited = vec![(at, if is_output { Place::Output(id) } else { Place::Input(id) }, None, 0)];
         let mut source = None;
         while let Some((at, place, parent, capacity)) = unvisited.pop() {
-            let number = holder(self.partitions, at.y);
+            let number = holder(self.partitions, at);
             let partition = &self.partitions[number];
             let (pe, index) = (pe_at(partition, at), self.trees.nodes.len() as u32);
             let shape = self.shape(number, at, place, source, parent.map_or(Port::Core, |(_, port)| port))?;
@@ -235,7 +235,7 @@ impl Builder<'_> {
                     Outlet::Queue(id) => (at, Place::Input(id)),
                     Outlet::Buffer(color) => {
                         let at = at.step(port).unwrap_or(at);
-                        let next = &self.partitions[holder(self.partitions, at.y)];
+                        let next = &self.partitions[holder(self.partitions, at)];
                         (at, Place::Router(next.fabric.buffer(next.router_at(at)?, color)?))
                     }
                 };

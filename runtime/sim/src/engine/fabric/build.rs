@@ -1,7 +1,5 @@
 //! Builds the stepped routers of one partition.
 
-use std::ops::Range;
-
 use tungsten_compile::bytecode::Queue;
 use tungsten_ir::fabric::{Color, Colors, Coord, Port, Route};
 use tungsten_ir::{Id, Table};
@@ -10,6 +8,7 @@ use super::buffer::{Entrance, Location, Mode, PLACES, RouterBuffer};
 use super::feeder::{Feeder, Source};
 use super::switch::Switch;
 use super::{Arbiters, BufferId, Fabric, FeederId, Router, RouterId, Stamps};
+use crate::engine::band::Band;
 use crate::engine::channel::ChannelId;
 use crate::engine::core::TeardownsId;
 use crate::engine::net::Net;
@@ -22,12 +21,12 @@ use crate::state::Buffer;
 /// Adds routers one by one, and then connects them.
 pub struct FabricBuilder<'a> {
     topology: &'a Topology,
-    rows: Range<u16>,
+    band: Band,
     fabric: Fabric,
 }
 
 impl<'a> FabricBuilder<'a> {
-    pub fn new(topology: &'a Topology, rows: Range<u16>, jitter: Option<Jitter>) -> Self {
+    pub fn new(topology: &'a Topology, band: Band, jitter: Option<Jitter>) -> Self {
         let machine = topology.program.machine;
         let delays = machine.delays;
         assert!(usize::from(machine.router_buffer) <= PLACES && delays.hop.max(delays.ramp_up) <= 3);
@@ -49,7 +48,7 @@ impl<'a> FabricBuilder<'a> {
             delays,
             jitter,
         };
-        let mut builder = FabricBuilder { topology, rows, fabric };
+        let mut builder = FabricBuilder { topology, band, fabric };
         for location in [Location::Interior, Location::Host] {
             let buffer = RouterBuffer::new(RouterId::new(Router::NONE), 0, Color(0), location);
             builder.push_buffer(buffer, Switch::new(Color(0), &Route::default()));
@@ -104,9 +103,8 @@ impl<'a> FabricBuilder<'a> {
             teardowns,
         });
         self.fabric.arbiters.push(Arbiters::default());
-        let is_foreign = |next: Coord| !self.rows.contains(&next.y) && self.topology.plan(next).is_some();
-        let is_at_border =
-            [Port::Up, Port::Down].into_iter().filter_map(|port| at.step(port)).any(is_foreign);
+        let is_foreign = |next: Coord| !self.band.contains(next) && self.topology.plan(next).is_some();
+        let is_at_border = Port::LINKS.into_iter().filter_map(|port| at.step(port)).any(is_foreign);
         self.fabric.border.is_watched |= is_at_border;
         for (place, color) in (0..).zip(colors.iter()) {
             let id = self.add_buffer(
@@ -171,7 +169,7 @@ impl<'a> FabricBuilder<'a> {
                         Target::Stage(Stage { at, buffer: Buffer::Router(color) }) => {
                             match neighbours[port as usize] {
                                 Some(neighbour) => self.fabric.routers[neighbour].buffer(color),
-                                None => (!self.rows.contains(&at.y)).then(|| self.ghost(at, color, router)),
+                                None => (!self.band.contains(at)).then(|| self.ghost(at, color, router)),
                             }
                         }
                         Target::Stage(_) | Target::Nowhere => None,

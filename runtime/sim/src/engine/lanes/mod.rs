@@ -44,7 +44,7 @@ use one_by_one::Scalars;
 pub use plan::LanePlan;
 use rings::Rings;
 use row::{Aligned, Mask};
-pub use slots::Slots;
+pub use slots::{Pattern, Slots};
 use tungsten_compile::image::Image;
 use tungsten_ir::{Table, id};
 use visit::{Policy, Visit};

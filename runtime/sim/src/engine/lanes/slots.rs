@@ -1,20 +1,68 @@
 //! The numbering of a partition's PEs from which groups are cut.
 
-use std::ops::Range;
-
 use tungsten_compile::program::ImageId;
 use tungsten_ir::Table;
-use tungsten_ir::fabric::Coord;
+use tungsten_ir::fabric::{Coord, Port, Ports};
 
 use super::code::Exchange;
 use super::rings::End;
 use super::row::LANES;
+use crate::engine::band::Band;
 use crate::engine::channel::Channel;
 use crate::engine::core::{Code, Core, CoreId};
 use crate::engine::net::Net;
+use crate::engine::scheduler::ActorId;
+use crate::engine::wiring::{Stage, Topology};
+use crate::state::Buffer;
 
-/// About this many cores are asked how their code would best be grouped.
-const SAMPLE: usize = 1024;
+/// About this many PEs along each side are asked how their code would best be grouped.
+const SAMPLE: u16 = 12;
+/// The buffers of a plain channel between neighbours.
+const NEIGHBOURLY: usize = 4;
+
+/// How most PEs exchange values with their neighbours, if they do on all four sides.
+#[derive(Clone, Copy, Default)]
+pub struct Pattern {
+    /// Whether their first transfer goes along a row. A PE at the end of a line of lanes skips the transfers along it, and is
+    /// out of step with its group from then on. So those had better come last, and the lines be columns.
+    pub starts_along_rows: bool,
+    /// Whether each transfer fits its channel. If not, the ends of two lines are too far out of step to share a group.
+    fits_channels: bool,
+}
+
+impl Pattern {
+    pub fn of(topology: &Topology, codes: &Table<ImageId, Code>) -> Pattern {
+        let bounds = topology.program.bounds;
+        let sample = |first: u16, len: u16| (first..first + len).step_by(usize::from((len / SAMPLE) | 1));
+        let pes = sample(bounds.origin.y, bounds.height)
+            .flat_map(|y| sample(bounds.origin.x, bounds.width).map(move |x| Coord::new(x, y)));
+        let found: Vec<_> = pes.clone().filter_map(|at| Pattern::at(topology, codes, at)).collect();
+        let half = found.len().max(pes.count() / 4) / 2;
+        Pattern {
+            starts_along_rows: found.iter().filter(|it| it.starts_along_rows).count() > half,
+            fits_channels: found.iter().filter(|it| it.fits_channels).count() > half,
+        }
+    }
+
+    fn at(topology: &Topology, codes: &Table<ImageId, Code>, at: Coord) -> Option<Pattern> {
+        let code = &codes[topology.program.class(at)?.code.as_ref()?.image];
+        let Exchange { first: (end, first), longest } = code.lanes.as_ref()?.exchange?;
+        let stages = |queue| topology.stages(Stage { at, buffer: Buffer::Input(queue) }).take(NEIGHBOURLY);
+        let sender = |queue| stages(queue).find(|stage| matches!(stage.buffer, Buffer::Output(_)));
+        let side = |stage: Stage| Port::LINKS.into_iter().find(|&port| at.step(port) == Some(stage.at));
+        let sides: Ports = code.inputs.iter().filter_map(|&queue| side(sender(queue)?)).collect();
+        (sides.links().count() == Port::LINKS.len()).then_some(())?;
+        let peer = match end {
+            End::Receiver => sender(first),
+            End::Sender => topology.plain_tail(Stage { at, buffer: Buffer::Output(first) }),
+        };
+        let capacity = |&queue| stages(queue).map(|stage| topology.depth(stage)).sum::<u32>();
+        Some(Pattern {
+            starts_along_rows: peer?.at.y == at.y,
+            fits_channels: code.inputs.iter().all(|queue| longest <= capacity(queue)),
+        })
+    }
+}
 
 /// PEs are numbered line by line, so neighbours are a fixed number of *slots* apart.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,54 +76,26 @@ pub struct Slots {
 }
 
 impl Slots {
-    /// The numbering of some `rows` of a layout. Unless they `are_all`, other partitions have the rest.
     pub fn new(
-        [columns, rows]: [Range<u16>; 2],
-        are_all: bool,
+        topology: &Topology,
+        band: &Band,
+        pattern: Pattern,
         cores: &Table<CoreId, Core>,
-        codes: &Table<ImageId, Code>,
         net: &Net,
     ) -> Slots {
-        let way = |channel: &Channel| {
-            let [from, to] = [channel.producer, channel.consumer].map(|end| Some(cores[end.core()?].at));
-            from.zip(to).filter(|_| channel.is_plain())
-        };
-        let is_in_one_row = |channel: &Channel| way(channel).is_some_and(|(from, to)| from.y == to.y);
+        let Band { columns, rows } = band;
+        let row = |end: ActorId| end.core().map(|core| cores[core].at.y);
+        let is_in_one_row = |channel: &Channel| row(channel.producer) == row(channel.consumer);
         // If wavelets only travel along rows, PEs in a column are in step, and those in a row wait for each other.
         let has_only_rows = net.channels.values().filter(|channel| channel.is_plain()).all(is_in_one_row);
-
-        let (mut sampled, mut inner, mut start_along_rows, mut may_be_packed) = (0, 0, 0, 0);
-        for core in cores.values().step_by((cores.len() / SAMPLE) | 1) {
-            sampled += 1;
-            let exchange = codes[core.image].lanes.as_ref().and_then(|code| code.exchange);
-            let Some(Exchange { first: (end, queue), longest }) = exchange else { continue };
-            let channel =
-                &net.channels[if end == End::Receiver { core.input(queue) } else { core.output(queue) }];
-            let inputs = core.inputs.iter().filter_map(|&id| way(&net.channels[id]));
-            let sides = inputs.fold(0u8, |sides, (from, to)| {
-                [from.x < to.x, from.x > to.x, from.y < to.y, from.y > to.y]
-                    .into_iter()
-                    .fold(0, |bits, is_side| bits << 1 | u8::from(is_side))
-                    | sides
-            });
-            // Only PEs that hear from all sides keep in step with those that are far away.
-            if sides == 0b1111 {
-                inner += 1;
-                start_along_rows += usize::from(is_in_one_row(channel));
-                may_be_packed += usize::from(longest <= channel.capacity);
-            }
-        }
-        let is_usual = |count: usize| 2 * count > inner.max(sampled / 4);
-        // A PE at the end of a line skips the transfers along it, and is out of step with its group from then on. So those
-        // had better come last. But every column would cross a border with another partition.
-        let by_columns = rows.len() > 1 && has_only_rows || are_all && is_usual(start_along_rows);
+        // Lines that cross a border would each need a round for every step.
+        let has_whole_columns = rows.len() == usize::from(topology.program.bounds.height);
+        let by_columns = rows.len() > 1 && has_only_rows || has_whole_columns && pattern.starts_along_rows;
         let (lines, len) = if by_columns { (columns.len(), rows.len()) } else { (rows.len(), columns.len()) };
-        // With padding, no group holds the end of one line and the start of the next. Those are out of step if a transfer has
-        // to wait for its receiver.
+        // With padding, no group holds the end of one line and the start of the next.
         let padded = if len < LANES { len.next_power_of_two() } else { len.next_multiple_of(LANES) };
-        let is_packed = is_usual(may_be_packed) && 8 * padded > 9 * len;
-        let (origin, pitch) = (Coord::new(columns.start, rows.start), if is_packed { len } else { padded });
-        Slots { origin, by_columns, lines, pitch }
+        let pitch = if pattern.fits_channels && 8 * padded > 9 * len { len } else { padded };
+        Slots { origin: Coord::new(columns.start, rows.start), by_columns, lines, pitch }
     }
 
     pub fn count(&self) -> usize {

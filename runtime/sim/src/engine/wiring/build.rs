@@ -13,11 +13,12 @@ use tungsten_ir::fabric::{Color, Colors, Coord, Port};
 use tungsten_ir::{Id, Table};
 
 use super::topology::{Cargo, Stage, Topology};
+use crate::engine::band::Band;
 use crate::engine::channel::{Cell, Channel, ChannelId};
 use crate::engine::core::{Code, Core, CoreId, IssueUnit, QUEUES, REACH, THREADS, Teardowns, Thread};
 use crate::engine::exchange::Mirrors;
 use crate::engine::fabric::{Fabric, FabricBuilder, Intake};
-use crate::engine::lanes::{LanePlan, LaneState, Slots};
+use crate::engine::lanes::{LanePlan, LaneState, Pattern, Slots};
 use crate::engine::net::Net;
 use crate::engine::partition::{Grid, Partition, Tile};
 use crate::engine::residency::Residency;
@@ -41,15 +42,15 @@ fn strip_width(topology: &Topology) -> usize {
     }
 }
 
-/// The partition that holds `rows` of the layout.
+/// The partition that holds a `band` of the layout.
 pub fn build(
     topology: &Arc<Topology>,
     codes: &Arc<Table<ImageId, Code>>,
-    rows: Range<u16>,
+    band: Band,
+    pattern: Pattern,
     jitter: Option<Jitter>,
 ) -> Partition {
-    let program = &topology.program;
-    let columns = program.bounds.origin.x..program.bounds.origin.x + program.bounds.width;
+    let (program, Band { columns, rows }) = (&topology.program, band.clone());
     let mut builder = Builder {
         topology,
         jitter,
@@ -83,11 +84,10 @@ pub fn build(
         }
     }
     builder.cores.ids().for_each(|core| builder.add_outputs(core));
-    let fabric = builder.add_routers(columns.clone(), rows.clone());
+    let fabric = builder.add_routers(&band);
 
     let Builder { tiles, mut net, mut cores, threads, mirrors, cells, .. } = builder;
-    let are_all = rows.len() == usize::from(program.bounds.height);
-    let slots = Slots::new([columns, rows.clone()], are_all, &cores, codes, &net);
+    let slots = Slots::new(topology, &band, pattern, &cores, &net);
     let mut lane_plan = match topology.lanes {
         FastPath::Auto => LanePlan::new(slots, &cores, &program.images, codes, &net, None),
         FastPath::Always(width) => LanePlan::new(slots, &cores, &program.images, codes, &net, Some(width)),
@@ -106,7 +106,7 @@ pub fn build(
     let mut partition = Partition {
         topology,
         codes,
-        rows,
+        band,
         tiles,
         net,
         fabric,
@@ -263,10 +263,10 @@ impl Builder<'_> {
     }
 
     /// Adds a router wherever a buffer or an output queue is not inside a plain channel.
-    fn add_routers(&mut self, columns: Range<u16>, rows: Range<u16>) -> Fabric {
+    fn add_routers(&mut self, band: &Band) -> Fabric {
         let (topology, channels) = (self.topology, &mut self.net.channels);
-        let mut fabric = FabricBuilder::new(topology, rows.clone(), self.jitter);
-        for at in rows.flat_map(|y| columns.clone().map(move |x| Coord { x, y })) {
+        let mut fabric = FabricBuilder::new(topology, band.clone(), self.jitter);
+        for at in band.rows.clone().flat_map(|y| band.columns.clone().map(move |x| Coord { x, y })) {
             let (Some(plan), Some(tile), Some(collapsed)) =
                 (topology.plan(at), self.tiles.get_mut(at), self.collapsed.get(at))
             else {

@@ -4,6 +4,7 @@ use tungsten_compile::program::ImageId;
 use tungsten_ir::Table;
 
 use super::partition::Partition;
+use super::residency::Residency;
 
 /// Stretches of a PE's memory, each as its offset in bytes and its contents.
 pub type Stretches = Vec<(usize, Vec<u8>)>;
@@ -19,6 +20,7 @@ impl Partition {
         self.mirrors.clone_from(&fresh.mirrors);
         self.log.restart();
         self.lanes.restart();
+        self.residency = Residency::default();
         for core in self.cores.values() {
             for (offset, bytes) in &transient[core.image] {
                 self.memory[core.memory + offset..][..bytes.len()].copy_from_slice(bytes);

@@ -144,6 +144,18 @@ fn fast_equals_lockstep_on_the_collectives() {
     }
 }
 
+/// Only a mesh that outgrows the host's cache has its due cores found at the start of a round. Seed 5 steps every router.
+#[test]
+fn fast_equals_lockstep_when_cores_are_fetched_ahead() {
+    let kernel =
+        "import std.collectives; sp value[3] = {1, 2, 3}; ∀round in [0, 3) allreduce(value, 3, SUM, GRID);";
+    let layout = "include \"std/collectives.paint\" collectives(code(rect(0 0 17 16) 'k []))";
+    let program = compile(&[("main.paint", layout), ("k.w", kernel)], Arch::Wse3).unwrap();
+    for seed in [3, 5] {
+        assert!(compare_schedules(&program, seed, || layout.to_owned()));
+    }
+}
+
 /// Without control wavelets the library's switches stand still, and its unused routes are no rivals.
 #[test]
 fn fast_equals_lockstep_on_the_library_halo() {

@@ -39,7 +39,7 @@ impl Words {
 }
 
 /// The slots that `op` reads by name, each with its words.
-fn read_slots(image: &Image, op: Op) -> Vec<(Slot, u32)> {
+pub fn read_slots(image: &Image, op: Op) -> Vec<(Slot, u32)> {
     let element = |element: Element| vec![(element.base, 1), (element.index, 1)];
     match op {
         Op::Move { words, from, .. } => vec![(from, words.into())],

@@ -18,7 +18,7 @@ use std::collections::VecDeque;
 pub use code::Code;
 pub(crate) use code::specialize;
 pub use flow::{Laps, Place, is_out_of_line, reachable};
-pub use footprint::{Constants, Invariants};
+pub use footprint::{Constants, Invariants, read_slots};
 pub use memory::{Memory, REACH};
 pub use registers::Registers;
 use tungsten_compile::arithmetic::Rounding;

@@ -228,7 +228,7 @@ impl Partition {
     #[inline(never)]
     pub(super) fn run_lanes(&mut self, scope: Scope) {
         let Some(mut lanes) = self.lanes.groups.take() else { return };
-        let before = lanes.effort.saved;
+        let before = lanes.effort;
         lanes.dirty.open(if lanes.idle_rounds > PATIENT_ROUNDS { Scope::Whole } else { scope });
         lanes.import(&self.net);
         lanes.effort.add(Cost::BRIDGE, (lanes.bridges.len() + lanes.groups.len() / 4) as u64, Mask::NONE);
@@ -238,8 +238,9 @@ impl Partition {
         });
         lanes.export(&mut self.net);
         lanes.has_news = lanes.dirty.deferred().next().is_some();
-        lanes.idle_rounds = if lanes.effort.saved > before { 0 } else { lanes.idle_rounds.saturating_add(1) };
-        self.log.work += (lanes.effort.saved - before) / STEP;
+        lanes.idle_rounds =
+            if lanes.effort.saved > before.saved { 0 } else { lanes.idle_rounds.saturating_add(1) };
+        self.log.work += (lanes.effort.spent - before.spent) / STEP;
         if lanes.is_worth_keeping() {
             self.lanes.groups = Some(lanes);
         } else {

@@ -55,10 +55,10 @@ impl<S: Simd> Visit<'_, '_, S> {
                 let is_paired = has_port && vector.group == 2;
                 cursor.seek(range.start << u32::from(is_paired));
                 if [vector.source_words, vector.result_words] != [2, 2] || !cursor.is_aligned {
-                    return range.for_each(
-                        #[inline(always)]
-                        |index| self.compute_halves(vector, cursor, ports, index, is_paired, lanes),
-                    );
+                    for index in range {
+                        self.compute_halves(vector, cursor, ports, index, is_paired, lanes);
+                    }
+                    return;
                 }
                 while !range.is_empty() {
                     let (operands, count) = stretch(vector, cursor, ports, &range);

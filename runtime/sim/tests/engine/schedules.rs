@@ -230,6 +230,16 @@ fn fast_equals_lockstep_on_a_checkerboard() {
     }
 }
 
+/// Their code is the same, and only their messages say which words they read.
+#[test]
+fn fast_equals_lockstep_on_kernels_that_differ_in_what_they_print() {
+    let kernel = |shown: &str| format!("xp first = 3, gap[200], last = 5; print(\"{{}}\", {shown});");
+    let layout = "hstack(code(rect(0 0 2 1) 'a []) code(rect(0 0 2 1) 'b []))";
+    let (a, b) = (kernel("first"), kernel("last"));
+    let program = compile(&[("main.paint", layout), ("a.w", &a), ("b.w", &b)], Arch::Wse3).unwrap();
+    assert!(compare_schedules(&program, 12, || layout.to_owned()));
+}
+
 /// A lane far from its partition's border gets a wavelet from stepped routers while only the border is being run.
 #[test]
 fn fast_equals_lockstep_when_a_deferred_lane_is_woken() {

@@ -44,9 +44,10 @@ fn twins(images: &Table<ImageId, Image>, codes: &Table<ImageId, Code>) -> Table<
     let mut known: HashMap<_, Vec<ImageId>> = HashMap::new();
     let twin = |(id, image): (ImageId, &Image)| {
         let are_alike = |other: ImageId| {
-            let Image { code, vectors, forks, fifos, walks, locals, .. } = &images[other];
+            let Image { code, vectors, forks, fifos, walks, messages, locals, .. } = &images[other];
             (code, vectors, forks) == (&image.code, &image.vectors, &image.forks)
-                && (fifos, walks, locals) == (&image.fifos, &image.walks, &image.locals)
+                && (fifos, walks) == (&image.fifos, &image.walks)
+                && (messages, locals) == (&image.messages, &image.locals)
                 && arrays(other).eq(arrays(id))
                 && (&codes[other].inputs, &codes[other].outputs) == (&codes[id].inputs, &codes[id].outputs)
         };

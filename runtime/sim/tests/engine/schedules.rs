@@ -240,6 +240,15 @@ fn fast_equals_lockstep_on_kernels_that_differ_in_what_they_print() {
     assert!(compare_schedules(&program, 12, || layout.to_owned()));
 }
 
+/// The fault shows the whole index, of which the instruction names only a word.
+#[test]
+fn fast_equals_lockstep_on_a_wide_index_out_of_bounds() {
+    let kernel = "xp table[8], gap[200], found; u32 index = 70000; index += gap[3]; found = table[index];";
+    let layout = "code(rect(0 0 3 1) 'k [])";
+    let program = compile(&[("main.paint", layout), ("k.w", kernel)], Arch::Wse3).unwrap();
+    assert!(!compare_schedules(&program, 12, || layout.to_owned()));
+}
+
 /// A lane far from its partition's border gets a wavelet from stepped routers while only the border is being run.
 #[test]
 fn fast_equals_lockstep_when_a_deferred_lane_is_woken() {

@@ -106,7 +106,9 @@ impl<S: Simd> Visit<'_, '_, S> {
             (core.laps, threads[number]) = (laps, Thread { done: state.done.0[lane], ..Thread::at(pc) });
             spans.truncate(named);
             let len = self.memory.rows.len();
+            // A fault shows a wide index whole, from a slot that the instruction does not name.
             let is_known = len > FEW_ROWS
+                && !codes[core.image].whole_indices.contains_key(&pc)
                 && addressed(self.image, op, |slot| self.memory.word(slot.0.into(), lane), &mut spans);
             if !is_known || spans.iter().any(|span| span.start < 0 || span.end > ALL.end) {
                 spans.push(ALL);

@@ -26,7 +26,7 @@ const CACHED_PES: usize = 256;
 
 /// An estimate of whether a PE is in the cache, and of how much it is used while it is.
 #[derive(Clone, Copy)]
-struct Use {
+struct Usage {
     /// The count of all runs when it last ran, and when it was last fetched.
     last_run: u32,
     last_fetch: u32,
@@ -42,7 +42,7 @@ type Extents = [Extent; 13];
 #[derive(Default)]
 pub struct Residency {
     /// Both are empty if nothing is to be fetched.
-    uses: Table<CoreId, Use>,
+    usages: Table<CoreId, Usage>,
     extents: Table<CoreId, Extents>,
     /// How many times any core has run. It wraps.
     runs: u32,
@@ -54,10 +54,10 @@ impl Residency {
         let routed = partition.cores.values().filter(|core| partition.router_at(core.at).is_some()).count();
         let unused = |(id, core): (CoreId, &Core)| {
             let next = |port| core.at.step(port).and_then(|at| partition.core_at(at)).unwrap_or(id);
-            Use { last_run: 0, last_fetch: 0, runs: 0, column: [Port::Down, Port::Up].map(next) }
+            Usage { last_run: 0, last_fetch: 0, runs: 0, column: [Port::Down, Port::Up].map(next) }
         };
         Residency {
-            uses: partition.cores.iter().map(unused).collect(),
+            usages: partition.cores.iter().map(unused).collect(),
             extents: partition.cores.values().map(|core| partition.extents(core)).collect(),
             runs: 0,
             is_stepped: !partition.fabric.is_self_timed() && 2 * routed > partition.cores.len(),
@@ -71,7 +71,7 @@ impl Residency {
         let cores = scheduler.first_due(&mut list).iter().map(|&actor| CoreId::of(actor));
         cores.clone().for_each(|core| prefetch_all(std::slice::from_ref(&self.extents[core])));
         for core in cores {
-            if self.runs.wrapping_sub(self.uses[core].last_run) > EVICTING_RUNS {
+            if self.runs.wrapping_sub(self.usages[core].last_run) > EVICTING_RUNS {
                 self.fetch(core, false);
             }
         }
@@ -81,7 +81,7 @@ impl Residency {
     #[inline(always)]
     pub fn count_run(&mut self, core: CoreId) {
         self.runs = self.runs.wrapping_add(1);
-        let Some(own) = self.uses.as_mut_slice().get_mut(core.index()) else { return };
+        let Some(own) = self.usages.as_mut_slice().get_mut(core.index()) else { return };
         let has_left =
             self.runs.wrapping_sub(std::mem::replace(&mut own.last_run, self.runs)) > EVICTING_RUNS;
         let runs = own.runs;
@@ -93,12 +93,12 @@ impl Residency {
 
     #[inline(never)]
     fn fetch_around(&mut self, core: CoreId, with_arrays: bool) {
-        if self.runs.wrapping_sub(self.uses[core].last_fetch) > EVICTING_RUNS {
+        if self.runs.wrapping_sub(self.usages[core].last_fetch) > EVICTING_RUNS {
             self.fetch(core, with_arrays);
         }
         for side in 0..2 {
-            let next = self.uses[core].column[side];
-            let Use { last_run, last_fetch, column, .. } = self.uses[next];
+            let next = self.usages[core].column[side];
+            let Usage { last_run, last_fetch, column, .. } = self.usages[next];
             if self.runs.wrapping_sub(last_run).min(self.runs.wrapping_sub(last_fetch)) > EVICTING_RUNS {
                 self.fetch(next, with_arrays);
                 prefetch_all(std::slice::from_ref(&self.extents[column[side]]));
@@ -108,7 +108,7 @@ impl Residency {
 
     #[inline(always)]
     fn fetch(&mut self, core: CoreId, with_arrays: bool) {
-        self.uses[core].last_fetch = self.runs;
+        self.usages[core].last_fetch = self.runs;
         let [rest @ .., arrays] = &self.extents[core];
         rest.iter().chain(with_arrays.then_some(arrays)).for_each(|extent| extent.prefetch());
     }
@@ -122,7 +122,7 @@ impl Partition {
         if self.residency.is_stepped {
             self.residency.fetch_due(&mut self.net.scheduler);
         } else if cores > CACHED_PES
-            && self.residency.uses.is_empty()
+            && self.residency.usages.is_empty()
             && self.residency.runs as usize > FIRST_RUNS * cores
         {
             self.residency = Residency::of(self);

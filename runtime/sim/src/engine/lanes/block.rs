@@ -82,7 +82,8 @@ impl<S: Simd> Visit<'_, '_, S> {
             #[inline(always)]
             || {
                 // Each lane is in one of these, until it drops out.
-                let (mut at_holder, mut searching) = (lanes - self.stalled(unit, arms, lanes), Mask::NONE);
+                let (mut at_holder, mut searching) =
+                    (lanes - self.still_in_doubt(unit, arms, lanes), Mask::NONE);
                 let (mut start, mut index) = (Row::splat(self.simd, 0), 0);
                 while (at_holder | searching).any() && !self.must_leave {
                     let arm = &arms[index];
@@ -121,18 +122,18 @@ impl<S: Simd> Visit<'_, '_, S> {
 
     /// Those of `lanes` that have stopped in the middle of a turn for lack of knowledge, and still lack it.
     #[inline(always)]
-    fn stalled(&mut self, unit: Unit, arms: &[Arm], lanes: Mask) -> Mask {
-        let (in_turn, mut stalled) = (lanes & self.unit(unit).in_turn, Mask::NONE);
+    fn still_in_doubt(&mut self, unit: Unit, arms: &[Arm], lanes: Mask) -> Mask {
+        let (in_turn, mut in_doubt) = (lanes & self.unit(unit).in_turn, Mask::NONE);
         for arm in arms {
             let held = in_turn & self.group.threads[arm.thread].holds;
             for &pc in arm.transfers.iter().take_while(|_| held.any()) {
                 let here = held & self.group.arms_at[pc];
                 if here.any() {
-                    stalled |= self.doubtful(unit, &self.code.steps[pc], here);
+                    in_doubt |= self.doubtful(unit, &self.code.steps[pc], here);
                 }
             }
         }
-        stalled
+        in_doubt
     }
 
     /// Those of `lanes`, in which `arm` waits, where it is ready by `start`; and those where that cannot be told.

@@ -144,15 +144,15 @@ pub struct LaneStep {
 
 /// The transfers of an image's `parallel` blocks, or of all its code if it has no blocks.
 #[derive(Clone, Copy)]
-pub struct Exchange {
+pub struct Transfers {
     /// The queue of the first.
     pub first: (End, Queue),
     /// The most wavelets that one may move.
     pub longest: u32,
 }
 
-impl Exchange {
-    fn of(steps: &[LaneStep], in_arms: &[Pc]) -> Option<Exchange> {
+impl Transfers {
+    fn of(steps: &[LaneStep], in_arms: &[Pc]) -> Option<Transfers> {
         let is_counted = |&(pc, _): &(usize, _)| in_arms.is_empty() || in_arms.contains(&Pc::new(pc));
         let transfers =
             steps.iter().enumerate().filter(|(_, step)| step.queues != [None; 2]).filter(is_counted);
@@ -162,14 +162,14 @@ impl Exchange {
         };
         let longest = transfers.clone().map(|(_, step)| wavelets(step)).max()?;
         let first = transfers.flat_map(|(_, step)| End::BOTH.into_iter().zip(step.queues));
-        Some(Exchange { first: first.filter_map(|(end, queue)| Some((end, queue?))).next()?, longest })
+        Some(Transfers { first: first.filter_map(|(end, queue)| Some((end, queue?))).next()?, longest })
     }
 }
 
 /// One image's code for lanes.
 pub struct LaneCode {
     pub steps: Table<Pc, LaneStep>,
-    pub exchange: Option<Exchange>,
+    pub transfers: Option<Transfers>,
 }
 
 fn queue(operand: &Operand) -> Option<Queue> {
@@ -363,7 +363,7 @@ impl LaneCode {
             .filter_map(|step| if let Action::Join(block) = &step.action { Some(block) } else { None });
         let arms = blocks.flat_map(|block| block.arms.iter().flatten());
         let in_arms: Vec<_> = arms.clone().flat_map(|arm| arm.transfers.iter().copied()).collect();
-        let exchange = Exchange::of(steps.as_slice(), &in_arms);
+        let transfers = Transfers::of(steps.as_slice(), &in_arms);
         for (position, pc) in arms.flat_map(|arm| arm.code.iter().copied().enumerate()).collect::<Vec<_>>() {
             steps[pc].position = position;
         }
@@ -378,6 +378,6 @@ impl LaneCode {
             }
             following = step.straight;
         }
-        Some(LaneCode { steps, exchange })
+        Some(LaneCode { steps, transfers })
     }
 }

@@ -4,7 +4,7 @@ use tungsten_compile::program::ImageId;
 use tungsten_ir::Table;
 use tungsten_ir::fabric::{Coord, Port, Ports};
 
-use super::code::Exchange;
+use super::code::Transfers;
 use super::rings::End;
 use super::row::LANES;
 use crate::engine::band::Band;
@@ -18,7 +18,7 @@ use crate::state::Buffer;
 /// About this many PEs along each side are asked how their code would best be grouped.
 const SAMPLE: u16 = 12;
 /// The buffers of a plain channel between neighbours.
-const NEIGHBOURLY: usize = 4;
+const ONE_HOP_STAGES: usize = 4;
 
 /// How most PEs exchange values with their neighbours, if they do on all four sides.
 #[derive(Clone, Copy, Default)]
@@ -46,8 +46,8 @@ impl Pattern {
 
     fn at(topology: &Topology, codes: &Table<ImageId, Code>, at: Coord) -> Option<Pattern> {
         let code = &codes[topology.program.class(at)?.code.as_ref()?.image];
-        let Exchange { first: (end, first), longest } = code.lanes.as_ref()?.exchange?;
-        let stages = |queue| topology.stages(Stage { at, buffer: Buffer::Input(queue) }).take(NEIGHBOURLY);
+        let Transfers { first: (end, first), longest } = code.lanes.as_ref()?.transfers?;
+        let stages = |queue| topology.stages(Stage { at, buffer: Buffer::Input(queue) }).take(ONE_HOP_STAGES);
         let sender = |queue| stages(queue).find(|stage| matches!(stage.buffer, Buffer::Output(_)));
         let side = |stage: Stage| Port::LINKS.into_iter().find(|&port| at.step(port) == Some(stage.at));
         let sides: Ports = code.inputs.iter().filter_map(|&queue| side(sender(queue)?)).collect();

@@ -17,7 +17,7 @@ impl<S: Simd> Visit<'_, '_, S> {
     pub(super) fn perform(&mut self, issuer: Issuer, step: &LaneStep, lanes: Mask) -> (Mask, Mask) {
         let (ended, unusual) = match &step.action {
             // A lane in doubt comes back here at every visit.
-            Action::Vector(_) if self.is_in_doubt(step, lanes) => (Mask::NONE, Mask::NONE),
+            Action::Vector(_) if self.is_unknown(step, lanes) => (Mask::NONE, Mask::NONE),
             Action::Vector(vector) => self.vector(issuer, step, vector, lanes),
             &Action::Transfer(transfer) => {
                 let moved = self.move_one(issuer, transfer, lanes);
@@ -36,7 +36,7 @@ impl<S: Simd> Visit<'_, '_, S> {
 
     /// Whether all of `lanes` use one link at which nothing is known for them.
     #[inline(always)]
-    fn is_in_doubt(&self, step: &LaneStep, lanes: Mask) -> bool {
+    fn is_unknown(&self, step: &LaneStep, lanes: Mask) -> bool {
         let Some((end, queue)) = step.first_queue else { return false };
         let Some(link) = self.group.common_link(end, queue, lanes) else { return false };
         lanes & self.rings.is_unknown(self.simd, &link.ring, end) == lanes

@@ -120,6 +120,7 @@ impl<S: Simd> Visit<'_, '_, S> {
         let offsets = self.rings.row(self.simd, ring.positions(end)).and(ring.mask).sub(done);
         let offset = offsets.get(lane);
         if *lanes & offsets.eq(offset) != *lanes {
+            // A lane whose place has wrapped round the ring once more, or once less, is alike too.
             let laps = offsets.sub(offset).add(ring.capacity);
             *lanes &= laps.eq(0) | laps.eq(ring.capacity) | laps.eq(2 * ring.capacity);
         }
@@ -153,7 +154,7 @@ impl<S: Simd> Visit<'_, '_, S> {
     /// Moves the wavelets that are known to move in time, in the first of `lanes` and those like it, to which they are
     /// narrowed. Returns those in which the instruction ended.
     #[inline(always)]
-    pub(super) fn transfer(
+    fn transfer(
         &mut self,
         issuer: Issuer,
         step: &LaneStep,
@@ -165,10 +166,10 @@ impl<S: Simd> Visit<'_, '_, S> {
         let first = self.load(&self.group.threads[issuer.thread].done).shr(in_pairs);
         let input = self.port(End::Receiver, step.queues[End::Receiver as usize], first, lanes);
         let output = self.port(End::Sender, step.queues[End::Sender as usize], first, lanes);
-        let (lanes, total, input, output) = (*lanes, cursor.total >> in_pairs, &input, &output);
+        let (lanes, total, ports) = (*lanes, cursor.total >> in_pairs, &[input, output]);
         let clock = self.clock(issuer.unit);
         let mut end = first.add(self.stop(issuer).max(clock).sub(clock)).min(total);
-        for (port, side) in [(input, End::Receiver), (output, End::Sender)] {
+        for (port, side) in ports.iter().zip(End::BOTH) {
             if let Some(Port { ring, .. }) = port {
                 end = end.min(first.add(self.rings.known(simd, ring, side)));
             }
@@ -177,13 +178,12 @@ impl<S: Simd> Visit<'_, '_, S> {
         if !able.any() {
             return able;
         }
-        let ports = &[*input, *output];
         end = self.transfer_rows(issuer, vector, cursor, ports, [first, end], able);
         let (moved, ended) = (able & first.lt(end), able & end.eq(total));
         if !moved.any() {
             return moved;
         }
-        for (port, side) in [(input, End::Receiver), (output, End::Sender)] {
+        for (port, side) in ports.iter().zip(End::BOTH) {
             if let Some(Port { ring, .. }) = port {
                 self.rings.advance(simd, ring, side, end.sub(first), moved);
             }

@@ -12,7 +12,7 @@ use tungsten_compile::program::ImageId;
 use tungsten_ir::fabric::{Color, Colors, Coord, Port};
 use tungsten_ir::{Id, Table};
 
-use super::topology::{Cargo, Stage, Topology};
+use super::topology::{Payload, Stage, Topology};
 use crate::engine::band::Band;
 use crate::engine::channel::{Cell, Channel, ChannelId};
 use crate::engine::core::{Code, Core, CoreId, IssueUnit, QUEUES, REACH, THREADS, Teardowns, Thread};
@@ -216,7 +216,7 @@ impl Builder<'_> {
     fn add_plain(&mut self, tail: Stage, consumer: ActorId) -> Option<ChannelId> {
         let topology = self.topology;
         let stages: Vec<Stage> = topology.stages(tail).collect();
-        let has_halves = topology.cargo(*stages.last()?, tail)? == Cargo::Halves;
+        let has_halves = topology.payload(*stages.last()?, tail)? == Payload::Halves;
         let (mut capacity, mut latency) = (if has_halves { topology.depth(tail) } else { 0 }, 0);
         for (index, &stage) in stages.iter().enumerate() {
             capacity += topology.depth(stage);

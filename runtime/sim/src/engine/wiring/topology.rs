@@ -36,7 +36,7 @@ pub enum Target {
 
 /// The wavelets of a plain channel.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Cargo {
+pub enum Payload {
     Wholes,
     Halves,
 }
@@ -226,7 +226,7 @@ impl Topology {
     }
 
     /// The buffers that lead to `tail` with nothing to decide, last first. They are a plain channel if they have a
-    /// [cargo](Self::cargo).
+    /// [payload](Self::payload).
     pub fn stages(&self, tail: Stage) -> impl Iterator<Item = Stage> {
         std::iter::successors(Some(tail), |&stage| self.previous(stage))
     }
@@ -234,18 +234,18 @@ impl Topology {
     /// The input queue at which the plain channel from the output queue `head` ends, if there is one.
     pub fn plain_tail(&self, head: Stage) -> Option<Stage> {
         let last = std::iter::successors(Some(head), |&stage| Some(self.next(stage)?.0)).last();
-        last.filter(|&tail| self.cargo(head, tail).is_some())
+        last.filter(|&tail| self.payload(head, tail).is_some())
     }
 
     /// What a run of buffers carries, if that makes it a plain channel. Each has one source, so it carries only what its
     /// `head` is given.
-    pub fn cargo(&self, head: Stage, tail: Stage) -> Option<Cargo> {
+    pub fn payload(&self, head: Stage, tail: Stage) -> Option<Payload> {
         let (Buffer::Output(output), Buffer::Input(input)) = (head.buffer, tail.buffer) else { return None };
         match self.output_queue(head.at, output)?.traffic {
-            Traffic { commands: None, flips: None, lone_halves: None, .. } => Some(Cargo::Wholes),
+            Traffic { commands: None, flips: None, lone_halves: None, .. } => Some(Payload::Wholes),
             _ => (self.half_queues(head.at)?.has_output(output)
                 && self.half_queues(tail.at)?.has_input(input))
-            .then_some(Cargo::Halves),
+            .then_some(Payload::Halves),
         }
     }
 

@@ -97,7 +97,7 @@ impl Code {
             walks: image
                 .walks
                 .values()
-                .map(|walk| WalkPlan::new(walk, &constants, image.addressable))
+                .map(|walk| WalkPlan::new(walk, &constants, image.addressable, machine.arch))
                 .collect(),
             whole_indices: image.sites.iter().filter_map(|(pc, site)| Some((pc, site.index?))).collect(),
             inputs: image.inputs.iter().map(|input| input.queue).collect(),

@@ -1,5 +1,7 @@
 //! Addresses beyond memory: the timer, the PE's coordinates, and the router's configuration.
 
+use std::ops::Range;
+
 use tungsten_compile::arithmetic::Rounding;
 use tungsten_compile::bytecode::{Pc, Queue};
 use tungsten_compile::program::Program;
@@ -49,6 +51,14 @@ impl Core {
     pub(super) fn written(&self, address: u16) -> Option<(u16, u64)> {
         let mut written = self.registers.as_deref()?.written.iter();
         written.find(|entry| entry.0 == address).map(|&(_, value, since)| (value, since))
+    }
+
+    /// Whether nothing but 0 has been written to the registers at `addresses`.
+    #[inline(always)]
+    pub(super) fn are_zero(&self, addresses: &Range<u16>) -> bool {
+        let written = self.registers.as_deref().map_or(&[][..], |registers| &registers.written);
+        let mut from = written.iter().take_while(|entry| entry.0 >= addresses.start);
+        from.all(|&(address, value, _)| value == 0 || address >= addresses.end)
     }
 
     /// A register's value in `cycle`. `stopped` gives the cycle from which a teardown has stopped a color.

@@ -46,7 +46,8 @@ pub fn sample(seed: u64) -> Sample {
     // Under flat addressing, which the odd half of these programs has not, the walk may leave its array.
     let len = if mesh.one_in(4) { 2 * count + 11 } else { 2 * count };
     let mut text = format!("iterator walk = forall n in [0, ∞) forall j in [0..{len}] {from}[j];\n");
-    writeln!(text, "{ty} spare[2] address(0x7f00) = {{1, 2}};\niterator ones = forall n in [0, ∞) forall j in [0..2] spare[j];").unwrap();
+    let spare = mesh.pick(&["0, 0", "0, 0", "0, 2"]);
+    writeln!(text, "{ty} spare[2] address(0x7f00) = {{{spare}}};\niterator edge = forall n in [0, ∞) forall j in [0..2] spare[j];").unwrap();
 
     let send = match mesh.rng.u8(..4) {
         0 if ty != "hp" => format!("{all} {{ {ty} v = {from}[i]; if (state & 4) v = v + v; mine[] <- v; }}"),
@@ -63,7 +64,7 @@ pub fn sample(seed: u64) -> Sample {
         write!(bindings, " n{k}:color({k})").unwrap();
         let mut stream = || {
             writeln!(text, "stream s{k};").unwrap();
-            writeln!(start, "if (present[{k}]) s{k} = n{k}; else s{k} = ones;").unwrap();
+            writeln!(start, "if (present[{k}]) s{k} = n{k}; else s{k} = edge;").unwrap();
             format!("({ty})(s{k}[])")
         };
         parts.push(match mesh.rng.u8(..12) {

@@ -8,10 +8,10 @@ use tungsten_compile::arithmetic;
 use tungsten_compile::bytecode::{Descriptor, Op, Queue, Slot, VectorOp, WalkId};
 use tungsten_ir::kernel::Scalar;
 
-use super::short::{self, Locator};
+use super::short::{self, Locator, SHORT};
+use crate::engine::channel::Cell;
 use crate::engine::core::code::Step;
-use crate::engine::core::memory::read;
-use crate::engine::core::{Cpu, Formula, QUEUES};
+use crate::engine::core::{Cpu, Formula};
 use crate::engine::decoupled::{self, PackedStep, Untimed};
 use crate::engine::prefetch::prefetch;
 use crate::engine::time::Tick;
@@ -19,6 +19,8 @@ use crate::wavelet::Kind;
 
 /// The most products of a run. Each of them starts a shorter one, so their storage grows with the square.
 const LONGEST: usize = 32;
+
+const ZEROS: [Cell; SHORT as usize] = [[0; _]; _];
 
 /// The instructions from one, for as long as they are products and their guards.
 pub struct Dot {
@@ -153,43 +155,47 @@ fn run_with<const WALKS: bool>(
             prefetch(cpu.memory.bytes.as_ptr(), (2 * (strided.at + ahead * strided.stride)) as usize);
         }
     }
-    let (memory, first) = (&*cpu.memory.bytes, left);
-    let word = |slot: Slot| read(memory, slot.0.into(), 1) as u16;
-    let mut sum = f32::from_bits(read(memory, dot.sum.0.into(), 2) as u32);
+    let (first, mut sum) = (left, f32::from_bits(cpu.memory.get(dot.sum, 2) as u32));
     let (rings, inputs, tape) = (&*untimed.rings, &mut untimed.cursors.inputs, &mut *untimed.tape);
     for term in &dot.terms {
         if let Some(Guard { a, b, is_taken, cost }) = term.guard {
-            let (a, b) = (word(a) as i16, word(b) as i16);
+            let (a, b) = (cpu.memory.signed(a), cpu.memory.signed(b));
             if advance.clock >= limit || is_taken >> (u8::from(a >= b) + u8::from(a > b)) & 1 != 0 {
                 break;
             }
             (advance.clock, advance.instructions) = (advance.clock + cost, advance.instructions + 1);
         }
-        let queue = match term.values {
+        let values = match term.values {
             _ if advance.clock >= limit || WALKS && left < len => break,
-            Values::Queue(queue) => queue,
-            Values::Stream(slot) => match Descriptor::decode(word(slot)) {
-                Some(Descriptor::Queue(queue)) if usize::from(queue.0) < QUEUES => queue,
-                _ => break,
-            },
+            Values::Queue(queue) => Some(Descriptor::Queue(queue)),
+            Values::Stream(slot) => Descriptor::decode(cpu.memory.word(slot)),
         };
-        let cursor = &mut inputs[usize::from(queue.0) % QUEUES];
-        let Some(cells) = rings.next(*cursor, len, Kind::WORDS) else {
-            advance.starved = Some(queue).filter(|_| rings.available(*cursor) == 0 && cursor.is_bound());
-            break;
+        let cells = match values {
+            Some(Descriptor::Queue(queue)) if let Some(cursor) = inputs.get_mut(usize::from(queue.0)) => {
+                let Some(cells) = rings.next(*cursor, len, Kind::WORDS) else {
+                    advance.starved =
+                        Some(queue).filter(|_| rings.available(*cursor) == 0 && cursor.is_bound());
+                    break;
+                };
+                cursor.next = cursor.next.wrapping_add(len);
+                let input = decoupled::Step { input: cursor.fifo, ..Default::default() };
+                tape.push(advance.clock, term.step.with(input));
+                cells
+            }
+            Some(Descriptor::Walk(id)) if let Some(zeros) = cpu.zeros(id) => {
+                zeros.skip(&mut cpu.memory, len);
+                &ZEROS[..len as usize]
+            }
+            _ => break,
         };
         if !WALKS {
             [next, spacing] = term.weights;
         }
         for &cell in cells {
-            sum = f32::from_le_bytes(cell).mul_add(f32::from_bits(read(memory, next.into(), 2) as u32), sum);
+            sum = f32::from_le_bytes(cell).mul_add(f32::from_bits(cpu.memory.get(Slot(next), 2) as u32), sum);
             next = next.wrapping_add(spacing);
         }
-        (cursor.next, left) = (cursor.next.wrapping_add(len), left - len);
-        tape.push(
-            advance.clock,
-            term.step.with(decoupled::Step { input: cursor.fifo, ..Default::default() }),
-        );
+        left -= len;
         (advance.clock, advance.instructions) = (advance.clock + term.cost, advance.instructions + 1);
     }
     if left < first {

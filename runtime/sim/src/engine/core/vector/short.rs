@@ -250,8 +250,7 @@ fn window(rings: &mut [u8], start: usize) -> &mut [u8; REACH] {
 #[derive(Clone, Copy)]
 enum Inlet<'a> {
     Queue(usize),
-    /// A walk over registers, as kernels use one for a stream of zeros.
-    Registers(&'a WalkPlan),
+    Zeros(&'a WalkPlan),
 }
 
 impl<'a> Cpu<'a> {
@@ -304,7 +303,10 @@ impl<'a> Cpu<'a> {
                 }
                 (from, step.input, cursor.next) = (cell, cursor.fifo, cursor.next.wrapping_add(len));
             }
-            Some(Inlet::Registers(walk)) => self.read_registers(walk, len, untimed.rings.bytes())?,
+            Some(Inlet::Zeros(walk)) => {
+                untimed.rings.bytes()[..4 * SHORT as usize].fill(0);
+                walk.skip(&mut self.memory, len);
+            }
         }
 
         // From here on nothing can fail.
@@ -366,7 +368,7 @@ impl<'a> Cpu<'a> {
         let plan = self.code.walks.as_slice().get(id.index())?;
         let (strided, left) = plan.place(&self.memory);
         if left < len || !plan.is_plain(&self.memory, strided, len, 2) {
-            return through(Inlet::Registers(plan));
+            return through(Inlet::Zeros(self.zeros(id)?));
         }
         // The core's next visit will want what follows, and by then this line of the host's cache may be gone.
         prefetch(self.memory.bytes.as_ptr(), 2 * strided.at as usize + 64);
@@ -374,23 +376,10 @@ impl<'a> Cpu<'a> {
         Some(Line::of(strided))
     }
 
-    /// Moves `len` elements of a walk to `spare`, or none unless all are registers that only the kernel changes.
-    #[inline(never)]
-    fn read_registers(&mut self, walk: &WalkPlan, len: u32, spare: &mut [u8]) -> Option<()> {
-        let (state, mut before) = (walk.state(), [0; 16]);
-        let state = 2 * usize::from(*state.start())..2 * usize::from(*state.end()) + 2;
-        let before = before.get_mut(..state.len())?;
-        before.copy_from_slice(&self.memory.bytes[state.clone()]);
-        let outcome = (0..len as usize).try_for_each(|element| {
-            let (strided, _) = walk.place(&self.memory);
-            walk.out_of_bounds(&self.memory, strided, 1, 2).is_none().then_some(())?;
-            write(spare, 2 * element, 2, self.plain_registers(strided.at as u16, 2)?);
-            walk.advance(&mut self.memory, 1);
-            Some(())
-        });
-        if outcome.is_none() {
-            self.memory.bytes[state].copy_from_slice(before);
-        }
-        outcome
+    /// A walk that gives only zeros, from registers. Kernels put one in place of a queue at the mesh's edge.
+    #[inline(always)]
+    pub(super) fn zeros(&self, id: WalkId) -> Option<&'a WalkPlan> {
+        let walk = self.code.walks.as_slice().get(id.index())?;
+        self.core.are_zero(walk.registers.as_ref()?).then_some(walk)
     }
 }

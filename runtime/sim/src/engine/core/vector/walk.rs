@@ -1,6 +1,10 @@
 //! Walks: loop nests over memory that keep their place between instructions.
 
+use std::ops::Range;
+
 use tungsten_compile::bytecode::{Slot, Walk};
+use tungsten_ir::machine::Arch;
+use tungsten_ir::machine::registers::Register;
 
 use super::window::Strided;
 use crate::engine::core::{Constants, Memory};
@@ -35,6 +39,8 @@ pub struct WalkPlan {
     endless: bool,
     /// Whether it is known at load that it never leaves its array, and that is memory.
     is_inside: bool,
+    /// Its array, if it goes round that for ever, and that is registers which only the kernel changes.
+    pub(super) registers: Option<Range<u16>>,
     inner: Option<Level>,
     /// The loops around that one, innermost first.
     outer: Box<[Level]>,
@@ -45,28 +51,27 @@ impl WalkPlan {
         &Walk { base, ref loops, endless, array, array_words, state }: &Walk,
         constants: &Constants<'_>,
         addressable: u16,
+        arch: Arch,
     ) -> WalkPlan {
-        let is_inside = || {
-            let (mut low, first) = (i64::from(constants.get(base)?), i64::from(constants.get(array)?));
-            let mut high = low;
+        let confines = || {
+            let (mut low, first) = (i64::from(constants.get(base)?), constants.get(array)?);
+            let (mut high, words) = (low, first..first.checked_add(array_words)?);
             for &(length, stride) in loops {
                 let reach = (i64::from(constants.get(length)? as i16) - 1).max(0)
                     * i64::from(constants.get(stride)? as i16);
                 (low, high) = (low + reach.min(0), high + reach.max(0));
             }
-            Some(low >= first && high + 2 <= (first + i64::from(array_words)).min(addressable.into()))
+            (low >= words.start.into() && high + 2 <= words.end.into()).then_some(words)
         };
-        let is_inside = is_inside() == Some(true);
+        let is_inside = confines().is_some_and(|words| words.end <= addressable);
+        let is_plain = |address| Register::at(arch, address) == Some(Register::Plain);
+        let registers = confines().filter(|words| endless && words.clone().all(is_plain));
         let word = |depth: usize| Slot(state.0 + depth as u16);
         let level = |(depth, &(length, stride))| Level { counter: word(depth), length, stride };
         let mut levels = loops.iter().enumerate().rev().map(level);
         let (inner, outer) = (levels.next(), levels.collect());
-        WalkPlan { base, array, array_words, ended: word(loops.len()), endless, is_inside, inner, outer }
-    }
-
-    /// The words that hold its place.
-    pub(super) fn state(&self) -> std::ops::RangeInclusive<u16> {
-        self.outer.last().or(self.inner.as_ref()).map_or(self.ended, |level| level.counter).0..=self.ended.0
+        let ended = word(loops.len());
+        WalkPlan { base, array, array_words, ended, endless, is_inside, registers, inner, outer }
     }
 
     /// Where it stands, and how many elements it gives from there in a straight line.
@@ -112,6 +117,12 @@ impl WalkPlan {
         let ((low, high), first) = (strided.extent(len, 1), i64::from(memory.word(self.array)));
         let end = (first + i64::from(self.array_words)).min(memory.addressable.into());
         (memory.word(self.ended) == 0) & (low >= first) & (high + i64::from(words) <= end)
+    }
+
+    /// Moves past any `count` elements.
+    #[inline(always)]
+    pub(super) fn skip(&self, memory: &mut Memory<'_>, count: u32) {
+        (0..count).for_each(|_| self.advance(memory, 1));
     }
 
     /// Moves past `count` of the elements that lie in a straight line.

@@ -84,6 +84,15 @@ impl<T: Copy + Ord, const BUCKETS: usize> Calendar<T, BUCKETS> {
         self.near.iter().flatten().copied().chain(self.far.iter().map(|Reverse((_, event))| *event))
     }
 
+    /// Keeps only the events that pass `test`. None may be beyond the ring.
+    pub fn retain(&mut self, test: impl Fn(&T) -> bool) {
+        for ahead in 0..BUCKETS {
+            let events = &mut self.near[(self.now as usize + ahead) % BUCKETS];
+            events.retain(&test);
+            self.occupied &= !(u64::from(events.is_empty()) << ahead);
+        }
+    }
+
     /// Drops every event, and goes on from `now`.
     pub fn reset(&mut self, now: Tick) {
         *self = Calendar { now, ..Calendar::default() };

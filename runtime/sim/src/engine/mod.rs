@@ -22,6 +22,7 @@ pub mod log;
 pub mod mask;
 pub mod net;
 pub mod partition;
+pub mod planes;
 pub mod prefetch;
 pub mod residency;
 pub mod restart;

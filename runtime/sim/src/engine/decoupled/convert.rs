@@ -6,13 +6,14 @@ use tungsten_ir::{Id, Table};
 
 use super::Models;
 use super::functional::{Cursors, Functional, Member};
-use super::plane::PeId;
 use super::rings::{Cursor, Rings};
-use super::timing::{Duty, Occupancy, Timing};
+use super::timing::{Duty, Timing};
 use super::trees::{Node, Place, Trees, pe_at};
+use super::wires::PeId;
 use crate::engine::core::{CoreId, SHORT, Wait};
 use crate::engine::mask::Mask;
 use crate::engine::partition::Partition;
+use crate::engine::planes::Occupancy;
 use crate::engine::time::{NEVER, Readiness, Tick};
 use crate::wavelet::Wavelet;
 
@@ -170,8 +171,7 @@ fn take_wavelets(
             }
             (rings.get(node.ring, n) == wavelet).then_some(())?;
         }
-        let is_ready_in = |cycles| contents.iter().any(|&(_, tick)| tick == start + cycles);
-        let occupancy = Occupancy { len: contents.len() as u32, young: [1, 2].map(is_ready_in) };
+        let occupancy = Occupancy::of(contents.iter().map(|&(_, tick)| tick), start);
         let Partition { net, topology, .. } = &partitions[node.partition as usize];
         let delays = topology.program.machine.delays;
         let delay = match (node.place, node.parent) {

@@ -9,14 +9,15 @@ use std::ops::Range;
 use tungsten_compile::bytecode::{Pc, ThreadId};
 use tungsten_ir::{Id, Table};
 
-use super::plane::{PeId, SLOTS};
 use super::rings::{Cursor, Rings};
 use super::tape::Tape;
 use super::timing::{Obstacle, Timing};
 use super::undo::Checkpoint;
+use super::wires::PeId;
 use crate::engine::core::{CoreId, Cpu, QUEUES, Stall, Wait};
 use crate::engine::mask::Mask;
 use crate::engine::partition::Partition;
+use crate::engine::planes::SLOTS;
 use crate::engine::prefetch::{PREFETCHED, prefetch_all};
 use crate::engine::time::{NEVER, Tick};
 use crate::state::{EventKind, OutOfBounds};

@@ -13,12 +13,12 @@
 
 mod convert;
 mod functional;
-mod plane;
 mod rings;
 mod tape;
 mod timing;
 mod trees;
 mod undo;
+mod wires;
 
 use std::ops::ControlFlow;
 
@@ -30,6 +30,7 @@ use trees::Trees;
 pub use undo::Checkpoint;
 
 use super::partition::Partition;
+use super::planes::SLOTS;
 use super::scheduler::ActorSet;
 use super::time::{NEVER, Tick};
 use crate::options::FastPath;
@@ -217,8 +218,7 @@ impl Decoupling {
         }
         let lead = match self.setting {
             FastPath::Auto => {
-                let cost =
-                    self.block_cost * self.area.div_ceil(plane::SLOTS as u64) * now.0.saturating_sub(cycle);
+                let cost = self.block_cost * self.area.div_ceil(SLOTS as u64) * now.0.saturating_sub(cycle);
                 let is_steady = |partition: &Partition| partition.rewrites.latest_cycle < cycle;
                 if now.1 < self.next_attempt || now.1 - hops <= 2 * cost || !partitions.iter().all(is_steady)
                 {

@@ -5,8 +5,8 @@
 
 use tungsten_ir::{Id, Table, id};
 
-use super::plane::PeId;
 use super::timing::FifoIndex;
+use super::wires::PeId;
 use crate::engine::channel::Cell;
 use crate::engine::core::{REACH, SHORT};
 use crate::engine::prefetch::prefetch;

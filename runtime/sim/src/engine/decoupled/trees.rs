@@ -8,9 +8,9 @@ use tungsten_ir::fabric::{Coord, Port, Ports};
 use tungsten_ir::{Id, Table};
 
 use super::convert::Role;
-use super::plane::PeId;
 use super::rings::RingId;
 use super::timing::{Duty, Edge, FifoIndex, Shape};
+use super::wires::PeId;
 use crate::engine::channel::ChannelId;
 use crate::engine::fabric::{BufferId, Outlet};
 use crate::engine::partition::{Partition, Tile, holder};

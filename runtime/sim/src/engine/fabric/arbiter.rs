@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::buffer::{Mode, RouterBuffer};
-use crate::engine::time::Tick;
+use crate::engine::time::{NEVER, Tick};
 
 /// The round-robin arbiter of one output. Buffers are named by their place in the router, which follows the
 /// order of their colors, and a set of them has a bit for each.
@@ -50,6 +50,30 @@ impl Arbiter {
 
     pub fn set_turn(&mut self, holder: u8, left: u8, tick: Tick) {
         (self.holder, self.turn, self.free_at) = (holder, left, tick);
+    }
+
+    /// Whether no buffer but the one at `place` has a claim on cycle `tick`.
+    pub fn is_left_to(&self, place: u8, tick: Tick) -> bool {
+        let is_in_other_turn = self.is_mid_turn(tick) && self.holder != place;
+        self.requests & !(1 << place) == 0 && !is_in_other_turn && !self.is_reserved()
+    }
+
+    /// Hands it to the [express](super::express) buffer at `place` from cycle `tick`, and returns what is left of its turn.
+    pub fn reserve(&mut self, place: u8, tick: Tick) -> u8 {
+        let (_, left) = self.turn(tick);
+        self.withdraw(place);
+        self.free_at = NEVER;
+        left
+    }
+
+    #[inline(always)]
+    pub fn is_reserved(&self) -> bool {
+        self.free_at == NEVER
+    }
+
+    /// Takes it back. That buffer is its `user` if it has sent anything.
+    pub fn release(&mut self, user: Option<u8>, left: u8, tick: Tick) {
+        self.set_turn(user.unwrap_or(self.holder), left, tick);
     }
 
     /// The request that goes first in cycle `tick`. There must be one.

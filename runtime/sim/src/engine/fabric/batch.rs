@@ -306,9 +306,9 @@ pub fn cross(fabric: &mut Fabric, links: &mut Vec<Link>, tick: Tick) -> usize {
         let arbiter = &mut arbiters[link.router.index()].0[link.port as usize % 4];
         if (arbiter.requests >> (place % 32) & 1 == 0) | (arbiter.free_at > tick) {
             // It may be in the list twice, and its first request have been refused.
-            (list[left], left) =
-                (link, left + usize::from((arbiter.requests != 0) & (arbiter.free_at <= tick)));
-            requested.push_if((arbiter.requests != 0) & (arbiter.free_at > tick), link);
+            let is_used = arbiter.free_at == tick + 1;
+            (list[left], left) = (link, left + usize::from((arbiter.requests != 0) & !is_used));
+            requested.push_if((arbiter.requests != 0) & is_used, link);
             continue;
         }
         let (from, entry) = (BufferId::new(link.first.index() + usize::from(place)), link.port.opposite());

@@ -64,6 +64,8 @@ pub enum Location {
     Interior,
     /// The same, and it is [self-timed](super::self_timed).
     SelfTimed,
+    /// The same, and its wavelets are in an [express channel](super::express).
+    Express,
     /// In this partition, next to another.
     Border,
     /// In another partition. This is a copy of as much as a sender must know.

@@ -5,6 +5,7 @@ use tungsten_ir::fabric::{Color, Colors, Coord, Port, Route};
 use tungsten_ir::{Id, Table};
 
 use super::buffer::{Entrance, Location, Mode, PLACES, RouterBuffer};
+use super::express::Expresses;
 use super::feeder::{Feeder, Source};
 use super::switch::Switch;
 use super::{Arbiters, BufferId, Fabric, FeederId, Router, RouterId, Stamps};
@@ -38,6 +39,7 @@ impl<'a> FabricBuilder<'a> {
             stamps: Table::default(),
             feeders: Table::default(),
             border: Default::default(),
+            expresses: Default::default(),
             arrivals: Default::default(),
             requested: Vec::new(),
             requested_ramps: Vec::new(),
@@ -181,6 +183,7 @@ impl<'a> FabricBuilder<'a> {
             }
         }
         self.choose_self_timed(net);
+        self.fabric.expresses = Expresses::new(&self.fabric, self.topology);
         self.fabric
     }
 

@@ -9,13 +9,15 @@
 //! [`step`] holds the rules. It changes nothing that another router could see until the cycle's last phase,
 //! so the order in which the lists are worked through has no effect on the result.
 //!
-//! Buffers that are [self-timed](self_timed) are outside all this, unless their wavelet is for one that is not.
+//! Buffers that are [self-timed](self_timed) are outside all this, unless their wavelet is for one that is not. So are those in an
+//! [express] channel.
 
 mod arbiter;
 mod batch;
 mod border;
 mod buffer;
 mod build;
+mod express;
 mod feeder;
 mod handover;
 mod inspect;
@@ -141,6 +143,7 @@ pub struct Fabric {
     stamps: Table<BufferId, Stamps>,
     feeders: Table<FeederId, Feeder>,
     border: border::Border,
+    expresses: express::Expresses,
     /// The buffers whose oldest wavelet can leave from a tick on. No delay reaches past its ring.
     arrivals: Calendar<BufferId, 4>,
     /// The links that have requests, and the routers that have addressed wavelets for their cores.
@@ -177,7 +180,8 @@ impl Fabric {
     /// The next tick in which there is something to look at.
     #[inline]
     pub fn due(&self, net: &Net) -> Tick {
-        let is_busy = !self.requested.is_empty() || !self.requested_ramps.is_empty();
+        let is_busy =
+            !self.requested.is_empty() || !self.requested_ramps.is_empty() || self.expresses.is_any_open();
         if is_busy { self.arrivals.now() } else { self.arrivals.due().min(net.ramps.due()) }
     }
 

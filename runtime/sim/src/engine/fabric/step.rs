@@ -45,8 +45,12 @@ fn run(fabric: &mut Fabric, tick: Tick, net: &mut Net, log: &mut Log) {
     cycle.serve_ramps();
     cycle.route_arrivals();
     cycle.arbitrate_links();
+    if cycle.fabric.expresses.is_any_open() {
+        cycle.step_expresses();
+    }
     cycle.arbitrate_ramps();
     cycle.commit();
+    cycle.review_expresses();
     cycle.fabric.settle(cycle.net, cycle.log);
 }
 
@@ -106,7 +110,7 @@ impl Cycle<'_> {
     }
 
     #[inline(never)]
-    fn route(&mut self, id: BufferId) {
+    pub(super) fn route(&mut self, id: BufferId) {
         let Fabric { buffers, routers, arbiters, requested, .. } = self.fabric;
         let buffer = &mut buffers[id];
         if buffer.mode == Mode::Stopped || buffer.header().is_some_and(Header::is_long) {
@@ -164,8 +168,12 @@ impl Cycle<'_> {
     }
 
     #[inline(never)]
-    fn arbitrate(&mut self, link: Link) {
+    pub(super) fn arbitrate(&mut self, link: Link) {
         let (Link { router, first, port, .. }, tick) = (link, self.tick);
+        let arbiter = &self.fabric.arbiters[router].0[port as usize % 4];
+        if arbiter.is_reserved() && arbiter.requests != 0 {
+            self.reclaim(link);
+        }
         let Fabric { buffers, stamps, routers, arbiters, requested, jitter, depth, delays, .. } = self.fabric;
         let arbiter = &mut arbiters[router].0[port as usize % 4];
         // Its holder has gone on as it arrived, or a route rewrite has left the link in the list twice.
@@ -231,6 +239,7 @@ impl Cycle<'_> {
         match location {
             Location::Interior | Location::Border => self.enter(to, wavelet, self.fabric.delays.hop),
             Location::SelfTimed => self.enter_self_timed(to, wavelet),
+            Location::Express => self.enter_express(to, wavelet),
             Location::Ghost => self.fabric.send_across(to, side, wavelet, self.tick),
             Location::Host => {
                 let RouterBuffer { router, color, .. } = self.fabric.buffers[from];

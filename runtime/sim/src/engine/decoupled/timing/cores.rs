@@ -3,11 +3,12 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{mask8x64, u8x64, u64x8};
 
-use super::fifo::{Fifo, FifoIndex};
+use super::shape::FifoIndex;
 use crate::engine::decoupled::Step;
-use crate::engine::decoupled::plane::{Plane, SLOTS, WORDS, Wires};
 use crate::engine::decoupled::tape::Tape;
+use crate::engine::decoupled::wires::Wires;
 use crate::engine::mask::Mask;
+use crate::engine::planes::{Fifo, Plane, SLOTS, WORDS};
 use crate::engine::time::Tick;
 
 /// Why a core's transfer has not gone on.

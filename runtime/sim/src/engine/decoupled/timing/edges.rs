@@ -4,13 +4,11 @@ use fearless_simd::prelude::*;
 use fearless_simd::u64x8;
 use tungsten_ir::fabric::Port;
 
-use super::fifo::{Fifo, FifoIndex};
 use super::sent_wire;
-use crate::engine::decoupled::plane::{Plane, SLOTS, Wires};
+use super::shape::FifoIndex;
+use crate::engine::decoupled::wires::Wires;
 use crate::engine::fabric::Turn;
-
-/// The most wavelets of a turn on a link, apart from the first.
-const TURN: usize = 3;
+use crate::engine::planes::{Fifo, Plane, SLOTS, Turns};
 
 /// One way from a FIFO to another, in the same PE or behind a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,8 +100,7 @@ impl Rival {
 #[derive(Default)]
 pub struct Link {
     pub rivals: Vec<Rival>,
-    /// Where the holder may send at least one, two and three more wavelets, if it leaves no gap.
-    turn: [Plane; TURN],
+    pub turns: Turns,
 }
 
 impl Link {
@@ -121,14 +118,6 @@ impl Link {
         }
     }
 
-    pub fn set_turn(&mut self, bit: usize, left: u8) {
-        self.turn.iter_mut().zip(0..).for_each(|(plane, index)| plane.set(bit, left > index));
-    }
-
-    pub fn turn(&self, bit: usize) -> u8 {
-        self.turn.iter().map(|plane| u8::from(plane.get(bit))).sum()
-    }
-
     /// Gives the link to the first request in turn, and returns where there was one. The neighbour of each PE of `block`
     /// is `offset` PEs on, and a turn is `length` wavelets.
     #[inline(always)]
@@ -140,8 +129,7 @@ impl Link {
         (block, offset): (usize, isize),
         length: usize,
     ) -> u64x8<S> {
-        debug_assert!(length <= 1 + TURN);
-        let (none, in_turn) = (u64x8::splat(simd, 0), self.turn[0].load(simd));
+        let (none, in_turn) = (u64x8::splat(simd, 0), self.turns.unfinished(simd));
         let (mut any, mut any_early) = (none, none);
         for rival in &mut self.rivals {
             let Edge { port, from, to } = rival.ramp.edge;
@@ -182,11 +170,7 @@ impl Link {
             kept |= grant & holds;
         }
 
-        let (goes_on, starts) = (kept & in_turn, any & !(kept & in_turn));
-        for index in 0..TURN {
-            let longer = if index + 1 < TURN { self.turn[index + 1].load(simd) } else { none };
-            self.turn[index].store(goes_on & longer | if index + 1 < length { starts } else { none });
-        }
+        self.turns.count(any, kept, length);
         any
     }
 }

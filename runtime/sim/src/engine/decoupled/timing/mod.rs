@@ -1,12 +1,12 @@
 //! The timing model: a circuit of FIFOs that carry no values, evaluated on bit planes.
 //!
-//! Every queue and router buffer is a [FIFO](fifo), and every output of a route is an [edge](edges) between two. The
+//! Every queue and router buffer is a [FIFO](Fifo), and every output of a route is an [edge](edges) between two. The
 //! [cores] play their tapes into the queues. A cycle has two phases, as in the [`fabric`](crate::engine::fabric), whose
 //! rules these are: first every move is decided from the state that the last cycle left, and then all are applied.
 
 mod cores;
 mod edges;
-mod fifo;
+mod shape;
 
 use std::collections::BTreeMap;
 
@@ -15,14 +15,14 @@ pub use cores::Obstacle;
 pub use edges::Edge;
 use edges::{Link, Places, Ramp, Rival};
 use fearless_simd::Simd;
-use fifo::Fifo;
-pub use fifo::{Duty, FifoIndex, Occupancy, Shape};
+pub use shape::{Duty, FifoIndex, Shape};
 use tungsten_ir::fabric::{Coord, Port};
 use tungsten_ir::{Id, Table};
 
-use super::plane::{PeId, Plane, SLOTS, Wires};
 use super::tape::Tape;
+use super::wires::{PeId, Wires};
 use crate::engine::fabric::Turn;
+use crate::engine::planes::{Fifo, Occupancy, Plane, SLOTS};
 use crate::engine::simd::with_simd;
 use crate::engine::time::Tick;
 use crate::engine::wiring::Topology;
@@ -143,7 +143,7 @@ impl Timing {
             rival.add(bit, has_served, turn);
             if let Some(turn) = turn {
                 places[bit] = turn.place;
-                self.blocks[block].links[edge.port as usize].set_turn(bit, turn.left);
+                self.blocks[block].links[edge.port as usize].turns.set(bit, turn.left);
             }
         }
         for (index, rivals) in found.into_iter().enumerate() {
@@ -184,7 +184,7 @@ impl Timing {
             ramp.is_some_and(|ramp| ramp.served.get(bit)) && !fifos[edge.from.index()].popped.get(bit);
         (
             has_served,
-            link.filter(|_| rival.is_some_and(|rival| rival.holds.get(bit))).map(|link| link.turn(bit)),
+            link.filter(|_| rival.is_some_and(|rival| rival.holds.get(bit))).map(|link| link.turns.get(bit)),
         )
     }
 

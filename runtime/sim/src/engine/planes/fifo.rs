@@ -1,70 +1,15 @@
-//! One queue or router buffer in every PE of a block, without its values.
+//! Queues or router buffers without their values, one for each bit.
 
 use fearless_simd::prelude::*;
 use fearless_simd::u64x8;
-use tungsten_compile::bytecode::Queue;
-use tungsten_ir::fabric::Port;
 
-use crate::engine::decoupled::plane::Plane;
+use super::Plane;
 use crate::engine::time::Tick;
 
 /// The bits of a FIFO's length.
 const BITS: usize = 5;
 
-/// Which FIFO of a PE. The default one stands for none: it is always full and never ready.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(transparent)]
-pub struct FifoIndex(u8);
-
-impl FifoIndex {
-    /// The FIFO that has the shape with this `index`, if it can hold `capacity`.
-    pub fn new(index: usize, capacity: u32) -> Option<FifoIndex> {
-        u8::try_from(1 + index).ok().filter(|_| capacity < 1 << BITS).map(FifoIndex)
-    }
-
-    /// Its shape among all `shapes`.
-    pub fn shape(self, shapes: &[Shape]) -> Shape {
-        shapes[self.index() - 1]
-    }
-
-    #[inline(always)]
-    pub fn index(self) -> usize {
-        self.0.into()
-    }
-}
-
-impl From<FifoIndex> for u8 {
-    #[inline(always)]
-    fn from(fifo: FifoIndex) -> u8 {
-        fifo.0
-    }
-}
-
-/// What buffers of different PEs have in common if they share a FIFO's planes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
-    pub duty: Duty,
-    pub capacity: u32,
-}
-
-/// What a buffer does for its PE.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Duty {
-    Input(Queue),
-    Output(Queue),
-    /// A router's buffer. Its color is left out, since neighbours often do the same with different colors.
-    Router {
-        /// The output queue that its wavelets come from, and the port by which they have left the last buffer.
-        source: Option<Queue>,
-        port: Port,
-        /// The input queue that it delivers to.
-        target: Option<Queue>,
-        /// How many such buffers the router has before it.
-        rank: u8,
-    },
-}
-
-/// One FIFO of one PE at the start of a cycle.
+/// One buffer at the start of a cycle.
 #[derive(Clone, Copy, Debug)]
 pub struct Occupancy {
     pub len: u32,
@@ -73,6 +18,14 @@ pub struct Occupancy {
 }
 
 impl Occupancy {
+    /// That of a buffer in cycle `tick`, whose wavelets can leave from the ticks in `ready`.
+    pub fn of(ready: impl Iterator<Item = Tick>, tick: Tick) -> Occupancy {
+        ready.fold(Occupancy { len: 0, young: [false; 2] }, |Occupancy { len, young }, ready| Occupancy {
+            len: len + 1,
+            young: [young[0] || ready == tick + 1, young[1] || ready == tick + 2],
+        })
+    }
+
     /// When each wavelet can leave, oldest first, if this cycle is `tick`.
     pub fn ready_ticks(self, tick: Tick) -> impl Iterator<Item = Tick> {
         let young = (tick + 1..).zip(self.young).filter_map(|(tick, is_there)| is_there.then_some(tick));
@@ -101,6 +54,9 @@ pub struct Fifo {
 }
 
 impl Fifo {
+    /// The greatest capacity.
+    pub const MOST: u32 = (1 << BITS) - 1;
+
     pub fn fill(&mut self, bit: usize, Occupancy { len, young }: Occupancy, delay: Tick) {
         debug_assert!((1..=3).contains(&delay));
         self.len.iter_mut().enumerate().for_each(|(digit, plane)| plane.set(bit, len >> digit & 1 != 0));

@@ -6,14 +6,14 @@ use std::collections::BinaryHeap;
 use super::time::{NEVER, Tick};
 
 /// Events in the next `BUCKETS` ticks lie in a ring of lists, and later ones in a heap. `BUCKETS` is a power
-/// of two, and at most 64. The events of one tick come in no particular order.
+/// of two, and at most 128. The events of one tick come in no particular order.
 #[derive(Clone)]
 pub struct Calendar<T, const BUCKETS: usize> {
     /// The first tick that has not been taken.
     now: Tick,
     near: [Vec<T>; BUCKETS],
     /// Bit `n` says whether the list of tick `now + n` holds anything.
-    occupied: u64,
+    occupied: u128,
     far: BinaryHeap<Reverse<(Tick, T)>>,
 }
 
@@ -47,7 +47,7 @@ impl<T: Copy + Ord, const BUCKETS: usize> Calendar<T, BUCKETS> {
     pub fn add_all(&mut self, tick: Tick, events: &[T]) {
         debug_assert!((self.now..self.now + BUCKETS as Tick).contains(&tick));
         self.near[tick as usize % BUCKETS].extend_from_slice(events);
-        self.occupied |= u64::from(!events.is_empty()) << (tick - self.now);
+        self.occupied |= u128::from(!events.is_empty()) << (tick - self.now);
     }
 
     #[inline(never)]
@@ -89,7 +89,7 @@ impl<T: Copy + Ord, const BUCKETS: usize> Calendar<T, BUCKETS> {
         for ahead in 0..BUCKETS {
             let events = &mut self.near[(self.now as usize + ahead) % BUCKETS];
             events.retain(&test);
-            self.occupied &= !(u64::from(events.is_empty()) << ahead);
+            self.occupied &= !(u128::from(events.is_empty()) << ahead);
         }
     }
 

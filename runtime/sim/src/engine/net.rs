@@ -20,7 +20,7 @@ pub struct Net {
     pub intakes: Table<IntakeId, Intake>,
     pub teardowns: Table<TeardownsId, Teardowns>,
     /// What the routers have to do for the cores and the host.
-    pub ramps: Calendar<RampEvent, 64>,
+    pub ramps: Calendar<RampEvent, 128>,
     /// The self-timed feeders and buffers that have been woken. None is left when the scheduler is asked what is due.
     pub movers: Vec<Mover>,
     pub scheduler: Scheduler,

@@ -7,6 +7,7 @@
 
 use std::collections::BinaryHeap;
 
+use multiversion::multiversion;
 use tungsten_ir::Id;
 
 use super::mask::Mask;
@@ -60,9 +61,26 @@ struct Block {
     watchers: Vec<usize>,
 }
 
+/// When each actor of a block acts next, if nothing new reaches it.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Dues([Tick; BLOCK]);
+
+#[multiversion(targets("x86_64+avx2"))]
+fn earliest(dues: &Dues) -> Tick {
+    dues.0.iter().fold(NEVER, |earliest, &due| earliest.min(due))
+}
+
+/// Those that are due by `tick`.
+#[multiversion(targets("x86_64+avx2"))]
+fn due_by(dues: &Dues, tick: Tick) -> u64 {
+    let half =
+        |first: usize| (0..32).fold(0, |bits, bit| bits | u32::from(dues.0[first + bit] <= tick) << bit);
+    u64::from(half(0)) | u64::from(half(32)) << 32
+}
+
 #[derive(Clone, Copy)]
 struct Entry {
-    due: Tick,
     horizon: Tick,
     condition: WakeCondition,
 }
@@ -75,6 +93,7 @@ pub struct Scheduler {
     /// The end of the epoch. Nobody acts at or after this.
     pub limit: Tick,
     entries: Vec<Entry>,
+    dues: Vec<Dues>,
     blocks: Vec<Block>,
     /// One bit for each block with a pending actor.
     live: Vec<u64>,
@@ -92,11 +111,12 @@ fn position(actor: ActorId) -> (usize, u64) {
 impl Scheduler {
     /// A scheduler on which all of `actors`, reserved IDs included, sleep.
     pub fn new(actors: usize) -> Scheduler {
-        let mut entries = vec![Entry { due: NEVER, horizon: 0, condition: WakeCondition::NONE }; actors];
+        let mut entries = vec![Entry { horizon: 0, condition: WakeCondition::NONE }; actors];
         entries[ActorId::ABSENT.index()].horizon = NEVER;
         let blocks = vec![Block { due: NEVER, ..Block::default() }; actors.div_ceil(BLOCK)];
         let live = vec![0; blocks.len().div_ceil(64)];
-        Scheduler { gvt: 0, limit: 0, entries, blocks, live, frontier: 0, behind: BinaryHeap::new() }
+        let dues = vec![Dues([NEVER; BLOCK]); blocks.len()];
+        Scheduler { gvt: 0, limit: 0, entries, dues, blocks, live, frontier: 0, behind: BinaryHeap::new() }
     }
 
     /// The earliest that an action of `peer` can be felt, `delay` cycles later.
@@ -118,11 +138,11 @@ impl Scheduler {
     /// Tells `actor` that something it waits for is possible from `tick`.
     #[inline]
     pub fn wake(&mut self, actor: ActorId, tick: Tick) {
-        let ((index, bit), entry) = (position(actor), &mut self.entries[actor.index()]);
+        let (index, bit) = position(actor);
         // Something later than its next action cannot change that action.
-        if tick <= entry.due {
+        if tick <= self.due(actor) {
+            self.set_due(actor, tick);
             let block = &mut self.blocks[index];
-            entry.due = tick;
             block.due = block.due.min(tick);
             block.ready |= bit;
             if !block.dirty {
@@ -135,10 +155,10 @@ impl Scheduler {
     /// or when GVT reaches `tick`.
     #[inline]
     pub fn schedule(&mut self, actor: ActorId, tick: Tick) {
-        let ((index, bit), entry) = (position(actor), &mut self.entries[actor.index()]);
-        if tick < entry.due {
+        let (index, bit) = position(actor);
+        if tick < self.due(actor) {
+            self.set_due(actor, tick);
             let block = &mut self.blocks[index];
-            entry.due = tick;
             block.due = block.due.min(tick);
             block.pending |= bit;
             self.live[index / 64] |= 1 << (index % 64);
@@ -147,7 +167,12 @@ impl Scheduler {
 
     #[inline]
     pub fn due(&self, actor: ActorId) -> Tick {
-        self.entries[actor.index()].due
+        self.dues[actor.index() / BLOCK].0[actor.index() % BLOCK]
+    }
+
+    #[inline(always)]
+    fn set_due(&mut self, actor: ActorId, tick: Tick) {
+        self.dues[actor.index() / BLOCK].0[actor.index() % BLOCK] = tick;
     }
 
     /// Notes that something has reached a block.
@@ -187,8 +212,8 @@ impl Scheduler {
     #[inline(always)]
     pub fn pause(&mut self, actor: ActorId, pause: Pause) {
         let ((index, bit), entry) = (position(actor), &mut self.entries[actor.index()]);
-        *entry =
-            Entry { due: pause.due, horizon: entry.horizon.max(pause.horizon), condition: pause.condition };
+        *entry = Entry { horizon: entry.horizon.max(pause.horizon), condition: pause.condition };
+        self.set_due(actor, pause.due);
         let block = &mut self.blocks[index];
         let put = |bits: &mut u64, value: bool| *bits = *bits & !bit | if value { bit } else { 0 };
         put(&mut block.pending, pause.due < NEVER);
@@ -199,8 +224,8 @@ impl Scheduler {
     pub fn open(&mut self, limit: Tick) {
         let stopped = std::mem::replace(&mut self.limit, limit);
         for index in self.live_blocks().collect::<Vec<_>>() {
-            let woken =
-                self.select(index, self.blocks[index].pending, |entry| (stopped..limit).contains(&entry.due));
+            let before = |tick: Tick| tick.checked_sub(1).map_or(0, |last| self.due_by(index, last));
+            let woken = before(limit) & !before(stopped);
             self.blocks[index].ready |= woken;
             self.blocks[index].dirty |= woken != 0;
         }
@@ -221,15 +246,13 @@ impl Scheduler {
 
     /// The earliest cycle in which anyone is due, found without the blocks.
     pub fn earliest(&self) -> Tick {
-        self.entries.iter().fold(NEVER, |due, entry| due.min(entry.due))
+        self.dues.iter().map(earliest).fold(NEVER, Tick::min)
     }
 
-    /// Those of `among`, in one block, that pass `test`.
+    /// Those of a block's pending actors that are due by `tick`.
     #[inline(always)]
-    fn select(&self, index: usize, among: u64, test: impl Fn(&Entry) -> bool) -> u64 {
-        Mask(among)
-            .iter()
-            .fold(0, |passed, bit| passed | u64::from(test(&self.entries[index * BLOCK + bit])) << bit)
+    fn due_by(&self, index: usize, tick: Tick) -> u64 {
+        due_by(&self.dues[index], tick) & self.blocks[index].pending
     }
 
     /// The block to drain next in this round, with whoever is due at GVT made ready.
@@ -257,9 +280,8 @@ impl Scheduler {
     /// Makes those of a block ready who are due at GVT. It must then be drained in this round.
     #[inline(always)]
     fn admit(&mut self, index: usize) {
-        let Block { pending, due, .. } = self.blocks[index];
-        if due <= self.gvt {
-            self.blocks[index].ready |= self.select(index, pending, |entry| entry.due <= self.gvt);
+        if self.blocks[index].due <= self.gvt {
+            self.blocks[index].ready |= self.due_by(index, self.gvt);
             self.blocks[index].due = NEVER;
         }
         self.blocks[index].dirty = true;
@@ -289,9 +311,12 @@ impl Scheduler {
         if ready != 0 {
             return true;
         }
-        let is_kept =
-            |entry: &Entry| self.entries[entry.condition.peer.index()].horizon >= entry.condition.horizon;
-        self.blocks[index].ready |= self.select(index, conditional, is_kept);
+        let is_kept = |bit: usize| {
+            let WakeCondition { peer, horizon } = self.entries[index * BLOCK + bit].condition;
+            self.entries[peer.index()].horizon >= horizon
+        };
+        self.blocks[index].ready =
+            Mask(conditional).iter().fold(0, |kept, bit| kept | u64::from(is_kept(bit)) << bit);
         self.blocks[index].ready != 0
     }
 
@@ -299,7 +324,7 @@ impl Scheduler {
     fn close(&mut self, index: usize, has_run: bool) {
         let Block { pending, conditional, .. } = self.blocks[index];
         let entries = &self.entries[index * BLOCK..];
-        let due = Mask(pending).iter().fold(NEVER, |due, bit| due.min(entries[bit].due));
+        let due = if pending == 0 { NEVER } else { earliest(&self.dues[index]) };
         for watched in Mask(conditional).iter().map(|bit| position(entries[bit].condition.peer).0) {
             if watched != index && !self.blocks[watched].watchers.contains(&index) {
                 self.blocks[watched].watchers.push(index);
@@ -324,9 +349,12 @@ impl Scheduler {
 
     /// Moves the origin of time.
     pub fn rebase(&mut self, by: Tick) {
-        let entries =
-            self.entries.iter_mut().flat_map(|e| [&mut e.due, &mut e.horizon, &mut e.condition.horizon]);
-        let blocks = self.blocks.iter_mut().map(|block| &mut block.due);
+        let entries = self.entries.iter_mut().flat_map(|e| [&mut e.horizon, &mut e.condition.horizon]);
+        let blocks = self
+            .blocks
+            .iter_mut()
+            .map(|block| &mut block.due)
+            .chain(self.dues.iter_mut().flat_map(|dues| &mut dues.0));
         entries.chain(blocks).chain([&mut self.gvt, &mut self.limit]).for_each(|tick| rebase(tick, by));
     }
 }

@@ -144,8 +144,9 @@ impl Simulator {
         };
         let workers = Workers::new(threads);
         let jitter = options.jitter.map(Jitter::new);
-        let mut partitions =
-            workers.map(threads, |part| wiring::build(&topology, &codes, band(part), pattern, jitter));
+        let mut partitions = workers.session(|pool| {
+            pool.map(threads, |part| wiring::build(&topology, &codes, band(part), pattern, jitter))
+        });
         let (parcel, schedule) = (introduce(&mut partitions, ranks.as_ref()), options.schedule);
         let decoupling =
             Decoupling::new(&partitions, if ranks.is_some() { FastPath::Never } else { topology.decoupling });
@@ -185,11 +186,12 @@ impl Simulator {
         let (topology, codes, jitter) = (&self.topology, &self.partitions[0].codes, self.jitter);
         let bands: Vec<_> = self.partitions.iter().map(|partition| partition.band.clone()).collect();
         let pattern = Pattern::of(topology, codes);
-        let mut partitions = self.workers.map(bands.len(), |part| {
+        let build = |part: usize| {
             let mut partition = wiring::build(topology, codes, bands[part].clone(), pattern, jitter);
             partition.memory = Vec::new();
             partition
-        });
+        };
+        let mut partitions = self.workers.session(|pool| pool.map(bands.len(), build));
         introduce(&mut partitions, self.ranks.as_ref());
         let transient = |image: &Image| {
             let bytes = |words: &[u16]| words.iter().flat_map(|word| word.to_le_bytes()).collect();
@@ -249,7 +251,11 @@ impl Simulator {
 
     /// Hands a decoupled simulation that has reached `now` to the general engine, and returns when anything is next due.
     fn couple(&mut self, now: Tick) -> Tick {
-        if self.decoupling.couple(&mut self.partitions, now) { self.run_window(now, now) } else { now }
+        if self.decoupling.couple(&self.workers, &mut self.partitions, now) {
+            self.run_window(now, now)
+        } else {
+            now
+        }
     }
 
     /// Puts every core back where all but a running epoch expect it.
@@ -303,7 +309,7 @@ impl Simulator {
         let longest = if is_divided { WINDOW } else { limit - start };
         let mut due = start;
         loop {
-            start = match self.decoupling.run(&mut self.partitions, start, limit) {
+            start = match self.decoupling.run(&self.workers, &mut self.partitions, start, limit) {
                 Some(tick) => tick,
                 None if must_couple => return self.couple(limit),
                 None => return limit,

@@ -26,13 +26,6 @@ impl Workers {
         Workers { pool: (threads > 1).then(build).flatten() }
     }
 
-    /// `make(0)`, `make(1)` and so on, made side by side.
-    pub fn map<T: Send>(&self, count: usize, make: impl Fn(usize) -> T + Sync) -> Vec<T> {
-        let mut made: Vec<(usize, Option<T>)> = (0..count).map(|index| (index, None)).collect();
-        self.session(|pool| each(pool.is_parallel, &mut made, &|(index, slot)| *slot = Some(make(*index))));
-        made.into_iter().filter_map(|(_, item)| item).collect()
-    }
-
     /// Runs `work` on the pool, so that its rounds need not hand over from outside.
     pub fn session<T: Send>(&self, work: impl FnOnce(&mut Pool) -> T + Send) -> T {
         let mut pool = Pool { is_parallel: self.pool.is_some(), work: Vec::new(), rounds: 0 };
@@ -44,9 +37,30 @@ impl Workers {
 }
 
 impl Pool {
-    /// Does `work` to every partition.
-    pub fn each(&self, partitions: &mut [Partition], work: impl Fn(&mut Partition) + Sync) {
-        each(self.is_parallel, partitions, &work);
+    /// `make(0)`, `make(1)` and so on, made side by side.
+    pub fn map<T: Send>(&self, count: usize, make: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        let mut made: Vec<(usize, Option<T>)> = (0..count).map(|index| (index, None)).collect();
+        self.each(&mut made, |(index, slot)| *slot = Some(make(*index)));
+        made.into_iter().filter_map(|(_, item)| item).collect()
+    }
+
+    /// Does `work` to every item, of which there is one for each partition.
+    pub fn each<T: Send>(&self, items: &mut [T], work: impl Fn(&mut T) + Sync) {
+        each(self.is_parallel, items, &work);
+    }
+
+    /// The same, but on this thread unless the items beside the largest have a `size` of `worth_sharing` together.
+    #[inline]
+    pub fn each_by_size<T: Send>(
+        &self,
+        items: &mut [T],
+        size: impl Fn(&T) -> usize,
+        worth_sharing: usize,
+        work: impl Fn(&mut T) + Sync,
+    ) {
+        let (total, most) =
+            items.iter().map(size).fold((0, 0), |(total, most), size| (total + size, size.max(most)));
+        each(self.is_parallel && total - most >= worth_sharing, items, &work);
     }
 
     /// Advances every partition once.

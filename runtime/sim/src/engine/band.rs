@@ -12,6 +12,10 @@ pub struct Band {
 }
 
 impl Band {
+    pub fn area(&self) -> usize {
+        self.columns.len() * self.rows.len()
+    }
+
     #[inline]
     pub fn contains(&self, at: Coord) -> bool {
         self.columns.contains(&at.x) && self.rows.contains(&at.y)

@@ -51,7 +51,7 @@ impl<T: Clone + Default> Grid<T> {
     }
 
     #[inline]
-    fn index(&self, at: Coord) -> Option<usize> {
+    pub fn index(&self, at: Coord) -> Option<usize> {
         let (x, y) = (at.x.checked_sub(self.origin.x)?, at.y.checked_sub(self.origin.y)?);
         (x < self.width).then(|| usize::from(y) * usize::from(self.width) + usize::from(x))
     }

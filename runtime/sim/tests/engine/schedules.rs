@@ -230,6 +230,51 @@ fn fast_equals_lockstep_on_a_checkerboard() {
     }
 }
 
+/// The bit planes of the lowest rows sleep while they hold wavelets, until a late one comes down the columns.
+#[test]
+fn fast_equals_lockstep_when_planes_are_woken_from_above() {
+    let layout = "let c = color() let own = color()
+        let top = paint(code(rect(0 0 32 1) 'top [tx:c]) c [C>D])
+        let bottom = code(rect(0 0 32 1) 'bottom [rx:c out:own back:own])
+        vstack(paint(paint(bottom c [U>C]) own [C>C]) paint(rect(0 0 32 50) c [U>D]) top)";
+    let top = "socket tx; u32 sum; ∀i in [0, 90) if (i & 3) sum += i; tx[] <- sum;";
+    let bottom =
+        "socket rx, out, back; u32 got[2], kept = 7; out[] <- kept; got[0] <- rx[]; got[1] <- back[];";
+    let program =
+        compile(&[("main.paint", layout), ("top.w", top), ("bottom.w", bottom)], Arch::Wse3).unwrap();
+    for seed in [3, 6] {
+        assert!(compare_schedules(&program, seed, || layout.to_owned()));
+    }
+}
+
+/// Two long routes share their links, mostly at different times. One has a slow receiver, and control wavelets.
+#[test]
+fn fast_equals_lockstep_on_a_shared_bus() {
+    let sender = "xp param N; socket long, short; wv mark = {0x9249, 0x0900};
+        ∀round in [0, 4) parallel {
+            { ∀i in [0, N) long[] <- 1.5 * round; if (round == 2) long[] <- control(mark); }
+            { xp idle; while (idle < 30 * round) idle++; ∀i in [0, 9) short[] <- 2.5; }
+        }";
+    let receiver = "xp param N, SLOW; socket rx; sp sum;
+        ∀round in [0, 4) { ∀i in [0, N) { sum += rx[]; if (SLOW & i) sum *= 0.5; } }";
+    for seed in 1..13 {
+        let (count, shared, alone) = (150 * seed, 3 + 11 * seed % 70, 1 + 7 * seed % 30);
+        let layout = format!(
+            "let a = color() let b = color()
+            let from = code(tile() 'a [long:a short:b N:{count}])
+            let fork = paint(paint(code(tile() 'b [rx:b N:9 SLOW:0]) b [L>C]) a [L>R])
+            let to = paint(code(tile() 'b [rx:a N:{count} SLOW:{seed}]) a [L>C])
+            let row = hstack(paint(paint(from a [C>R]) b [C>R]) paint(paint(rect(0 0 {shared} 1) a [L>R]) b [L>R])
+                fork paint(rect(0 0 {alone} 1) a [L>R]) to)
+            vstackrep(row 3)"
+        );
+        let arch = if seed % 2 == 0 { Arch::Wse2 } else { Arch::Wse3 };
+        let program =
+            compile(&[("main.paint", layout.as_str()), ("a.w", sender), ("b.w", receiver)], arch).unwrap();
+        assert!(compare_schedules(&program, seed, || layout.clone()));
+    }
+}
+
 /// Their code is the same, and only their messages say which words they read.
 #[test]
 fn fast_equals_lockstep_on_kernels_that_differ_in_what_they_print() {

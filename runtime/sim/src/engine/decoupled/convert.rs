@@ -1,14 +1,14 @@
 //! Moves the state between the general engine and the two models, at the start of a cycle.
 
 use tungsten_compile::bytecode::ThreadId;
+use tungsten_ir::Table;
 use tungsten_ir::fabric::Port;
-use tungsten_ir::{Id, Table};
 
-use super::Models;
 use super::functional::{Cursors, Functional, Member};
+use super::models::{Model, Models, Part};
 use super::rings::{Cursor, Rings};
 use super::timing::{Duty, Timing};
-use super::trees::{Node, Place, Trees, pe_at};
+use super::trees::{Mirror, Node, Place, Trees, pe_at};
 use super::wires::PeId;
 use crate::engine::core::{CoreId, SHORT, Wait};
 use crate::engine::mask::Mask;
@@ -16,6 +16,7 @@ use crate::engine::partition::Partition;
 use crate::engine::planes::Occupancy;
 use crate::engine::time::{NEVER, Readiness, Tick};
 use crate::wavelet::Wavelet;
+use crate::workers::Pool;
 
 /// What becomes of a core.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,12 +76,12 @@ pub fn cores_allow(partitions: &[Partition], start: Tick, limit: Tick) -> bool {
         && partitions.iter().all(allows)
 }
 
-/// For each node, the number of its oldest wavelet. `len` counts a node's wavelets, and `end` gives the number after a
-/// root's newest.
+/// For each node, the number of its oldest wavelet. `len` counts a node's wavelets, `has_served` says whether its oldest has
+/// left by a port, and `end` gives the number after a root's newest.
 fn oldest_numbers(
-    partitions: &[Partition],
     nodes: &[Node],
     len: impl Fn(&Node) -> u32,
+    has_served: impl Fn(&Node, Port) -> bool,
     end: impl Fn(&Node) -> u32,
 ) -> Vec<u32> {
     let mut oldest: Vec<u32> = Vec::with_capacity(nodes.len());
@@ -88,8 +89,7 @@ fn oldest_numbers(
         let end = node.parent.map_or_else(
             || end(node),
             |(parent, port)| {
-                oldest[parent as usize]
-                    .wrapping_add(nodes[parent as usize].has_served(partitions, port).into())
+                oldest[parent as usize].wrapping_add(has_served(&nodes[parent as usize], port).into())
             },
         );
         oldest.push(end.wrapping_sub(len(node)));
@@ -98,167 +98,209 @@ fn oldest_numbers(
 }
 
 /// Takes the state at the start of `start`, if the models can hold it. Otherwise nothing changes.
-pub fn decouple(partitions: &mut [Partition], start: Tick, lead: Tick) -> Option<Models> {
-    let topology = &partitions[0].topology;
-    let bounds = topology.program.bounds;
-    let mut roles: Table<PeId, Role> = vec![Role::Asleep; bounds.area()].into();
-    for partition in &*partitions {
+pub fn decouple(pool: &Pool, partitions: &mut [Partition], start: Tick, lead: Tick) -> Option<Models> {
+    let roles = |partition: &Partition| {
+        let mut roles: Table<PeId, Role> = vec![Role::Asleep; partition.band.area()].into();
         for (id, core) in partition.cores.iter() {
             roles[pe_at(partition, core.at)] = partition.role(id, start, NEVER)?;
         }
-    }
+        Some(roles)
+    };
+    let roles: Vec<_> =
+        pool.map(partitions.len(), |number| roles(&partitions[number])).into_iter().collect::<Option<_>>()?;
     let trees = Trees::new(partitions, &roles)?;
     // A receiver may be rolled back by up to twice the lead, while its sender is ahead by once the lead.
-    let mut rings = Rings::new(trees.rings, 3 * (lead + SHORT) + trees.capacity)?;
-    let mut timing = Timing::new(topology, &trees.shapes)?;
-    let mut cursors: Table<PeId, Cursors> = vec![Cursors::default(); bounds.area()].into();
-    take_wavelets(partitions, &trees, start, &mut rings, &mut timing, &mut cursors)?;
-    connect(partitions, &trees, start, &mut timing);
-
-    let mut members: Table<PeId, _> = roles.ids().map(|_| None).collect();
-    for (number, partition) in partitions.iter_mut().enumerate() {
-        for id in partition.cores.ids() {
-            let pe = pe_at(partition, partition.cores[id].at);
-            members[pe] = Some(Member::new(number, id, cursors[pe]));
-            if let Role::Untimed(clock) = roles[pe] {
-                partition.net.scheduler.suspend(id.actor());
-                let cpu = partition.cpu(id);
-                let is_starved = clock == start
-                    && matches!(cpu.threads[0].wait, Wait::Input { queue, halves, .. }
-                        if !cpu.net.readable(cpu.core.input(queue), halves).is_by(start - 1));
-                timing.admit(pe, is_starved);
-                (cpu.core.unit.clock, cpu.core.unit.holder, cpu.threads[0].wait) =
-                    (clock, ThreadId(0), Wait::Nothing);
-            }
+    let rings = trees.rings.iter().map(|&count| Rings::new(count, 3 * (lead + SHORT) + trees.capacity));
+    let mut rings: Vec<_> = rings.collect::<Option<_>>()?;
+    let oldest = take_wavelets(partitions, &trees, &mut rings)?;
+    let buffers = |number| take_buffers(&partitions[number], number, &trees, &oldest, start);
+    let taken: Vec<_> = pool.map(partitions.len(), buffers).into_iter().collect::<Option<_>>()?;
+    let model = |((timing, cursors), (rings, partition)): ((_, Table<PeId, _>), (_, &Partition))| {
+        let mut members: Table<PeId, _> = cursors.ids().map(|_| None).collect();
+        for (id, core) in partition.cores.iter() {
+            members[pe_at(partition, core.at)] = Some(Member::new(id, cursors[pe_at(partition, core.at)]));
         }
-    }
-    let mut functional = Functional::new(members, rings, lead, bounds.width.into());
-    for (pe, _) in roles.iter().filter(|(_, role)| matches!(role, Role::Untimed(_))) {
-        functional.start(partitions, pe, start);
-    }
-    Some(Models { functional, timing, trees, round_end: start, scheduler_due: start, deficit: 0, gain: 0 })
+        Model { functional: Functional::new(members, rings, lead, partition.band.columns.len()), timing }
+    };
+    let mut models: Vec<_> = taken.into_iter().zip(rings.into_iter().zip(&*partitions)).map(model).collect();
+    pool.each(&mut Part::all(partitions, &mut models), |part| part.take_cores(&roles[part.number], start));
+    Some(Models::new(models, partitions, trees, start))
 }
 
-/// Copies the wavelets to the rings and their counts to the timing model. Fails if
-/// two branches of a tree disagree, as they can just after a route has changed.
-fn take_wavelets(
-    partitions: &[Partition],
-    trees: &Trees,
-    start: Tick,
-    rings: &mut Rings,
-    timing: &mut Timing,
-    cursors: &mut Table<PeId, Cursors>,
-) -> Option<()> {
-    let len = |node: &Node| {
-        let Partition { net, fabric, .. } = &partitions[node.partition as usize];
-        match node.place {
-            Place::Router(id) => fabric.contents(id).count() as u32,
-            Place::Input(id) | Place::Output(id) => net.channels[id].len(),
-        }
+/// Copies the wavelets to the rings, and returns the number of each node's oldest. Fails if two branches of a tree disagree, as
+/// they can just after a route has changed.
+fn take_wavelets(partitions: &[Partition], trees: &Trees, rings: &mut [Rings]) -> Option<Vec<u32>> {
+    let partition = |node: &Node| &partitions[node.partition as usize];
+    let len = |node: &Node| match node.place {
+        Place::Router(id) => partition(node).fabric.contents(id).count() as u32,
+        Place::Input(id) | Place::Output(id) => partition(node).net.channels[id].len(),
     };
-    let oldest = oldest_numbers(partitions, &trees.nodes, len, |node| rings.rings[node.ring].end);
+    let has_served = |node: &Node, port| node.has_served(partition(node), port);
+    let end = |node: &Node| rings[node.source.partition as usize].rings[node.source.ring].end;
+    let oldest = oldest_numbers(&trees.nodes, len, has_served, end);
     // How many wavelets before its end each ring holds.
-    let (mut filled, mut contents) = (vec![0; trees.rings], Vec::new());
-    for (index, (node, oldest)) in trees.nodes.iter().zip(oldest).enumerate() {
-        trees.prefetch(partitions, index);
-        node.contents(partitions, &mut contents);
-        let (end, filled) = (rings.rings[node.ring].end, &mut filled[node.ring.index()]);
+    let mut filled: Vec<Table<_, u32>> = trees.rings.iter().map(|&count| vec![0; count].into()).collect();
+    let mut contents = Vec::new();
+    for (index, (node, oldest)) in trees.nodes.iter().zip(&oldest).enumerate() {
+        trees.prefetch(partition(node), index);
+        node.contents(partition(node), &mut contents);
+        let (number, ring) = (node.source.partition as usize, node.source.ring);
+        let (end, filled) = (rings[number].rings[ring].end, &mut filled[number][ring]);
         for (index, &(wavelet, _)) in contents.iter().enumerate().rev() {
             let n = oldest.wrapping_add(index as u32);
             if end.wrapping_sub(n) > *filled {
-                rings.set(node.ring, n, wavelet);
+                rings[number].set(ring, n, wavelet);
                 *filled += 1;
             }
-            (rings.get(node.ring, n) == wavelet).then_some(())?;
+            (rings[number].get(ring, n) == wavelet).then_some(())?;
         }
+    }
+    for &Mirror { source, copy } in &trees.mirrors {
+        let (end, filled) = (
+            rings[source.partition as usize].rings[source.ring].end,
+            filled[source.partition as usize][source.ring],
+        );
+        rings[copy.partition as usize].rings[copy.ring].end = end.wrapping_sub(filled);
+    }
+    Some(oldest)
+}
+
+/// The timing model of a partition with its buffers and edges, and where each core's queues stand in their rings.
+fn take_buffers(
+    partition: &Partition,
+    number: usize,
+    trees: &Trees,
+    oldest: &[u32],
+    start: Tick,
+) -> Option<(Timing, Table<PeId, Cursors>)> {
+    let Partition { topology, band, net, fabric, .. } = partition;
+    let (mut timing, delays) = (Timing::new(topology, band, &trees.shapes)?, topology.program.machine.delays);
+    let mut cursors: Table<PeId, Cursors> = vec![Cursors::default(); band.area()].into();
+    let mut contents = Vec::new();
+    for (index, node) in trees.nodes_of(number) {
+        trees.prefetch(partition, index);
+        node.contents(partition, &mut contents);
         let occupancy = Occupancy::of(contents.iter().map(|&(_, tick)| tick), start);
-        let Partition { net, topology, .. } = &partitions[node.partition as usize];
-        let delays = topology.program.machine.delays;
         let delay = match (node.place, node.parent) {
             (Place::Input(id) | Place::Output(id), _) => net.channels[id].latency,
-            (Place::Router(_), Some((_, Port::Core))) => delays.ramp_up.into(),
-            (Place::Router(_), _) => delays.hop.into(),
+            (Place::Router(_), None | Some((_, Port::Core))) => delays.ramp_up.into(),
+            (Place::Router(_), Some((_, port))) => {
+                timing.add_inflow(node.pe, node.fifo, port);
+                delays.hop.into()
+            }
         };
         timing.fill(node.pe, node.fifo, occupancy, delay);
         let (Cursors { inputs, outputs }, cursor) =
             (&mut cursors[node.pe], |next| Cursor { ring: node.ring, next, fifo: node.fifo });
         match node.fifo.shape(&trees.shapes).duty {
-            Duty::Input(queue) => inputs[usize::from(queue.0)] = cursor(oldest),
-            Duty::Output(queue) => outputs[usize::from(queue.0)] = cursor(end),
+            Duty::Input(queue) => inputs[usize::from(queue.0)] = cursor(oldest[index]),
+            Duty::Output(queue) => {
+                outputs[usize::from(queue.0)] = cursor(oldest[index].wrapping_add(occupancy.len))
+            }
             Duty::Router { .. } => {}
         }
     }
-    Some(())
-}
-
-/// Gives the timing model the trees' edges.
-fn connect(partitions: &[Partition], trees: &Trees, start: Tick, timing: &mut Timing) {
-    timing.connect(trees.edges().map(|(from, edge)| {
-        let port = edge.port;
+    timing.connect(trees.edges(number).map(|(from, edge)| {
         let turn = match from.place {
-            Place::Router(id) if port != Port::Core => {
-                Some(partitions[from.partition as usize].fabric.turn(id, port, start))
-            }
+            Place::Router(id) if edge.port != Port::Core => Some(fabric.turn(id, edge.port, start)),
             _ => None,
         };
-        (from.pe, edge, from.has_served(partitions, port), turn)
+        (from.pe, edge, from.has_served(partition, edge.port), turn)
     }));
+    Some((timing, cursors))
+}
+
+impl Part<'_> {
+    /// Takes the cores that run ahead from the scheduler.
+    fn take_cores(&mut self, roles: &Table<PeId, Role>, start: Tick) {
+        let Part { partition, model: Model { functional, timing }, .. } = self;
+        for id in partition.cores.ids() {
+            let pe = pe_at(partition, partition.cores[id].at);
+            let Role::Untimed(clock) = roles[pe] else { continue };
+            partition.net.scheduler.suspend(id.actor());
+            let cpu = partition.cpu(id);
+            let is_starved = clock == start
+                && matches!(cpu.threads[0].wait, Wait::Input { queue, halves, .. }
+                    if !cpu.net.readable(cpu.core.input(queue), halves).is_by(start - 1));
+            timing.admit(pe, is_starved);
+            (cpu.core.unit.clock, cpu.core.unit.holder, cpu.threads[0].wait) =
+                (clock, ThreadId(0), Wait::Nothing);
+            functional.start(partition, pe, start);
+        }
+    }
+
+    /// Rolls the cores back to the start of `tick`, and empties the routers' buffers but for what they have served.
+    fn stop(&mut self, trees: &Trees, tick: Tick) {
+        let Part { number, partition, model: Model { functional, timing } } = self;
+        functional.members.ids().for_each(|pe| functional.stop(partition, timing, pe, tick));
+        for (_, node) in trees.nodes_of(*number) {
+            if let Place::Router(id) = node.place {
+                partition.fabric.clear(id);
+            }
+        }
+        for (node, edge) in trees.edges(*number) {
+            if let Place::Router(id) = node.place {
+                let (has_served, turn) = timing.outlet(node.pe, edge);
+                partition.fabric.restore_outlet(id, edge.port, has_served, turn, tick);
+            }
+        }
+    }
 }
 
 /// Gives the general engine the state at the start of `tick`.
 pub fn couple(
-    Models { mut functional, timing, trees, .. }: Models,
+    pool: &Pool,
+    Models { mut models, trees, .. }: Models,
     partitions: &mut [Partition],
     tick: Tick,
 ) {
-    let arrivals: Table<PeId, _> =
-        functional.members.ids().map(|pe| functional.stop(partitions, &timing, pe, tick)).collect();
-    for node in &trees.nodes {
-        if let Place::Router(id) = node.place {
-            partitions[node.partition as usize].fabric.clear(id);
+    pool.each(&mut Part::all(partitions, &mut models), |part| part.stop(&trees, tick));
+    let model = |node: &Node| &models[node.partition as usize];
+    let len = |node: &Node| model(node).timing.occupancy(node.pe, node.fifo).len;
+    let has_served = |node: &Node, port| node.has_served(&partitions[node.partition as usize], port);
+    let end =
+        |node: &Node| match (node.fifo.shape(&trees.shapes).duty, &model(node).functional.members[node.pe]) {
+            (Duty::Output(queue), Some(member)) => member.cursors.outputs[usize::from(queue.0)].next,
+            _ => model(node).functional.rings.rings[node.ring].end,
+        };
+    let oldest = oldest_numbers(&trees.nodes, len, has_served, end);
+    let mut numbered: Vec<_> = partitions.iter_mut().enumerate().collect();
+    pool.each(&mut numbered, |(number, partition)| {
+        let mut contents: Vec<(Wavelet, Tick)> = Vec::new();
+        for (index, node) in trees.nodes_of(*number) {
+            trees.prefetch(partition, index);
+            let (occupancy, source) = (model(node).timing.occupancy(node.pe, node.fifo), node.source);
+            let rings = &models[source.partition as usize].functional.rings;
+            let wavelet = |before: u32| rings.get(source.ring, oldest[index].wrapping_add(before));
+            contents.clear();
+            contents.extend((0..occupancy.len).map(wavelet).zip(occupancy.ready_ticks(tick)));
+            partition.refill(node, &mut contents, &model(node).functional, tick);
         }
-    }
-    for (node, edge) in trees.edges() {
-        if let Place::Router(id) = node.place {
-            let (has_served, turn) = timing.outlet(node.pe, edge);
-            partitions[node.partition as usize].fabric.restore_outlet(id, edge.port, has_served, turn, tick);
-        }
-    }
-    let len = |node: &Node| timing.occupancy(node.pe, node.fifo).len;
-    let end = |node: &Node| match (node.fifo.shape(&trees.shapes).duty, &functional.members[node.pe]) {
-        (Duty::Output(queue), Some(member)) => member.cursors.outputs[usize::from(queue.0)].next,
-        _ => functional.rings.rings[node.ring].end,
-    };
-    let oldest = oldest_numbers(partitions, &trees.nodes, len, end);
-    for (index, (node, oldest)) in trees.nodes.iter().zip(oldest).enumerate() {
-        trees.prefetch(partitions, index);
-        let (partition, occupancy) =
-            (&mut partitions[node.partition as usize], timing.occupancy(node.pe, node.fifo));
-        let wavelet = |index: u32| functional.rings.get(node.ring, oldest.wrapping_add(index));
-        let mut contents: Vec<(Wavelet, Tick)> =
-            (0..occupancy.len).map(wavelet).zip(occupancy.ready_ticks(tick)).collect();
-        match node.place {
-            Place::Router(id) => partition.fabric.refill(id, &contents),
-            Place::Output(id) => {
-                let channel = &mut partition.net.channels[id];
-                channel.taken = channel.pushed - u64::from(occupancy.len);
-                partition.net.refill(id, &contents, tick);
-            }
-            Place::Input(id) => {
-                let core = partition.net.channels[id].consumer.core().map(|core| &partition.cores[core]);
-                if let (Some(arrival), Some(core)) = (arrivals[node.pe], core)
-                    && matches!(partition.threads[core.threads as usize].wait, Wait::Input { queue, .. } if core.input(queue) == id)
-                {
-                    contents[0].1 = arrival;
-                }
-                partition.net.refill(id, &contents, tick);
-            }
-        }
-    }
-    for partition in partitions {
         partition.fabric.resume(tick, &mut partition.net);
         // A register write in `tick` is carried out once GVT has got there and the routers have run.
         partition.net.scheduler.advance(tick - 1);
         partition.log.latest = partition.log.latest.max(tick);
+    });
+}
+
+impl Partition {
+    /// Gives a node's buffer its `contents` at the start of `tick`.
+    fn refill(&mut self, node: &Node, contents: &mut [(Wavelet, Tick)], functional: &Functional, tick: Tick) {
+        match node.place {
+            Place::Router(id) => self.fabric.refill(id, contents),
+            Place::Output(id) => {
+                let channel = &mut self.net.channels[id];
+                channel.taken = channel.pushed - contents.len() as u64;
+                self.net.refill(id, contents, tick);
+            }
+            Place::Input(id) => {
+                if let Some(Member { arrival: Some((channel, arrival)), .. }) = functional.members[node.pe]
+                    && channel == id
+                {
+                    contents[0].1 = arrival;
+                }
+                self.net.refill(id, contents, tick);
+            }
+        }
     }
 }

@@ -7,15 +7,16 @@
 use std::ops::Range;
 
 use tungsten_compile::bytecode::{Pc, ThreadId};
-use tungsten_ir::{Id, Table};
+use tungsten_ir::Table;
 
-use super::rings::{Cursor, Rings};
+use super::rings::{Cursor, RingId, Rings};
+use super::sweep::{PeSet, Sweep};
 use super::tape::Tape;
 use super::timing::{Obstacle, Timing};
 use super::undo::Checkpoint;
 use super::wires::PeId;
+use crate::engine::channel::ChannelId;
 use crate::engine::core::{CoreId, Cpu, QUEUES, Stall, Wait};
-use crate::engine::mask::Mask;
 use crate::engine::partition::Partition;
 use crate::engine::planes::SLOTS;
 use crate::engine::prefetch::{PREFETCHED, prefetch_all};
@@ -45,7 +46,6 @@ impl Cursors {
 
 /// A core whose queues are in the timing model.
 pub struct Member {
-    pub partition: usize,
     pub core: CoreId,
     pub cursors: Cursors,
     /// The cursors as they were when the core's channels last counted its wavelets.
@@ -62,12 +62,13 @@ pub struct Member {
     next_waiter: Option<PeId>,
     /// A warning whose cycle is not known yet.
     note: Option<(Pc, OutOfBounds)>,
+    /// If it was stopped while it was late for a wavelet: the queue, and the tick from which that has been there.
+    pub arrival: Option<(ChannelId, Tick)>,
 }
 
 impl Member {
-    pub fn new(partition: usize, core: CoreId, cursors: Cursors) -> Member {
+    pub fn new(core: CoreId, cursors: Cursors) -> Member {
         Member {
-            partition,
             core,
             cursors,
             counted: cursors.counts(),
@@ -77,6 +78,7 @@ impl Member {
             variables: 0..0,
             next_waiter: None,
             note: None,
+            arrival: None,
         }
     }
 
@@ -113,81 +115,14 @@ impl Untimed<'_> {
     }
 }
 
-/// A set of PEs.
-#[derive(Clone)]
-struct PeSet {
-    words: Vec<Mask>,
-    len: usize,
-}
-
-impl PeSet {
-    #[inline]
-    fn insert(&mut self, pe: PeId) {
-        let word = &mut self.words[pe.index() / 64];
-        self.len += usize::from(!word.contains(pe.index() % 64));
-        *word |= Mask::one(pe.index() % 64);
-    }
-
-    /// Takes the first in `range`.
-    #[inline]
-    fn take_first(&mut self, range: Range<usize>) -> Option<PeId> {
-        let (mut word, mut among) = (range.start / 64, Mask(u64::MAX << (range.start % 64)));
-        while !(*self.words.get(word).filter(|_| 64 * word < range.end)? & among).any() {
-            (word, among) = (word + 1, Mask(u64::MAX));
-        }
-        let bit = (self.words[word] & among).first();
-        (64 * word + bit < range.end).then_some(())?;
-        (self.words[word], self.len) = (self.words[word] - Mask::one(bit), self.len - 1);
-        Some(PeId::new(64 * word + bit))
-    }
-}
-
-/// The order in which runnable cores are visited: line by line, and after each new line back over the earlier ones for
-/// as long as those can go on. That is time skewing, which visits a core several times while it is in the host's cache.
-struct Sweep {
-    /// The PEs of a line.
-    width: usize,
-    /// The first PE of the newest line.
-    frontier: usize,
-    /// What is left of the present line.
-    rest: Range<usize>,
-}
-
-impl Sweep {
-    #[inline]
-    fn next(&mut self, runnable: &mut PeSet) -> Option<PeId> {
-        while runnable.len > 0 {
-            if let Some(pe) = runnable.take_first(self.rest.clone()) {
-                self.rest.start = pe.index() + 1;
-                return Some(pe);
-            }
-            let first = self.rest.end - self.width;
-            let has_run = self.rest.start > first;
-            let first = if has_run && first > 0 {
-                first - self.width
-            } else {
-                // After the last line, the new one is the first that can go on.
-                let end = 64 * runnable.words.len();
-                let next = runnable
-                    .take_first(self.frontier + self.width..end)
-                    .or_else(|| runnable.take_first(0..end))?;
-                runnable.insert(next);
-                self.frontier = next.index() / self.width * self.width;
-                self.frontier
-            };
-            self.rest = first..first + self.width;
-        }
-        None
-    }
-}
-
+/// The model of one partition.
 pub struct Functional {
     pub members: Table<PeId, Option<Member>>,
     /// For whole blocks.
     pub tapes: Table<PeId, Tape>,
     pub rings: Rings,
     pub lead: Tick,
-    width: usize,
+    order: Sweep,
     /// Counts the rounds from 1.
     round: u32,
     /// The cores that can go on, and those that can once the timing model has.
@@ -197,15 +132,15 @@ pub struct Functional {
 
 impl Functional {
     pub fn new(members: Table<PeId, Option<Member>>, rings: Rings, lead: Tick, width: usize) -> Functional {
-        let none = PeSet { words: vec![Mask::NONE; members.len().div_ceil(64)], len: 0 };
+        let (none, order) = (PeSet::none(members.len()), Sweep::new(width));
         let tapes = vec![Tape::default(); members.len().next_multiple_of(SLOTS)].into();
-        Functional { members, tapes, rings, lead, width, round: 1, runnable: none.clone(), limited: none }
+        Functional { members, tapes, rings, lead, order, round: 1, runnable: none.clone(), limited: none }
     }
 
     /// Lets a core run ahead from its present state, which holds at the start of `tick` and cannot be rolled back.
-    pub fn start(&mut self, partitions: &mut [Partition], pe: PeId, tick: Tick) {
+    pub fn start(&mut self, partition: &mut Partition, pe: PeId, tick: Tick) {
         let Some(member) = &mut self.members[pe] else { return };
-        let cpu = partitions[member.partition].cpu(member.core);
+        let cpu = partition.cpu(member.core);
         let mut checkpoint = Checkpoint::new(cpu.core.unit.clock, cpu.threads[0], member.cursors.counts());
         let older = checkpoint.clone();
         cpu.save_variables(&mut checkpoint);
@@ -219,26 +154,25 @@ impl Functional {
     /// Starts a round, in which the cores that had used up their lead go on.
     pub fn extend(&mut self) {
         self.round = self.round.checked_add(1).unwrap_or(1);
-        for (word, limited) in self.limited.words.iter_mut().enumerate() {
-            std::mem::take(limited).iter().for_each(|bit| self.runnable.insert(PeId::new(64 * word + bit)));
-        }
+        self.runnable.append(&mut self.limited);
+        self.order.restart();
     }
 
-    /// Runs cores until none can go on.
+    /// How many cores can go on.
     #[inline]
-    pub fn run(&mut self, partitions: &mut [Partition], timing: &mut Timing) {
-        if self.runnable.len > 0 {
-            self.sweep(partitions, timing);
-        }
+    pub fn runnable(&self) -> usize {
+        self.runnable.len()
     }
 
+    /// Runs cores until none can go on, or it has made `most` visits.
+    ///
     /// A visit is short and finds little in the host's cache. So cores are taken a few visits early, and each step of
     /// their way fetches what the last one has made known.
-    fn sweep(&mut self, partitions: &mut [Partition], timing: &mut Timing) {
-        let (mut order, mut line) =
-            (Sweep { width: self.width, frontier: 0, rest: 0..self.width }, [None; 3]);
+    pub fn run(&mut self, partition: &mut Partition, timing: &mut Timing, mut most: usize) {
+        let mut line = [None; 3];
         loop {
-            line = [line[1], line[2], order.next(&mut self.runnable)];
+            line = [line[1], line[2], if most > 0 { self.order.next(&mut self.runnable) } else { None }];
+            most = most.saturating_sub(1);
             if let Some(pe) = line[2] {
                 prefetch_all(std::slice::from_ref(&self.members[pe]));
                 prefetch_all(std::slice::from_ref(&self.tapes[pe]));
@@ -246,8 +180,8 @@ impl Functional {
                 return;
             }
             if let Some((pe, member)) = line[1].and_then(|pe| Some((pe, self.members[pe].as_ref()?))) {
-                prefetch_all(std::slice::from_ref(&partitions[member.partition].cores[member.core]));
-                prefetch_all(&partitions[member.partition].memory[member.variables.clone()]);
+                prefetch_all(std::slice::from_ref(&partition.cores[member.core]));
+                prefetch_all(&partition.memory[member.variables.clone()]);
                 self.tapes[pe].prefetch();
                 member
                     .cursors
@@ -257,16 +191,16 @@ impl Functional {
                     .for_each(|&cursor| self.rings.prefetch(cursor));
             }
             if let Some(pe) = line[0] {
-                self.visit(partitions, timing, pe);
+                self.visit(partition, timing, pe);
             }
         }
     }
 
     #[inline(never)]
-    fn visit(&mut self, partitions: &mut [Partition], timing: &mut Timing, pe: PeId) {
+    fn visit(&mut self, partition: &mut Partition, timing: &mut Timing, pe: PeId) {
         let Some(member) = &mut self.members[pe] else { return };
         let Some([newer, older]) = member.checkpoints.as_deref_mut() else { return };
-        let (mut cpu, tape) = (partitions[member.partition].cpu(member.core), &mut self.tapes[pe]);
+        let (mut cpu, tape) = (partition.cpu(member.core), &mut self.tapes[pe]);
         if std::mem::replace(&mut member.round, self.round) != self.round {
             let position = tape.compact() - timing.remaining(pe);
             member.limit = position + self.lead;
@@ -289,20 +223,32 @@ impl Functional {
                 let ring = &mut self.rings.rings[member.cursors.inputs[usize::from(queue.0)].ring];
                 member.next_waiter = ring.waiter.replace(pe);
             }
-            Stall::Yield => self.limited.words[pe.index() / 64] |= Mask::one(pe.index() % 64),
+            Stall::Yield => self.limited.insert(pe),
             _ => tape.needs_time = true,
         }
         let outputs = member.cursors.outputs;
         for queue in &cpu.code.outputs {
-            self.publish(outputs[usize::from(queue.0) % QUEUES]);
+            let output = outputs[usize::from(queue.0) % QUEUES];
+            self.publish(output.ring, output.next);
         }
     }
 
-    /// Shows receivers what an output queue has been given.
+    /// Brings a `mirror` up to date with a ring of another partition.
+    #[inline]
+    pub fn import(&mut self, mirror: RingId, source: &Rings, ring: RingId) {
+        let (mut next, end) = (self.rings.rings[mirror].end, source.rings[ring].end);
+        while next != end {
+            self.rings.set(mirror, next, source.get(ring, next));
+            next = next.wrapping_add(1);
+        }
+        self.publish(mirror, end);
+    }
+
+    /// Shows receivers the wavelets of a ring before number `end`.
     #[inline(always)]
-    fn publish(&mut self, output: Cursor) {
-        let ring = &mut self.rings.rings[output.ring];
-        if std::mem::replace(&mut ring.end, output.next) == output.next {
+    fn publish(&mut self, ring: RingId, end: u32) {
+        let ring = &mut self.rings.rings[ring];
+        if std::mem::replace(&mut ring.end, end) == end {
             return;
         }
         let mut waiter = ring.waiter.take();
@@ -313,11 +259,10 @@ impl Functional {
     }
 
     /// Records the warning that belongs to the wavelet which a core has moved in `tick`.
-    pub fn record_note(&mut self, partitions: &mut [Partition], pe: PeId, tick: Tick) {
+    pub fn record_note(&mut self, partition: &mut Partition, pe: PeId, tick: Tick) {
         if let Some(member) = &mut self.members[pe]
             && let Some((pc, access)) = member.note.take()
         {
-            let partition = &mut partitions[member.partition];
             partition.log.record_once(
                 tick,
                 partition.cores[member.core].at,
@@ -331,13 +276,12 @@ impl Functional {
     /// the simulation can stay decoupled.
     pub fn synchronize(
         &mut self,
-        partitions: &mut [Partition],
+        partition: &mut Partition,
         timing: &mut Timing,
         pe: PeId,
         tick: Tick,
     ) -> bool {
         let Some(member) = &mut self.members[pe] else { return true };
-        let partition = &mut partitions[member.partition];
         if partition.is_silent(member.core) {
             member.count(partition);
             member.checkpoints = None;
@@ -358,22 +302,15 @@ impl Functional {
         let before = place(&cpu);
         cpu.execute_one(limit);
         let can_go_on = place(&cpu) != before && !cpu.core.has_halted;
-        self.start(partitions, pe, tick);
+        self.start(partition, pe, tick);
         can_go_on
     }
 
-    /// Rolls a core back to the start of `tick`, and hands it to the scheduler. Returns the cycle from which it has had
-    /// the wavelet that it is late for, if it is.
-    pub fn stop(
-        &mut self,
-        partitions: &mut [Partition],
-        timing: &Timing,
-        pe: PeId,
-        tick: Tick,
-    ) -> Option<Tick> {
-        let member = self.members[pe].as_mut()?;
-        let [mut newer, older] = *member.checkpoints.take()?;
-        let (partition, tape) = (&mut partitions[member.partition], &mut self.tapes[pe]);
+    /// Rolls a core back to the start of `tick`, and hands it to the scheduler.
+    pub fn stop(&mut self, partition: &mut Partition, timing: &Timing, pe: PeId, tick: Tick) {
+        let Some(member) = &mut self.members[pe] else { return };
+        let Some([mut newer, older]) = member.checkpoints.take().map(|both| *both) else { return };
+        let tape = &mut self.tapes[pe];
         let (position, obstacle) = (tape.compact() - timing.remaining(pe), timing.obstacle(pe));
         let mut cpu = partition.cpu(member.core);
         newer.restore(cpu.memory.bytes);
@@ -394,11 +331,9 @@ impl Functional {
         (cpu.threads[0].wait, cpu.threads[0].since) = (wait, 0);
         member.count(partition);
         partition.net.scheduler.wake(member.core.actor(), tick);
-        match (obstacle, wait) {
-            (Some(Obstacle::Late(cycles)), Wait::Input { late, .. }) => {
-                Some(tick + cycles - Tick::from(late))
-            }
-            _ => None,
+        if let (Some(Obstacle::Late(cycles)), Wait::Input { queue, late, .. }) = (obstacle, wait) {
+            member.arrival =
+                Some((partition.cores[member.core].input(queue), tick + cycles - Tick::from(late)));
         }
     }
 }

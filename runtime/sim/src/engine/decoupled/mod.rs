@@ -8,32 +8,32 @@
 //! - The [`timing`] model plays the tapes through the queues and routers. It carries no values, so its state is a few
 //!   bits for each buffer, and one vector instruction steps those of 512 PEs.
 //!
+//! Each partition has both [models] for its own rows.
+//!
 //! An instruction that needs the true time waits for the timing model. If it could change a route or start a thread,
 //! the cores are rolled back to that cycle, and the state is [converted](convert) back for the general engine.
 
 mod convert;
 mod functional;
+mod models;
 mod rings;
+mod sweep;
 mod tape;
 mod timing;
 mod trees;
 mod undo;
 mod wires;
 
-use std::ops::ControlFlow;
-
-use functional::Functional;
 pub use functional::Untimed;
+use models::Models;
 pub use tape::{PackedStep, Step};
-use timing::Timing;
-use trees::Trees;
 pub use undo::Checkpoint;
 
 use super::partition::Partition;
 use super::planes::SLOTS;
-use super::scheduler::ActorSet;
 use super::time::{NEVER, Tick};
 use crate::options::FastPath;
+use crate::workers::Workers;
 
 /// The cycles that the functional model runs ahead. More would save visits to cores, but needs larger rings and tapes.
 const LEAD: Tick = 288;
@@ -53,82 +53,6 @@ const HOPS_PER_CONVERSION: u64 = 100;
 
 /// A stepped hop takes about as long as this many self-timed ones.
 const SELF_TIMED_HOPS: u64 = 3;
-
-/// The whole layout while it is decoupled.
-struct Models {
-    functional: Functional,
-    timing: Timing,
-    trees: Trees,
-    /// When the functional model must run again.
-    round_end: Tick,
-    /// When a core that is left to the scheduler next acts, or a route changes.
-    scheduler_due: Tick,
-    /// The hops by which the timing model has fallen behind what the general engine would have done.
-    deficit: u64,
-    /// How many it has gained in all.
-    gain: u64,
-}
-
-impl Models {
-    /// Runs from `start` to `limit`, or breaks at the cycle from which the general engine must go on.
-    fn run(
-        &mut self,
-        partitions: &mut [Partition],
-        start: Tick,
-        limit: Tick,
-        patience: u64,
-        block_cost: u64,
-    ) -> ControlFlow<Tick> {
-        partitions.iter_mut().for_each(|partition| partition.net.scheduler.open(limit));
-        self.scheduler_due = start;
-        for tick in start..limit {
-            if tick >= self.round_end {
-                self.round_end = tick + self.functional.lead;
-                self.functional.extend();
-            }
-            if self.deficit > patience || !self.prepare(partitions, tick) {
-                return ControlFlow::Break(tick);
-            }
-            let Some(cycle) = self.timing.step() else { return ControlFlow::Break(tick) };
-            self.timing.noted.drain(..).for_each(|slot| self.functional.record_note(partitions, slot, tick));
-            let cost = block_cost * cycle.blocks;
-            self.deficit = (self.deficit + cost).saturating_sub(cycle.hops);
-            self.gain += cycle.hops.saturating_sub(cost);
-            partitions[0].log.hops += cycle.hops;
-            partitions[0].log.work += cost + cycle.hops;
-        }
-        ControlFlow::Continue(())
-    }
-
-    /// Gives every core its step for the cycle `tick`, and says whether the timing model can run that cycle.
-    fn prepare(&mut self, partitions: &mut [Partition], tick: Tick) -> bool {
-        loop {
-            self.functional.run(partitions, &mut self.timing);
-            let caught_up = self.timing.load(&mut self.functional.tapes);
-            if caught_up.is_empty() {
-                break;
-            }
-            self.scheduler_due = tick;
-            if !caught_up
-                .into_iter()
-                .all(|slot| self.functional.synchronize(partitions, &mut self.timing, slot, tick))
-            {
-                return false;
-            }
-        }
-        if self.scheduler_due > tick {
-            return true;
-        }
-        self.scheduler_due = NEVER;
-        partitions.iter_mut().all(|partition| {
-            partition.net.scheduler.advance(tick);
-            partition.round();
-            let rewrite = partition.rewrites.due();
-            self.scheduler_due = self.scheduler_due.min(partition.net.scheduler.outlook().0).min(rewrite);
-            rewrite > tick
-        })
-    }
-}
 
 /// Whether a simulation is decoupled, and when it next should be.
 pub struct Decoupling {
@@ -159,7 +83,12 @@ impl Decoupling {
             let plain = partition.net.channels.values().filter(|channel| channel.is_plain()).count();
             2 * plain < partition.net.channels.len()
         };
-        let setting = if partitions.iter().all(is_stepped) { setting } else { FastPath::Never };
+        let has_rows = |partition: &Partition| partition.band.columns == partitions[0].band.columns;
+        let setting = if partitions.iter().all(|partition| is_stepped(partition) && has_rows(partition)) {
+            setting
+        } else {
+            FastPath::Never
+        };
         let area = partitions[0].topology.program.bounds.area() as u64;
         let pace = if partitions.iter().all(|it| it.fabric.is_self_timed()) { SELF_TIMED_HOPS } else { 1 };
         Decoupling {
@@ -197,18 +126,26 @@ impl Decoupling {
 
     /// Runs decoupled from `start`, between two windows, if that is possible and should pay. Returns the tick from which
     /// the general engine must go on, or nothing if `limit` was reached.
-    pub fn run(&mut self, partitions: &mut [Partition], start: Tick, limit: Tick) -> Option<Tick> {
+    pub fn run(
+        &mut self,
+        workers: &Workers,
+        partitions: &mut [Partition],
+        start: Tick,
+        limit: Tick,
+    ) -> Option<Tick> {
         if self.models.is_none() && start < limit {
-            self.attempt(partitions, start, limit);
+            self.attempt(workers, partitions, start, limit);
         }
         let patience = if self.setting == FastPath::Auto { self.conversion_cost } else { u64::MAX };
         let Some(models) = &mut self.models else { return Some(start) };
-        let tick = models.run(partitions, start, limit, patience, self.block_cost).break_value()?;
-        self.couple(partitions, tick);
+        let tick = workers
+            .session(|pool| models.run(pool, partitions, start..limit, patience, self.block_cost))
+            .break_value()?;
+        self.couple(workers, partitions, tick);
         Some(tick)
     }
 
-    fn attempt(&mut self, partitions: &mut [Partition], start: Tick, limit: Tick) {
+    fn attempt(&mut self, workers: &Workers, partitions: &mut [Partition], start: Tick, limit: Tick) {
         let now = (partitions[0].log.cycle(start), hops(partitions));
         let (cycle, hops) = std::mem::replace(&mut self.last_window, now);
         self.is_idle = now.0 > cycle && now.1 == hops;
@@ -232,7 +169,8 @@ impl Decoupling {
             FastPath::Never => return,
         };
         if convert::cores_allow(partitions, start, limit) {
-            self.models = convert::decouple(partitions, start, lead).map(Box::new);
+            self.models =
+                workers.session(|pool| convert::decouple(pool, partitions, start, lead)).map(Box::new);
             if self.models.is_none() {
                 self.back_off(partitions);
             }
@@ -245,14 +183,14 @@ impl Decoupling {
     }
 
     /// Hands the state at the start of `tick` to the general engine, and says whether it did not have it.
-    pub fn couple(&mut self, partitions: &mut [Partition], tick: Tick) -> bool {
+    pub fn couple(&mut self, workers: &Workers, partitions: &mut [Partition], tick: Tick) -> bool {
         let Some(models) = self.models.take() else { return false };
         if models.gain < self.conversion_cost {
             self.back_off(partitions);
         } else {
             self.failures = 0;
         }
-        convert::couple(*models, partitions, tick);
+        workers.session(|pool| convert::couple(pool, *models, partitions, tick));
         self.coupled_since = partitions[0].log.cycle(tick);
         self.last_window = (self.coupled_since, hops(partitions));
         true

@@ -26,12 +26,28 @@ pub enum Place {
     Input(ChannelId),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RingAddress {
+    pub partition: u32,
+    pub ring: RingId,
+}
+
+/// A copy of a ring, for the receivers in another partition.
+#[derive(Clone, Copy, Debug)]
+pub struct Mirror {
+    pub source: RingAddress,
+    pub copy: RingAddress,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Node {
     pub partition: u32,
     pub place: Place,
     pub pe: PeId,
     pub fifo: FifoIndex,
+    /// The ring of its tree.
+    pub source: RingAddress,
+    /// That or its mirror, if it is an input queue, and otherwise of no meaning.
     pub ring: RingId,
     /// The earlier node that feeds it, and the port by which wavelets leave that.
     pub parent: Option<(u32, Port)>,
@@ -41,8 +57,7 @@ pub struct Node {
 
 impl Node {
     /// Its wavelets, oldest first, each with a tick from which it can leave.
-    pub fn contents(&self, partitions: &[Partition], contents: &mut Vec<(Wavelet, Tick)>) {
-        let Partition { net, fabric, .. } = &partitions[self.partition as usize];
+    pub fn contents(&self, Partition { net, fabric, .. }: &Partition, contents: &mut Vec<(Wavelet, Tick)>) {
         contents.clear();
         match self.place {
             Place::Router(id) => contents.extend(fabric.contents(id)),
@@ -52,9 +67,8 @@ impl Node {
     }
 
     /// Whether all its wavelets are whole ones that no router acts on.
-    fn holds_data(&self, partitions: &[Partition]) -> bool {
+    fn holds_data(&self, Partition { net, fabric, .. }: &Partition) -> bool {
         const DATA: u8 = Kind::WORDS | Kind::PAIRS;
-        let Partition { net, fabric, .. } = &partitions[self.partition as usize];
         let is_data = |wavelet: Wavelet| DATA >> wavelet.kind as u8 & 1 != 0;
         match self.place {
             Place::Router(id) => fabric.contents(id).all(|(wavelet, _)| is_data(wavelet)),
@@ -66,8 +80,7 @@ impl Node {
 
     /// Starts to fetch its buffer, or if that `is_fetched` its wavelets.
     #[inline]
-    pub fn prefetch(&self, partitions: &[Partition], is_fetched: bool) {
-        let Partition { net, fabric, .. } = &partitions[self.partition as usize];
+    fn prefetch(&self, Partition { net, fabric, .. }: &Partition, is_fetched: bool) {
         match self.place {
             Place::Router(id) => fabric.prefetch_buffer(id),
             Place::Input(id) | Place::Output(id) if is_fetched => net.prefetch_oldest(id),
@@ -76,8 +89,8 @@ impl Node {
     }
 
     /// Whether its oldest wavelet has already left by `port`.
-    pub fn has_served(&self, partitions: &[Partition], port: Port) -> bool {
-        matches!(self.place, Place::Router(id) if partitions[self.partition as usize].fabric.served(id).contains(port))
+    pub fn has_served(&self, partition: &Partition, port: Port) -> bool {
+        matches!(self.place, Place::Router(id) if partition.fabric.served(id).contains(port))
     }
 }
 
@@ -85,42 +98,51 @@ impl Node {
 #[derive(Default)]
 pub struct Trees {
     pub nodes: Vec<Node>,
-    /// How many rings their roots need. The first is shared by the input queues that nothing feeds.
-    pub rings: usize,
+    /// For each partition, the indices of its nodes.
+    pub by_partition: Vec<Vec<u32>>,
+    /// For each, how many rings it needs. The first is shared by the input queues that nothing feeds.
+    pub rings: Vec<usize>,
+    pub mirrors: Vec<Mirror>,
     /// The most wavelets that fit on any way from a root.
     pub capacity: u32,
     /// The different buffers that PEs have.
     pub shapes: Vec<Shape>,
 }
 
+/// A buffer that has yet to be added: its PE, its place, its parent, and the wavelets that fit on the way to it.
+type Branch = (Coord, Place, Option<(u32, Port)>, u32);
+
 struct Builder<'a> {
     partitions: &'a [Partition],
-    roles: &'a Table<PeId, Role>,
+    roles: &'a [Table<PeId, Role>],
     trees: Trees,
     /// For each partition, whether each of its router buffers and each of its channels has a node.
     buffers: Vec<Vec<bool>>,
     channels: Vec<Vec<bool>>,
     /// For each PE, a bit for every FIFO that it has been given.
-    taken: Table<PeId, [u64; 4]>,
+    taken: Vec<Table<PeId, [u64; 4]>>,
+    unvisited: Vec<Branch>,
 }
 
 impl Trees {
     /// The trees of all cores that are not [`Role::Asleep`], unless a wavelet could move that is in none of them, or one
     /// leads to anything but such a core.
-    pub fn new(partitions: &[Partition], roles: &Table<PeId, Role>) -> Option<Trees> {
+    pub fn new(partitions: &[Partition], roles: &[Table<PeId, Role>]) -> Option<Trees> {
         let mut builder = Builder {
             partitions,
             roles,
-            trees: Trees { rings: 1, ..Trees::default() },
+            trees: Trees { rings: vec![1; partitions.len()], ..Trees::default() },
             buffers: partitions
                 .iter()
                 .map(|partition| vec![false; partition.fabric.buffer_count()])
                 .collect(),
             channels: partitions.iter().map(|partition| vec![false; partition.net.channels.len()]).collect(),
-            taken: vec![[0; 4]; roles.len()].into(),
+            taken: roles.iter().map(|roles| vec![[0; 4]; roles.len()].into()).collect(),
+            unvisited: Vec::new(),
         };
         for is_output in [true, false] {
             for (number, partition) in partitions.iter().enumerate() {
+                let roles = &roles[number];
                 for core in
                     partition.cores.values().filter(|core| roles[pe_at(partition, core.at)] != Role::Asleep)
                 {
@@ -145,23 +167,36 @@ impl Trees {
                 |id| channels[id.index()],
             )
         };
-        partitions.iter().enumerate().all(is_still).then_some(builder.trees)
+        partitions.iter().enumerate().all(is_still).then_some(())?;
+        let mut trees = Trees { by_partition: vec![Vec::new(); partitions.len()], ..builder.trees };
+        (0..)
+            .zip(&trees.nodes)
+            .for_each(|(index, node)| trees.by_partition[node.partition as usize].push(index));
+        Some(trees)
     }
 
-    /// Starts to fetch what a pass over the nodes will want soon after the one at `index`.
+    /// The nodes of a partition, each with its index.
+    pub fn nodes_of(&self, partition: usize) -> impl Iterator<Item = (usize, &Node)> {
+        self.by_partition[partition].iter().map(|&index| (index as usize, &self.nodes[index as usize]))
+    }
+
+    /// Starts to fetch what a pass over a partition's nodes will want soon after the one at `index`.
     #[inline]
-    pub fn prefetch(&self, partitions: &[Partition], index: usize) {
+    pub fn prefetch(&self, partition: &Partition, index: usize) {
         for (ahead, is_fetched) in [(16, false), (8, true)] {
-            self.nodes.get(index + ahead).into_iter().for_each(|node| node.prefetch(partitions, is_fetched));
+            let node =
+                self.nodes.get(index + ahead).filter(|node| node.partition == self.nodes[index].partition);
+            node.into_iter().for_each(|node| node.prefetch(partition, is_fetched));
         }
     }
 
-    /// Every edge, with the node that it leaves.
-    pub fn edges(&self) -> impl Iterator<Item = (&Node, Edge)> {
+    /// Every edge that leaves a node of a partition, with that node.
+    pub fn edges(&self, partition: usize) -> impl Iterator<Item = (&Node, Edge)> {
         let edges = self.nodes.iter().flat_map(|node| {
             let fed = node.parent.map(|(parent, port)| (&self.nodes[parent as usize], port, node.fifo));
             fed.into_iter().chain(node.dead_ends.iter().map(move |port| (node, port, FifoIndex::default())))
         });
+        let edges = edges.filter(move |(node, ..)| node.partition as usize == partition);
         edges.map(|(node, port, to)| (node, Edge { port, from: node.fifo, to }))
     }
 }
@@ -183,7 +218,7 @@ impl Partition {
 }
 
 pub fn pe_at(partition: &Partition, at: Coord) -> PeId {
-    PeId::new(partition.topology.program.bounds.index(at).expect("a PE is in the layout"))
+    PeId::new(partition.tiles.index(at).expect("a PE is in its partition"))
 }
 
 impl Builder<'_> {
@@ -211,16 +246,20 @@ impl Builder<'_> {
             return Some(());
         }
         let is_in_use = is_output || channel.len() > 0;
-        let ring = RingId::new(if is_in_use { self.trees.rings } else { 0 });
-        self.trees.rings += usize::from(is_in_use);
-        let mut unvisited = vec![(at, if is_output { Place::Output(id) } else { Place::Input(id) }, None, 0)];
+        let ring = if is_in_use {
+            self.add_ring(number)
+        } else {
+            RingAddress { partition: number as u32, ring: RingId::new(0) }
+        };
+        self.unvisited.clear();
+        self.unvisited.push((at, if is_output { Place::Output(id) } else { Place::Input(id) }, None, 0));
         let mut source = None;
-        while let Some((at, place, parent, capacity)) = unvisited.pop() {
+        while let Some((at, place, parent, capacity)) = self.unvisited.pop() {
             let number = holder(self.partitions, at);
             let partition = &self.partitions[number];
             let (pe, index) = (pe_at(partition, at), self.trees.nodes.len() as u32);
             let shape = self.shape(number, at, place, source, parent.map_or(Port::Core, |(_, port)| port))?;
-            let (fifo, own) = (self.fifo(pe, shape)?, shape.capacity);
+            let (fifo, own) = (self.fifo(number, pe, shape)?, shape.capacity);
             if let Duty::Output(queue) = shape.duty {
                 source = Some(queue);
             }
@@ -239,7 +278,7 @@ impl Builder<'_> {
                         (at, Place::Router(next.fabric.buffer(next.router_at(at)?, color)?))
                     }
                 };
-                unvisited.push((at, place, Some((index, port)), capacity + own));
+                self.unvisited.push((at, place, Some((index, port)), capacity + own));
                 Some(())
             };
             match place {
@@ -252,11 +291,29 @@ impl Builder<'_> {
                 Place::Input(_) => {}
             }
             self.trees.capacity = self.trees.capacity.max(capacity + own);
-            let node = Node { partition: number as u32, place, pe, fifo, ring, parent, dead_ends };
-            (node.holds_data(self.partitions) && !std::mem::replace(self.has_node(number, place), true))
+            let is_foreign = matches!(place, Place::Input(_)) && ring.partition as usize != number;
+            let (source, ring) = (ring, if is_foreign { self.mirror(ring, number) } else { ring.ring });
+            let node = Node { partition: number as u32, place, pe, fifo, source, ring, parent, dead_ends };
+            (node.holds_data(partition) && !std::mem::replace(self.has_node(number, place), true))
                 .then(|| self.trees.nodes.push(node))?;
         }
         Some(())
+    }
+
+    fn add_ring(&mut self, number: usize) -> RingAddress {
+        self.trees.rings[number] += 1;
+        RingAddress { partition: number as u32, ring: RingId::new(self.trees.rings[number] - 1) }
+    }
+
+    /// A partition's mirror of the ring of the latest tree.
+    fn mirror(&mut self, source: RingAddress, number: usize) -> RingId {
+        let mut own = self.trees.mirrors.iter().rev().take_while(|mirror| mirror.source == source);
+        if let Some(mirror) = own.find(|mirror| mirror.copy.partition as usize == number) {
+            return mirror.copy.ring;
+        }
+        let copy = self.add_ring(number);
+        self.trees.mirrors.push(Mirror { source, copy });
+        copy.ring
     }
 
     /// The shape of a buffer that wavelets from `source` enter by `port`, if the timing model can hold it.
@@ -284,18 +341,18 @@ impl Builder<'_> {
         };
         let channel = &partition.net.channels[id];
         let is_regular = channel.intake.is_none() && !channel.half_taken;
-        (self.roles[pe_at(partition, at)] != Role::Asleep && is_regular)
+        (self.roles[number][pe_at(partition, at)] != Role::Asleep && is_regular)
             .then_some(Shape { duty, capacity: channel.capacity })
     }
 
     /// A FIFO of this shape. A router's buffer gets the first that its PE has not used yet.
-    fn fifo(&mut self, pe: PeId, mut shape: Shape) -> Option<FifoIndex> {
+    fn fifo(&mut self, number: usize, pe: PeId, mut shape: Shape) -> Option<FifoIndex> {
         loop {
             let shapes = &mut self.trees.shapes;
             let index = shapes.iter().position(|&other| other == shape).unwrap_or(shapes.len());
             let fifo = FifoIndex::new(index, shape.capacity)?;
             shapes.extend((index == shapes.len()).then_some(shape));
-            let (word, bit) = (&mut self.taken[pe][index / 64], 1 << (index % 64));
+            let (word, bit) = (&mut self.taken[number][pe][index / 64], 1 << (index % 64));
             match &mut shape.duty {
                 Duty::Router { rank, .. } if std::mem::replace(word, *word | bit) & bit != 0 => *rank += 1,
                 _ => return Some(fifo),

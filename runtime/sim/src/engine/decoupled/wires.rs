@@ -7,7 +7,7 @@ use tungsten_ir::{Id, id};
 use crate::engine::planes::{Plane, SLOTS, WORDS};
 
 id! {
-    /// A PE's number, counted row by row over the whole layout.
+    /// A PE's number, counted row by row over its partition.
     pub PeId;
 }
 
@@ -19,7 +19,7 @@ impl PeId {
     }
 }
 
-/// Planes that span the whole layout, so that a block can read its neighbours' bits. Each has a margin of zeros.
+/// Planes that span a partition, so that a block can read its neighbours' bits. Each has margins for the rows beyond it.
 pub struct Wires {
     planes: Vec<Plane>,
     margin: usize,
@@ -30,13 +30,30 @@ pub struct Wires {
 impl Wires {
     /// `count` wires over `blocks`, which are read up to `reach` blocks away.
     pub fn new(count: usize, blocks: usize, reach: usize) -> Wires {
-        let (margin, pitch) = (reach + 1, (blocks + reach + 1) | 1);
-        Wires { planes: vec![Plane::default(); margin + count * pitch], margin, pitch }
+        let (margin, pitch) = (reach + 1, (blocks + 2 * reach) | 1);
+        Wires { planes: vec![Plane::default(); margin + count * pitch + 1], margin, pitch }
     }
 
     #[inline(always)]
     pub fn at(&mut self, wire: usize, block: usize) -> &mut Plane {
         &mut self.planes[self.margin + wire * self.pitch + block]
+    }
+
+    /// Sets the bits of `len` PEs from number `to` to those from number `from` in `source`. Numbers may lie in the margins.
+    #[inline]
+    pub fn copy(&mut self, wire: usize, to: isize, (source, from): (&Wires, isize), len: usize) {
+        let bit = |wires: &Wires, pe| (SLOTS * (wires.margin + wire * wires.pitch)).wrapping_add_signed(pe);
+        let (mut to, mut from) = (bit(self, to), bit(source, from));
+        let (words, end): (&mut [u64], _) = (bytemuck::cast_slice_mut(&mut self.planes), to + len);
+        let source: &[u64] = bytemuck::cast_slice(&source.planes);
+        while to < end {
+            let count = (64 - to % 64).min(end - to);
+            let bits =
+                (u128::from(source[from / 64 + 1]) << 64 | u128::from(source[from / 64])) >> (from % 64);
+            let mask = u64::MAX >> (64 - count) << (to % 64);
+            words[to / 64] = words[to / 64] & !mask | (bits as u64) << (to % 64) & mask;
+            (to, from) = (to + count, from + count);
+        }
     }
 
     /// For each PE of `block`, the bit of the PE whose number is `offset` more.

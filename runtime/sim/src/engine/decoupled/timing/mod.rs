@@ -4,12 +4,15 @@
 //! [cores] play their tapes into the queues. A cycle has two phases, as in the [`fabric`](crate::engine::fabric), whose
 //! rules these are: first every move is decided from the state that the last cycle left, and then all are applied.
 
+mod border;
 mod cores;
 mod edges;
 mod shape;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
+pub use border::{trade_full, trade_sent};
 use cores::Cores;
 pub use cores::Obstacle;
 pub use edges::Edge;
@@ -21,6 +24,7 @@ use tungsten_ir::{Id, Table};
 
 use super::tape::Tape;
 use super::wires::{PeId, Wires};
+use crate::engine::band::Band;
 use crate::engine::fabric::Turn;
 use crate::engine::planes::{Fifo, Occupancy, Plane, SLOTS};
 use crate::engine::simd::with_simd;
@@ -44,16 +48,21 @@ struct Block {
     cores: Cores,
     /// The first cycle in which it need not be stepped.
     asleep_from: u64,
+    /// Whether anything moves or works in it in this cycle. Nothing, if it slept through the first phase.
+    has_moved: Option<bool>,
 }
 
 /// What one cycle came to.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Cycle {
     pub hops: u64,
     /// How many blocks were stepped.
     pub blocks: u64,
+    /// Whether any wavelet moves or any core works.
+    pub is_active: bool,
 }
 
+/// The model of one partition, which has whole rows.
 pub struct Timing {
     blocks: Vec<Block>,
     capacities: Vec<u32>,
@@ -65,10 +74,18 @@ pub struct Timing {
     sent: Wires,
     /// How much greater the number of the PE behind each link is.
     offsets: [isize; 4],
+    /// The PEs of a row, and of all.
+    width: usize,
+    area: usize,
+    /// For each link, the FIFOs that are filled over it from another partition.
+    foreign: [Vec<FifoIndex>; 4],
     /// How many blocks away a neighbour can be.
     reach: usize,
     link_turn: usize,
     cycle: u64,
+    pub outcome: Cycle,
+    /// The cores that have come to the end of a tape which [needs the time](Tape::needs_time).
+    pub caught_up: Vec<PeId>,
     /// The cores that have moved a wavelet with a warning in this cycle.
     pub noted: Vec<PeId>,
 }
@@ -81,10 +98,10 @@ fn sent_wire(port: Port, to: FifoIndex) -> usize {
 
 impl Timing {
     /// An empty model, if the host has the vector instructions for it.
-    pub fn new(topology: &Topology, shapes: &[Shape]) -> Option<Timing> {
+    pub fn new(topology: &Topology, band: &Band, shapes: &[Shape]) -> Option<Timing> {
         with_simd!(_simd => Some(()))?;
-        let (bounds, delays) = (topology.program.bounds, topology.program.machine.delays);
-        let (blocks, reach) = (bounds.area().div_ceil(SLOTS), usize::from(bounds.width).div_ceil(SLOTS));
+        let (width, area) = (band.columns.len(), band.columns.len() * band.rows.len());
+        let (blocks, reach) = (area.div_ceil(SLOTS), width.div_ceil(SLOTS));
         let capacities: Vec<u32> = [1].into_iter().chain(shapes.iter().map(|shape| shape.capacity)).collect();
         let fifos = |has_duty: fn(Duty) -> bool| {
             let shapes = shapes.iter().enumerate().filter(|(_, shape)| has_duty(shape.duty));
@@ -92,7 +109,7 @@ impl Timing {
         };
         let offset = |port| {
             let Coord { x, y } = Coord::new(1, 1).step(port).expect("it is a link");
-            (x as isize - 1) + (y as isize - 1) * bounds.width as isize
+            (x as isize - 1) + (y as isize - 1) * width as isize
         };
         let mut full = Wires::new(capacities.len(), blocks, reach);
         (0..blocks).for_each(|block| *full.at(FifoIndex::default().index(), block) = Plane([u64::MAX; _]));
@@ -109,9 +126,14 @@ impl Timing {
             sent: Wires::new(Port::LINKS.len() * capacities.len(), blocks, reach),
             capacities,
             offsets: Port::LINKS.map(offset),
+            width,
+            area,
+            foreign: Default::default(),
             reach,
-            link_turn: delays.link_turn.into(),
+            link_turn: topology.program.machine.delays.link_turn.into(),
             cycle: 0,
+            outcome: Cycle::default(),
+            caught_up: Vec::new(),
             noted: Vec::new(),
         })
     }
@@ -130,6 +152,17 @@ impl Timing {
     pub fn occupancy(&self, pe: PeId, fifo: FifoIndex) -> Occupancy {
         let (block, bit) = pe.position();
         self.blocks[block].fifos[fifo.index()].occupancy(bit)
+    }
+
+    /// Notes that a PE's FIFO is filled by wavelets which leave its neighbour by `port`.
+    pub fn add_inflow(&mut self, pe: PeId, fifo: FifoIndex, port: Port) {
+        let inflows = &mut self.blocks[pe.position().0].inflows;
+        inflows.extend((!inflows.contains(&(fifo, port))).then_some((fifo, port)));
+        let sender = pe.index().checked_add_signed(-self.offsets[port as usize]);
+        let foreign = &mut self.foreign[port as usize];
+        foreign.extend(
+            (sender.is_none_or(|sender| sender >= self.area) && !foreign.contains(&fifo)).then_some(fifo),
+        );
     }
 
     /// Adds all the edges: each with its PE, whether it has passed on the oldest wavelet, and its turn on its link.
@@ -155,14 +188,6 @@ impl Timing {
                 }
                 self.blocks[index].links[edge.port as usize].rivals.push(rival);
                 all_places[edge.port as usize].push(places);
-                let (first, last) =
-                    (index.saturating_sub(self.reach), (index + self.reach).min(self.blocks.len() - 1));
-                for block in &mut self.blocks[first..=last] {
-                    if block.fifos[edge.to.index()].is_used && !block.inflows.contains(&(edge.to, edge.port))
-                    {
-                        block.inflows.push((edge.to, edge.port));
-                    }
-                }
             }
             self.blocks[index]
                 .links
@@ -221,49 +246,61 @@ impl Timing {
         self.blocks[block].cores.obstacle(bit)
     }
 
-    /// Gives each core that has finished a step its next. Returns those that have come to the end of a tape which
-    /// [needs the time](Tape::needs_time).
+    /// Gives each core that has finished a step its next, or notes that it has [caught up](Self::caught_up).
     #[inline(never)]
-    pub fn load(&mut self, tapes: &mut Table<PeId, Tape>) -> Vec<PeId> {
-        let mut caught_up = Vec::new();
+    pub fn load(&mut self, tapes: &mut Table<PeId, Tape>) {
         for (index, (block, tapes)) in
             self.blocks.iter_mut().zip(tapes.as_mut_slice().as_chunks_mut().0).enumerate()
         {
             if block.asleep_from > self.cycle {
-                block.cores.load(tapes, |bit| caught_up.push(PeId::new(SLOTS * index + bit)));
+                block.cores.load(tapes, |bit| self.caught_up.push(PeId::new(SLOTS * index + bit)));
             }
         }
-        caught_up
     }
 
-    /// Runs a cycle, unless no wavelet would move in it and no core would work.
+    /// The first phase of a cycle.
     #[inline(never)]
-    pub fn step(&mut self) -> Option<Cycle> {
-        with_simd!(simd => simd.vectorize(#[inline(always)] || self.step_with(simd)))
+    pub fn decide(&mut self) {
+        with_simd!(simd => Some(simd.vectorize(#[inline(always)] || self.decide_with(simd))));
     }
 
     #[inline(always)]
-    fn step_with<S: Simd>(&mut self, simd: S) -> Option<Cycle> {
-        let (mut cycle, mut is_active) = (Cycle::default(), false);
+    fn decide_with<S: Simd>(&mut self, simd: S) {
+        self.outcome = Cycle::default();
         for index in 0..self.blocks.len() {
             if self.blocks[index].asleep_from > self.cycle {
-                cycle.blocks += 1;
-                if self.decide(simd, index, &mut cycle.hops) {
-                    is_active = true;
-                    let (first, last) =
-                        (index.saturating_sub(self.reach), (index + self.reach).min(self.blocks.len() - 1));
-                    self.blocks[first..=last]
-                        .iter_mut()
-                        .for_each(|block| block.asleep_from = self.cycle + AWAKE);
+                self.outcome.blocks += 1;
+                self.blocks[index].has_moved = Some(self.decide_block(simd, index));
+                if self.blocks[index].has_moved == Some(true) {
+                    self.outcome.is_active = true;
+                    self.wake(index.saturating_sub(self.reach)..index + self.reach + 1);
                 }
             }
         }
-        if !is_active {
-            return None;
-        }
+    }
+
+    /// Wakes those of `blocks` that exist.
+    #[inline(always)]
+    fn wake(&mut self, blocks: Range<usize>) {
+        let end = blocks.end.min(self.blocks.len());
+        self.blocks[blocks.start..end].iter_mut().for_each(|block| block.asleep_from = self.cycle + AWAKE);
+    }
+
+    /// The second phase.
+    #[inline(never)]
+    pub fn commit(&mut self) {
+        with_simd!(simd => Some(simd.vectorize(#[inline(always)] || self.commit_with(simd))));
+    }
+
+    #[inline(always)]
+    fn commit_with<S: Simd>(&mut self, simd: S) {
         for (index, block) in self.blocks.iter_mut().enumerate() {
             if block.asleep_from <= self.cycle {
                 continue;
+            }
+            // A neighbour has woken it too late to decide anything, so all its wavelets stay.
+            if block.has_moved.take().is_none() {
+                block.used.iter().for_each(|fifo| block.fifos[fifo.index()].held = Plane([u64::MAX; _]));
             }
             for &(fifo, port) in &block.inflows {
                 let offset = -self.offsets[port as usize % 4];
@@ -280,12 +317,11 @@ impl Timing {
             }
         }
         self.cycle += 1;
-        Some(cycle)
     }
 
     /// The first phase for one block. Says whether anything moves or works.
     #[inline(always)]
-    fn decide<S: Simd>(&mut self, simd: S, index: usize, hops: &mut u64) -> bool {
+    fn decide_block<S: Simd>(&mut self, simd: S, index: usize) -> bool {
         let Timing { blocks, full, sent, .. } = self;
         let Block { fifos, ramps, links, cores, .. } = &mut blocks[index];
         let (mut active, noted) = cores.step(simd, fifos, &self.inputs, &self.outputs, full, index);
@@ -298,7 +334,7 @@ impl Timing {
         for (link, offset) in links.iter_mut().zip(self.offsets) {
             if !link.rivals.is_empty() {
                 let moved = link.step(simd, fifos, (full, sent), (index, offset), self.link_turn);
-                *hops += Plane::of(moved).count();
+                self.outcome.hops += Plane::of(moved).count();
                 active |= moved;
             }
         }

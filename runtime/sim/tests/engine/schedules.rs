@@ -237,7 +237,7 @@ fn fast_equals_lockstep_when_planes_are_woken_from_above() {
         let top = paint(code(rect(0 0 32 1) 'top [tx:c]) c [C>D])
         let bottom = code(rect(0 0 32 1) 'bottom [rx:c out:own back:own])
         vstack(paint(paint(bottom c [U>C]) own [C>C]) paint(rect(0 0 32 50) c [U>D]) top)";
-    let top = "socket tx; u32 sum; ∀i in [0, 90) if (i & 3) sum += i; tx[] <- sum;";
+    let top = "socket tx; u32 sum; ∀round in [0, 2) { ∀i in [0, 90) if (i & 3) sum += i; tx[] <- sum; }";
     let bottom =
         "socket rx, out, back; u32 got[2], kept = 7; out[] <- kept; got[0] <- rx[]; got[1] <- back[];";
     let program =

@@ -336,7 +336,7 @@ impl Simulator {
             }
             let mut gvt = start;
             loop {
-                exchange(partitions, parcel, ranks);
+                exchange(pool, partitions, parcel, ranks);
                 let outlooks = partitions.iter().map(Partition::outlook);
                 let here = outlooks.fold((NEVER, false), |all, one| (all.0.min(one.0), all.1 | one.1));
                 let (due, is_dirty) = ranks.map_or(here, |ranks| ranks.outlook(here));

@@ -58,9 +58,12 @@ impl Pool {
         worth_sharing: usize,
         work: impl Fn(&mut T) + Sync,
     ) {
-        let (total, most) =
-            items.iter().map(size).fold((0, 0), |(total, most), size| (total + size, size.max(most)));
-        each(self.is_parallel && total - most >= worth_sharing, items, &work);
+        let is_shared = self.is_parallel && {
+            let sizes = items.iter().map(size);
+            let (total, most) = sizes.fold((0, 0), |(total, most), size| (total + size, size.max(most)));
+            total - most >= worth_sharing
+        };
+        each(is_shared, items, &work);
     }
 
     /// Advances every partition once.

@@ -20,6 +20,10 @@ use super::time::Tick;
 use super::wiring::Stage;
 use crate::ranks::{Ranks, wire};
 use crate::state::Buffer;
+use crate::workers::Pool;
+
+/// So many register writes take as long as handing them to another thread.
+const REWRITES_WORTH_SHARING: usize = 64;
 
 /// Where a mirror is.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,7 +128,7 @@ pub fn introduce(partitions: &mut [Partition], ranks: Option<&Ranks>) -> Parcel 
 }
 
 /// Brings every copy up to date, and carries out the register writes that hold from the next cycle.
-pub fn exchange(partitions: &mut [Partition], parcel: &mut Parcel, ranks: Option<&Ranks>) {
+pub fn exchange(pool: &Pool, partitions: &mut [Partition], parcel: &mut Parcel, ranks: Option<&Ranks>) {
     for partition in partitions.iter_mut() {
         partition.pack(parcel);
         partition.fabric.take_crossings(&mut parcel.crossings);
@@ -142,7 +146,8 @@ pub fn exchange(partitions: &mut [Partition], parcel: &mut Parcel, ranks: Option
             partition.fabric.receive(router, crossing, &mut partition.net, &mut partition.log);
         }
     }
-    partitions.iter_mut().for_each(Partition::apply_rewrites);
+    let rewrites = |partition: &Partition| partition.rewrites.count(partition.net.scheduler.gvt);
+    pool.each_by_size(partitions, rewrites, REWRITES_WORTH_SHARING, Partition::apply_rewrites);
     if parcel.has_borders {
         update_ghosts(partitions, parcel, ranks);
     }

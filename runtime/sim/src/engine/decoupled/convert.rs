@@ -4,11 +4,13 @@ use tungsten_compile::bytecode::ThreadId;
 use tungsten_ir::Table;
 use tungsten_ir::fabric::Port;
 
+use super::forest::{Forest, Routes};
 use super::functional::{Cursors, Functional, Member};
 use super::models::{Model, Models, Part};
-use super::rings::{Cursor, Rings};
+use super::node::{Node, Place};
+use super::rings::{Cursor, RingId, Rings};
 use super::timing::{Duty, Timing};
-use super::trees::{Mirror, Node, Place, Trees, pe_at};
+use super::trees::{Mirror, NodeId, Trees};
 use super::wires::PeId;
 use crate::engine::core::{CoreId, SHORT, Wait};
 use crate::engine::mask::Mask;
@@ -102,23 +104,27 @@ pub fn decouple(pool: &Pool, partitions: &mut [Partition], start: Tick, lead: Ti
     let roles = |partition: &Partition| {
         let mut roles: Table<PeId, Role> = vec![Role::Asleep; partition.band.area()].into();
         for (id, core) in partition.cores.iter() {
-            roles[pe_at(partition, core.at)] = partition.role(id, start, NEVER)?;
+            roles[partition.pe_at(core.at)] = partition.role(id, start, NEVER)?;
         }
         Some(roles)
     };
     let roles: Vec<_> =
         pool.map(partitions.len(), |number| roles(&partitions[number])).into_iter().collect::<Option<_>>()?;
-    let trees = Trees::new(partitions, &roles)?;
+    let trees = Trees::new(pool, Routes { partitions, roles: &roles })?;
     // A receiver may be rolled back by up to twice the lead, while its sender is ahead by once the lead.
-    let rings = trees.rings.iter().map(|&count| Rings::new(count, 3 * (lead + SHORT) + trees.capacity));
-    let mut rings: Vec<_> = rings.collect::<Option<_>>()?;
-    let oldest = take_wavelets(partitions, &trees, &mut rings)?;
+    let size = 3 * (lead + SHORT) + trees.forests.iter().map(|forest| forest.capacity).max()?;
+    let values = pool.map(partitions.len(), |number| take_wavelets(partitions, &trees, number, size));
+    let (mut rings, (oldest, held)): (Vec<_>, (Vec<_>, Vec<_>)) =
+        values.into_iter().collect::<Option<_>>()?;
+    for &Mirror { source: (from, ring), copy: (to, copy) } in &trees.mirrors {
+        rings[to].rings[copy].end = rings[from].rings[ring].end.wrapping_sub(held[from][ring]);
+    }
     let buffers = |number| take_buffers(&partitions[number], number, &trees, &oldest, start);
     let taken: Vec<_> = pool.map(partitions.len(), buffers).into_iter().collect::<Option<_>>()?;
     let model = |((timing, cursors), (rings, partition)): ((_, Table<PeId, _>), (_, &Partition))| {
         let mut members: Table<PeId, _> = cursors.ids().map(|_| None).collect();
         for (id, core) in partition.cores.iter() {
-            members[pe_at(partition, core.at)] = Some(Member::new(id, cursors[pe_at(partition, core.at)]));
+            members[partition.pe_at(core.at)] = Some(Member::new(id, cursors[partition.pe_at(core.at)]));
         }
         Model { functional: Functional::new(members, rings, lead, partition.band.columns.len()), timing }
     };
@@ -127,42 +133,40 @@ pub fn decouple(pool: &Pool, partitions: &mut [Partition], start: Tick, lead: Ti
     Some(Models::new(models, partitions, trees, start))
 }
 
-/// Copies the wavelets to the rings, and returns the number of each node's oldest. Fails if two branches of a tree disagree, as
-/// they can just after a route has changed.
-fn take_wavelets(partitions: &[Partition], trees: &Trees, rings: &mut [Rings]) -> Option<Vec<u32>> {
-    let partition = |node: &Node| &partitions[node.partition as usize];
+/// The number of each node's oldest wavelet, and how many wavelets each ring holds.
+type Counts = (Vec<u32>, Table<RingId, u32>);
+
+/// Rings of `size` with the wavelets of a forest. Fails if two branches of a tree disagree, as they can just after a route has changed.
+fn take_wavelets(
+    partitions: &[Partition],
+    trees: &Trees,
+    forest: usize,
+    size: u32,
+) -> Option<(Rings, Counts)> {
+    let Forest { nodes, rings: count, .. } = &trees.forests[forest];
+    let (mut rings, partition) =
+        (Rings::new(*count, size)?, |node: &Node| &partitions[node.partition as usize]);
     let len = |node: &Node| match node.place {
         Place::Router(id) => partition(node).fabric.contents(id).count() as u32,
         Place::Input(id) | Place::Output(id) => partition(node).net.channels[id].len(),
     };
     let has_served = |node: &Node, port| node.has_served(partition(node), port);
-    let end = |node: &Node| rings[node.source.partition as usize].rings[node.source.ring].end;
-    let oldest = oldest_numbers(&trees.nodes, len, has_served, end);
-    // How many wavelets before its end each ring holds.
-    let mut filled: Vec<Table<_, u32>> = trees.rings.iter().map(|&count| vec![0; count].into()).collect();
-    let mut contents = Vec::new();
-    for (index, (node, oldest)) in trees.nodes.iter().zip(&oldest).enumerate() {
-        trees.prefetch(partition(node), index);
+    let oldest = oldest_numbers(nodes, len, has_served, |node| rings.rings[node.source].end);
+    let (mut held, mut contents): (Table<_, u32>, _) = (vec![0; *count].into(), Vec::new());
+    for (index, (node, oldest)) in (0..).zip(nodes.iter().zip(&oldest)) {
+        trees.prefetch(partition(node), NodeId { forest: forest as u32, index });
         node.contents(partition(node), &mut contents);
-        let (number, ring) = (node.source.partition as usize, node.source.ring);
-        let (end, filled) = (rings[number].rings[ring].end, &mut filled[number][ring]);
+        let (end, held) = (rings.rings[node.source].end, &mut held[node.source]);
         for (index, &(wavelet, _)) in contents.iter().enumerate().rev() {
             let n = oldest.wrapping_add(index as u32);
-            if end.wrapping_sub(n) > *filled {
-                rings[number].set(ring, n, wavelet);
-                *filled += 1;
+            if end.wrapping_sub(n) > *held {
+                rings.set(node.source, n, wavelet);
+                *held += 1;
             }
-            (rings[number].get(ring, n) == wavelet).then_some(())?;
+            (rings.get(node.source, n) == wavelet).then_some(())?;
         }
     }
-    for &Mirror { source, copy } in &trees.mirrors {
-        let (end, filled) = (
-            rings[source.partition as usize].rings[source.ring].end,
-            filled[source.partition as usize][source.ring],
-        );
-        rings[copy.partition as usize].rings[copy.ring].end = end.wrapping_sub(filled);
-    }
-    Some(oldest)
+    Some((rings, (oldest, held)))
 }
 
 /// The timing model of a partition with its buffers and edges, and where each core's queues stand in their rings.
@@ -170,15 +174,16 @@ fn take_buffers(
     partition: &Partition,
     number: usize,
     trees: &Trees,
-    oldest: &[u32],
+    oldest: &[Vec<u32>],
     start: Tick,
 ) -> Option<(Timing, Table<PeId, Cursors>)> {
     let Partition { topology, band, net, fabric, .. } = partition;
     let (mut timing, delays) = (Timing::new(topology, band, &trees.shapes)?, topology.program.machine.delays);
     let mut cursors: Table<PeId, Cursors> = vec![Cursors::default(); band.area()].into();
     let mut contents = Vec::new();
-    for (index, node) in trees.nodes_of(number) {
-        trees.prefetch(partition, index);
+    for (id, node) in trees.nodes(number) {
+        trees.prefetch(partition, id);
+        let oldest = oldest[id.forest as usize][id.index as usize];
         node.contents(partition, &mut contents);
         let occupancy = Occupancy::of(contents.iter().map(|&(_, tick)| tick), start);
         let delay = match (node.place, node.parent) {
@@ -192,21 +197,20 @@ fn take_buffers(
         timing.fill(node.pe, node.fifo, occupancy, delay);
         let (Cursors { inputs, outputs }, cursor) =
             (&mut cursors[node.pe], |next| Cursor { ring: node.ring, next, fifo: node.fifo });
-        match node.fifo.shape(&trees.shapes).duty {
-            Duty::Input(queue) => inputs[usize::from(queue.0)] = cursor(oldest[index]),
-            Duty::Output(queue) => {
-                outputs[usize::from(queue.0)] = cursor(oldest[index].wrapping_add(occupancy.len))
-            }
+        match trees.shapes.get(node.fifo).duty {
+            Duty::Input(queue) => inputs[usize::from(queue.0)] = cursor(oldest),
+            Duty::Output(queue) => outputs[usize::from(queue.0)] = cursor(oldest.wrapping_add(occupancy.len)),
             Duty::Router { .. } => {}
         }
     }
-    timing.connect(trees.edges(number).map(|(from, edge)| {
+    trees.edges(number, |from, edge| {
         let turn = match from.place {
             Place::Router(id) if edge.port != Port::Core => Some(fabric.turn(id, edge.port, start)),
             _ => None,
         };
-        (from.pe, edge, from.has_served(partition, edge.port), turn)
-    }));
+        timing.add_edge(from.pe, edge, from.has_served(partition, edge.port), turn);
+    });
+    timing.connect();
     Some((timing, cursors))
 }
 
@@ -215,7 +219,7 @@ impl Part<'_> {
     fn take_cores(&mut self, roles: &Table<PeId, Role>, start: Tick) {
         let Part { partition, model: Model { functional, timing }, .. } = self;
         for id in partition.cores.ids() {
-            let pe = pe_at(partition, partition.cores[id].at);
+            let pe = partition.pe_at(partition.cores[id].at);
             let Role::Untimed(clock) = roles[pe] else { continue };
             partition.net.scheduler.suspend(id.actor());
             let cpu = partition.cpu(id);
@@ -233,17 +237,17 @@ impl Part<'_> {
     fn stop(&mut self, trees: &Trees, tick: Tick) {
         let Part { number, partition, model: Model { functional, timing } } = self;
         functional.members.ids().for_each(|pe| functional.stop(partition, timing, pe, tick));
-        for (_, node) in trees.nodes_of(*number) {
+        for (_, node) in trees.nodes(*number) {
             if let Place::Router(id) = node.place {
                 partition.fabric.clear(id);
             }
         }
-        for (node, edge) in trees.edges(*number) {
+        trees.edges(*number, |node, edge| {
             if let Place::Router(id) = node.place {
                 let (has_served, turn) = timing.outlet(node.pe, edge);
                 partition.fabric.restore_outlet(id, edge.port, has_served, turn, tick);
             }
-        }
+        });
     }
 }
 
@@ -258,20 +262,21 @@ pub fn couple(
     let model = |node: &Node| &models[node.partition as usize];
     let len = |node: &Node| model(node).timing.occupancy(node.pe, node.fifo).len;
     let has_served = |node: &Node, port| node.has_served(&partitions[node.partition as usize], port);
-    let end =
-        |node: &Node| match (node.fifo.shape(&trees.shapes).duty, &model(node).functional.members[node.pe]) {
-            (Duty::Output(queue), Some(member)) => member.cursors.outputs[usize::from(queue.0)].next,
-            _ => model(node).functional.rings.rings[node.ring].end,
-        };
-    let oldest = oldest_numbers(&trees.nodes, len, has_served, end);
+    let end = |node: &Node| match (trees.shapes.get(node.fifo).duty, &model(node).functional.members[node.pe])
+    {
+        (Duty::Output(queue), Some(member)) => member.cursors.outputs[usize::from(queue.0)].next,
+        _ => model(node).functional.rings.rings[node.ring].end,
+    };
+    let oldest = pool
+        .map(partitions.len(), |forest| oldest_numbers(&trees.forests[forest].nodes, len, has_served, end));
     let mut numbered: Vec<_> = partitions.iter_mut().enumerate().collect();
     pool.each(&mut numbered, |(number, partition)| {
         let mut contents: Vec<(Wavelet, Tick)> = Vec::new();
-        for (index, node) in trees.nodes_of(*number) {
-            trees.prefetch(partition, index);
-            let (occupancy, source) = (model(node).timing.occupancy(node.pe, node.fifo), node.source);
-            let rings = &models[source.partition as usize].functional.rings;
-            let wavelet = |before: u32| rings.get(source.ring, oldest[index].wrapping_add(before));
+        for (id, node) in trees.nodes(*number) {
+            trees.prefetch(partition, id);
+            let (occupancy, forest) = (model(node).timing.occupancy(node.pe, node.fifo), id.forest as usize);
+            let (rings, oldest) = (&models[forest].functional.rings, oldest[forest][id.index as usize]);
+            let wavelet = |before: u32| rings.get(node.source, oldest.wrapping_add(before));
             contents.clear();
             contents.extend((0..occupancy.len).map(wavelet).zip(occupancy.ready_ticks(tick)));
             partition.refill(node, &mut contents, &model(node).functional, tick);

@@ -14,8 +14,10 @@
 //! the cores are rolled back to that cycle, and the state is [converted](convert) back for the general engine.
 
 mod convert;
+mod forest;
 mod functional;
 mod models;
+mod node;
 mod rings;
 mod sweep;
 mod tape;

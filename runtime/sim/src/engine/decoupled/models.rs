@@ -15,7 +15,7 @@ use crate::engine::time::{NEVER, Tick};
 use crate::workers::Pool;
 
 /// The visits that a functional model makes before it meets the others.
-const VISITS: usize = 2048;
+const VISITS: usize = 768;
 /// So many runnable cores, or blocks that are awake, take as long as handing them to another thread.
 const CORES_WORTH_SHARING: usize = 16;
 const BLOCKS_WORTH_SHARING: usize = 3;
@@ -83,9 +83,9 @@ fn at_borders(parts: &mut [Part<'_>], trade: impl Fn(&mut Timing, &mut Timing)) 
 
 fn update_mirrors(parts: &mut [Part<'_>], mirrors: &[Mirror]) {
     for &Mirror { source, copy } in mirrors {
-        let ends = parts.get_disjoint_mut([source.partition as usize, copy.partition as usize]);
+        let ends = parts.get_disjoint_mut([source.0, copy.0]);
         let [from, to] = ends.expect("a mirror is in another partition");
-        to.model.functional.import(copy.ring, &from.model.functional.rings, source.ring);
+        to.model.functional.import(copy.1, &from.model.functional.rings, source.1);
     }
 }
 

@@ -15,7 +15,7 @@ use crate::engine::time::Tick;
 use crate::wavelet::Wavelet;
 
 /// Where an output leads under the present routes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outlet {
     /// To something that does not admit its wavelets.
     DeadEnd,

@@ -55,6 +55,12 @@ impl Rewrites {
         self.pending.first_key_value().map_or(NEVER, |(&tick, _)| tick)
     }
 
+    /// How many were made in `tick`.
+    #[inline]
+    pub fn count(&self, tick: Tick) -> usize {
+        self.pending.get(&tick).map_or(0, Vec::len)
+    }
+
     /// Removes those that were made in `tick`, in order. None may be older.
     #[inline]
     pub fn take(&mut self, tick: Tick) -> Vec<Rewrite> {

@@ -18,7 +18,7 @@ pub use cores::Obstacle;
 pub use edges::Edge;
 use edges::{Link, Places, Ramp, Rival};
 use fearless_simd::Simd;
-pub use shape::{Duty, FifoIndex, Shape};
+pub use shape::{Duty, FifoIndex, Shape, Shapes};
 use tungsten_ir::fabric::{Coord, Port};
 use tungsten_ir::{Id, Table};
 
@@ -41,6 +41,8 @@ struct Block {
     fifos: Vec<Fifo>,
     /// Those that any of its PEs has.
     used: Vec<FifoIndex>,
+    /// Its edges, until they are [connected](Timing::connect).
+    edges: BTreeMap<Edge, (Rival, Places)>,
     ramps: Vec<Ramp>,
     links: [Link; 4],
     /// The FIFOs that neighbours fill, each with the port by which wavelets leave the neighbour.
@@ -98,14 +100,14 @@ fn sent_wire(port: Port, to: FifoIndex) -> usize {
 
 impl Timing {
     /// An empty model, if the host has the vector instructions for it.
-    pub fn new(topology: &Topology, band: &Band, shapes: &[Shape]) -> Option<Timing> {
+    pub fn new(topology: &Topology, band: &Band, shapes: &Shapes) -> Option<Timing> {
         with_simd!(_simd => Some(()))?;
         let (width, area) = (band.columns.len(), band.columns.len() * band.rows.len());
         let (blocks, reach) = (area.div_ceil(SLOTS), width.div_ceil(SLOTS));
-        let capacities: Vec<u32> = [1].into_iter().chain(shapes.iter().map(|shape| shape.capacity)).collect();
+        let capacities: Vec<u32> =
+            [1].into_iter().chain(shapes.iter().map(|(_, shape)| shape.capacity)).collect();
         let fifos = |has_duty: fn(Duty) -> bool| {
-            let shapes = shapes.iter().enumerate().filter(|(_, shape)| has_duty(shape.duty));
-            shapes.filter_map(|(index, shape)| FifoIndex::new(index, shape.capacity)).collect()
+            shapes.iter().filter(|(_, shape)| has_duty(shape.duty)).map(|(fifo, _)| fifo).collect()
         };
         let offset = |port| {
             let Coord { x, y } = Coord::new(1, 1).step(port).expect("it is a link");
@@ -165,35 +167,31 @@ impl Timing {
         );
     }
 
-    /// Adds all the edges: each with its PE, whether it has passed on the oldest wavelet, and its turn on its link.
-    pub fn connect(&mut self, edges: impl Iterator<Item = (PeId, Edge, bool, Option<Turn>)>) {
-        let mut found: Vec<BTreeMap<Edge, (Rival, Places)>> =
-            self.blocks.iter().map(|_| BTreeMap::new()).collect();
-        for (pe, edge, has_served, turn) in edges {
-            let (block, bit) = pe.position();
-            let (rival, places) =
-                found[block].entry(edge).or_insert_with(|| (Rival::new(edge), Box::new([0; _])));
-            rival.add(bit, has_served, turn);
-            if let Some(turn) = turn {
-                places[bit] = turn.place;
-                self.blocks[block].links[edge.port as usize].turns.set(bit, turn.left);
-            }
+    /// Adds an edge of a PE, with whether it has passed on the oldest wavelet, and its turn on its link.
+    pub fn add_edge(&mut self, pe: PeId, edge: Edge, has_served: bool, turn: Option<Turn>) {
+        let (block, bit) = pe.position();
+        let block = &mut self.blocks[block];
+        let (rival, places) = block.edges.entry(edge).or_insert_with(|| (Rival::new(edge), Box::new([0; _])));
+        rival.add(bit, has_served, turn);
+        if let Some(turn) = turn {
+            places[bit] = turn.place;
+            block.links[edge.port as usize].turns.set(bit, turn.left);
         }
-        for (index, rivals) in found.into_iter().enumerate() {
+    }
+
+    /// Sorts the edges that were added into ramps and links.
+    pub fn connect(&mut self) {
+        for Block { edges, ramps, links, .. } in &mut self.blocks {
             let mut all_places = [const { Vec::new() }; 4];
-            for (edge, (rival, places)) in rivals {
+            for (edge, (rival, places)) in std::mem::take(edges) {
                 if edge.port == Port::Core || edge.to == FifoIndex::default() {
-                    self.blocks[index].ramps.push(rival.ramp);
-                    continue;
+                    ramps.push(rival.ramp);
+                } else {
+                    links[edge.port as usize].rivals.push(rival);
+                    all_places[edge.port as usize].push(places);
                 }
-                self.blocks[index].links[edge.port as usize].rivals.push(rival);
-                all_places[edge.port as usize].push(places);
             }
-            self.blocks[index]
-                .links
-                .iter_mut()
-                .zip(all_places)
-                .for_each(|(link, places)| link.order(&places));
+            links.iter_mut().zip(all_places).for_each(|(link, places)| link.order(&places));
         }
     }
 

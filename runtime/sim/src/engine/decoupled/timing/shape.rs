@@ -11,16 +11,6 @@ use crate::engine::planes::Fifo;
 pub struct FifoIndex(u8);
 
 impl FifoIndex {
-    /// The FIFO that has the shape with this `index`, if it can hold `capacity`.
-    pub fn new(index: usize, capacity: u32) -> Option<FifoIndex> {
-        u8::try_from(1 + index).ok().filter(|_| capacity <= Fifo::MOST).map(FifoIndex)
-    }
-
-    /// Its shape among all `shapes`.
-    pub fn shape(self, shapes: &[Shape]) -> Shape {
-        shapes[self.index() - 1]
-    }
-
     #[inline(always)]
     pub fn index(self) -> usize {
         self.0.into()
@@ -31,6 +21,28 @@ impl From<FifoIndex> for u8 {
     #[inline(always)]
     fn from(fifo: FifoIndex) -> u8 {
         fifo.0
+    }
+}
+
+/// The shape of each FIFO but the default one.
+#[derive(Default)]
+pub struct Shapes(Vec<Shape>);
+
+impl Shapes {
+    /// The FIFO of this shape, which is added if it is new, unless there are too many or it is too large.
+    pub fn fifo(&mut self, shape: Shape) -> Option<FifoIndex> {
+        let index = self.0.iter().position(|&other| other == shape).unwrap_or(self.0.len());
+        let fifo = u8::try_from(1 + index).ok().filter(|_| shape.capacity <= Fifo::MOST)?;
+        self.0.extend((index == self.0.len()).then_some(shape));
+        Some(FifoIndex(fifo))
+    }
+
+    pub fn get(&self, fifo: FifoIndex) -> Shape {
+        self.0[fifo.index() - 1]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (FifoIndex, Shape)> {
+        (1..=u8::MAX).map(FifoIndex).zip(self.0.iter().copied())
     }
 }
 

@@ -5,6 +5,7 @@ mod host;
 mod inspect;
 mod jitter;
 mod options;
+mod pace;
 pub mod ranks;
 mod simulator;
 pub mod state;

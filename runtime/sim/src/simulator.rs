@@ -16,11 +16,12 @@ use crate::engine::decoupled::Decoupling;
 use crate::engine::exchange::{Parcel, exchange, introduce};
 use crate::engine::lanes::Pattern;
 use crate::engine::partition::Partition;
-use crate::engine::restart::Stretches;
+use crate::engine::snapshot::{Machinery, Snapshot, Stretches};
 use crate::engine::time::{NEVER, Tick};
 use crate::engine::wiring::{self, Topology};
 use crate::jitter::Jitter;
 use crate::options::{FastPath, Options, Progress, Schedule};
+use crate::pace::{Pace, Stride};
 use crate::ranks::{self, Peers, Ranks, Request};
 use crate::state::{Event, EventKind, Stop};
 use crate::trace::Tracer;
@@ -28,9 +29,6 @@ use crate::workers::Workers;
 
 /// Time advances in epochs of this many cycles. Faults, rest and interruptions are noticed at their ends.
 pub const EPOCH: u64 = 2048;
-/// The most epochs that run as one, and roughly the nanoseconds that they may take.
-const MOST_EPOCHS: u64 = 32;
-const LONGEST_STRETCH: u64 = 200_000_000;
 /// When ticks reach twice this, their origin moves on by it.
 const ERA: Tick = Stamp::TICKS / 4;
 /// Partitions run an epoch in windows of this many cycles. Few promises cross a boundary, so PEs near one lag
@@ -62,12 +60,14 @@ pub struct Simulator {
     pub(crate) forgotten_prints: u64,
     jitter: Option<Jitter>,
     at_load: Option<AtLoad>,
+    /// While several epochs run as one and a core might fault: each partition as it was before.
+    snapshots: Vec<Snapshot>,
 }
 
 /// What a restart returns to.
+#[derive(Clone)]
 struct AtLoad {
-    /// The partitions, without their memory.
-    partitions: Vec<Partition>,
+    partitions: Vec<Machinery>,
     transient: Table<ImageId, Stretches>,
 }
 
@@ -165,6 +165,7 @@ impl Simulator {
             forgotten_prints: 0,
             jitter,
             at_load: None,
+            snapshots: Vec::new(),
         }
     }
 
@@ -173,13 +174,13 @@ impl Simulator {
     pub fn restart(&mut self) {
         self.ranks.iter().for_each(|ranks| ranks.tell_all(&Request::Restart));
         let at_load = self.at_load.take().unwrap_or_else(|| self.build_again());
-        for (partition, fresh) in self.partitions.iter_mut().zip(&at_load.partitions) {
+        self.at_load = (self.program().bounds.area() <= MOST_PES_COPIED).then(|| at_load.clone());
+        for (partition, fresh) in self.partitions.iter_mut().zip(at_load.partitions) {
             partition.restart(fresh, &at_load.transient);
         }
-        self.at_load = (self.program().bounds.area() <= MOST_PES_COPIED).then_some(at_load);
         (self.now, self.origin, self.forgotten_prints) = (0, 0, 0);
         self.events.clear();
-        self.decoupling.restart();
+        self.decoupling.rewind(&self.partitions, 0);
     }
 
     fn build_again(&self) -> AtLoad {
@@ -201,6 +202,7 @@ impl Simulator {
                 .map(|words| (2 * words.start, bytes(&image.memory[words])))
                 .collect()
         };
+        let partitions = partitions.into_iter().map(Machinery::from).collect();
         AtLoad { partitions, transient: self.program().images.values().map(transient).collect() }
     }
 
@@ -220,12 +222,23 @@ impl Simulator {
     /// call goes on from there.
     pub fn run(&mut self, until: Option<u64>, progress: &mut dyn FnMut(Progress) -> ControlFlow<()>) -> Stop {
         let until = until.unwrap_or(u64::MAX).max(self.now);
-        let (mut epochs, mut work) = (1, self.work());
+        let mut pace = Pace::new(self.work(), self.topology.self_timing);
         let stop = loop {
-            epochs = self.epochs_at_once(epochs, self.work() - std::mem::replace(&mut work, self.work()));
+            let Stride { epochs, needs_snapshots } = match (self.schedule, &self.ranks) {
+                (Schedule::Fast, None) => {
+                    pace.next(&self.partitions, self.work(), self.decoupling.is_decoupled())
+                }
+                _ => Stride::ONE_EPOCH,
+            };
             let end = ((self.now / EPOCH + epochs) * EPOCH).min(until);
+            if needs_snapshots && end > (self.now / EPOCH + 1) * EPOCH {
+                let partitions = &self.partitions;
+                self.snapshots =
+                    self.workers.session(|pool| pool.map(partitions.len(), |it| partitions[it].snapshot()));
+            }
             self.ranks.iter().for_each(|ranks| ranks.tell_all(&Request::Epoch(end)));
             match self.run_epoch(end, end == until) {
+                ControlFlow::Continue(now) if now.cycle < end => pace.expect_fault(),
                 ControlFlow::Break(stop) => break stop,
                 ControlFlow::Continue(_) if end == until => break Stop::Limit,
                 ControlFlow::Continue(now) if progress(now).is_break() => break Stop::Interrupted,
@@ -235,18 +248,6 @@ impl Simulator {
         self.couple(self.tick(self.now));
         self.close_lanes();
         stop
-    }
-
-    /// How many epochs to run as one, after running `last` as one took `work`. Whatever runs ahead is held back at
-    /// the end of each, which only a fault needs.
-    fn epochs_at_once(&self, last: u64, work: u64) -> u64 {
-        let share = work / self.partitions.len().max(1) as u64;
-        let efforts = self.partitions.iter().map(|partition| partition.faultless_effort(share));
-        match efforts.sum::<Option<u64>>().filter(|_| self.ranks.is_none() && self.schedule == Schedule::Fast)
-        {
-            Some(spent) => (last * LONGEST_STRETCH / spent.max(1)).clamp(1, MOST_EPOCHS.min(4 * last)),
-            None => 1,
-        }
     }
 
     /// Hands a decoupled simulation that has reached `now` to the general engine, and returns when anything is next due.
@@ -267,12 +268,23 @@ impl Simulator {
 
     /// Runs up to cycle `end`, and breaks at a fault or at rest. Every rank does so together, but only the
     /// first learns of faults and of the others' work. If it `is_last`, the run stops there in any case.
+    ///
+    /// If there are snapshots, a fault returns to them instead.
     pub(crate) fn run_epoch(&mut self, end: u64, is_last: bool) -> ControlFlow<Stop, Progress> {
         let (start, limit) = (self.tick(self.now), self.tick(end));
         let due = match self.schedule {
             Schedule::Fast => self.run_ahead(start, limit, is_last || limit >= 2 * self.era),
             Schedule::Lockstep => self.run_in_lockstep(start, limit),
         };
+        let (must_return, snapshots) = (self.must_return(), std::mem::take(&mut self.snapshots));
+        if must_return {
+            self.partitions
+                .iter_mut()
+                .zip(snapshots)
+                .for_each(|(partition, it)| partition.restore(it, self.now));
+            self.decoupling.rewind(&self.partitions, self.now);
+            return ControlFlow::Continue(Progress { cycle: self.now, work: self.work() });
+        }
         self.now = end;
         if due == NEVER || limit >= 2 * self.era {
             self.close_lanes();
@@ -292,6 +304,10 @@ impl Simulator {
             () if is_at_rest => ControlFlow::Break(Stop::Rest),
             () => ControlFlow::Continue(Progress { cycle: end, work }),
         }
+    }
+
+    fn must_return(&self) -> bool {
+        !self.snapshots.is_empty() && self.partitions.iter().any(|partition| partition.log.has_fault)
     }
 
     pub(crate) fn tick(&self, cycle: u64) -> Tick {
@@ -318,7 +334,7 @@ impl Simulator {
                 self.decoupling.window(&self.partitions, self.origin + u64::from(start)).min(longest);
             let end = limit.min(due.max(start) + window);
             due = self.run_window(start, end);
-            if end == limit {
+            if end == limit || self.must_return() {
                 return due;
             }
             start = end;
@@ -327,7 +343,8 @@ impl Simulator {
 
     /// Runs rounds until nothing is left to do before `limit`, and returns when anything is next due.
     fn run_window(&mut self, start: Tick, limit: Tick) -> Tick {
-        let Simulator { partitions, workers, parcel, ranks, .. } = self;
+        let Simulator { partitions, workers, parcel, ranks, snapshots, .. } = self;
+        let is_tentative = !snapshots.is_empty();
         let ranks = ranks.as_ref();
         partitions.iter_mut().for_each(|partition| partition.net.scheduler.open(limit));
         workers.session(|pool| {
@@ -340,7 +357,7 @@ impl Simulator {
                 let outlooks = partitions.iter().map(Partition::outlook);
                 let here = outlooks.fold((NEVER, false), |all, one| (all.0.min(one.0), all.1 | one.1));
                 let (due, is_dirty) = ranks.map_or(here, |ranks| ranks.outlook(here));
-                if due >= limit && !is_dirty {
+                if due >= limit && !is_dirty || is_tentative && partitions.iter().any(|it| it.log.has_fault) {
                     return due;
                 }
                 gvt = due.clamp(gvt, limit);
@@ -363,7 +380,10 @@ impl Simulator {
     /// Collects the epoch's events. Returns whether any is a fault, and the work done since load.
     fn gather_logs(&mut self) -> (bool, u64) {
         let first = self.events.len();
-        self.partitions.iter_mut().for_each(|partition| self.events.append(&mut partition.log.events));
+        for Partition { log, .. } in &mut self.partitions {
+            self.events.append(&mut log.events);
+            log.has_fault = false;
+        }
         let mut work = self.work();
         if let Some(ranks) = &self.ranks {
             let logs = ranks.gather((self.events.split_off(first), work));

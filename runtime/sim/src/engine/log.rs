@@ -28,12 +28,24 @@ pub struct Log {
     pub work: u64,
     /// The events of this epoch.
     pub events: Vec<Event>,
+    /// Whether one of them is a fault.
+    pub has_fault: bool,
     /// What has left by each host port and not been collected.
     pub outflow: HashMap<HostPort, Vec<(u64, Wavelet)>>,
     pub tracer: Option<Box<dyn Tracer>>,
     /// The input queue that each channel is, when there is a tracer.
     pub buffers: Table<ChannelId, Option<Buffer>>,
-    reported: HashSet<(Coord, Pc, Discriminant<EventKind>)>,
+    reported: Reported,
+}
+
+/// The kinds of event that have been recorded at each instruction of each PE.
+type Reported = HashSet<(Coord, Pc, Discriminant<EventKind>)>;
+
+/// A log between two epochs.
+pub struct Mark {
+    latest: Tick,
+    hops: u64,
+    reported: Reported,
 }
 
 impl Log {
@@ -41,6 +53,18 @@ impl Log {
     pub fn restart(&mut self) {
         (self.origin, self.latest, self.hops, self.work) = (0, 0, 0, 0);
         self.reported.clear();
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { latest: self.latest, hops: self.hops, reported: self.reported.clone() }
+    }
+
+    /// Returns to a mark that was made in cycle `now`.
+    pub fn rewind(&mut self, mark: Mark, now: u64) {
+        (self.latest, self.hops, self.reported) = (mark.latest, mark.hops, mark.reported);
+        self.events.clear();
+        self.outflow.values_mut().for_each(|wavelets| wavelets.retain(|&(cycle, _)| cycle < now));
+        self.has_fault = false;
     }
 
     /// The cycle that `tick` stands for.
@@ -64,6 +88,7 @@ impl Log {
 
     #[cold]
     pub fn record(&mut self, tick: Tick, at: Coord, pc: Option<Pc>, what: EventKind) {
+        self.has_fault |= matches!(what, EventKind::Fault(_));
         self.events.push(Event { cycle: self.cycle(tick), at, pc, what });
     }
 

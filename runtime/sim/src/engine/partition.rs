@@ -106,29 +106,19 @@ impl Partition {
         self.pcs(id).all(|pc| self.codes[self.cores[id].image].is_silent[pc])
     }
 
-    /// Whether none of them can ever fault.
-    pub(super) fn is_faultless(&self, id: CoreId) -> bool {
-        self.pcs(id).all(|pc| self.codes[self.cores[id].image].is_faultless[pc])
-    }
-
     /// The instructions that a core's threads are at.
-    fn pcs(&self, id: CoreId) -> impl Iterator<Item = Pc> {
+    pub(super) fn pcs(&self, id: CoreId) -> impl Iterator<Item = Pc> {
         let core = &self.cores[id];
         Mask(core.live.into()).iter().map(|number| self.threads[core.threads as usize + number].pc)
     }
 
-    /// Roughly the nanoseconds that the last window took with its `work`, if nothing can ever fault and longer windows
-    /// would be faster. That is so in lanes, among self-timed buffers, and for so few cores that starting a window costs
-    /// as much as running it.
-    pub fn faultless_effort(&self, work: u64) -> Option<u64> {
+    /// Roughly the nanoseconds that the last window took with its `work`, if longer windows would be faster. That is so in
+    /// lanes, among self-timed buffers, and for so few cores that starting a window costs as much as running it.
+    pub fn effort_ahead(&self, work: u64) -> Option<u64> {
         let runs_ahead = self.cores.len() <= FEW_CORES || self.fabric.is_self_timed();
-        let effort = match self.lanes.groups {
-            Some(_) => self.faultless_effort_in_lanes()?,
-            None => {
-                (runs_ahead && self.cores.ids().all(|id| self.is_faultless(id))).then_some(STEP * work)?
-            }
-        };
-        (!self.log.is_traced() && !self.fabric.has_banks()).then_some(effort)
+        let effort =
+            self.lanes.groups.as_ref().map(|lanes| lanes.spent()).or(runs_ahead.then_some(STEP * work));
+        effort.filter(|_| !self.log.is_traced() && !self.fabric.has_banks())
     }
 
     #[inline]

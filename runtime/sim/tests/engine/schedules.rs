@@ -294,6 +294,22 @@ fn fast_equals_lockstep_on_a_wide_index_out_of_bounds() {
     assert!(!compare_schedules(&program, 12, || layout.to_owned()));
 }
 
+/// Many epochs run as one until an index leaves its array. What was printed or sent to the host after that is taken back.
+#[test]
+fn fast_equals_lockstep_on_a_late_fault() {
+    let kernel = "xp param LAST; socket out; xp column[1] address(0x7c46), table[4], index;
+        ∀round in [0, 30000) {
+            table[index] += round;
+            if (round % 512 == 0) { print(\"{}\", table[0]); out[] <- (u32)round; }
+            if (round == LAST && column[0] == 2) index = 4;
+        }";
+    for (seed, last) in [(3, 90), (6, 700), (9, 2100), (12, 3000)] {
+        let layout = format!("let c = color() paint(code(rect(0 0 14 1) 'k [out:c LAST:{last}]) c [C>U])");
+        let program = compile(&[("main.paint", layout.as_str()), ("k.w", kernel)], Arch::Wse3).unwrap();
+        assert!(!compare_schedules(&program, seed, || layout.clone()));
+    }
+}
+
 /// A lane far from its partition's border gets a wavelet from stepped routers while only the border is being run.
 #[test]
 fn fast_equals_lockstep_when_a_deferred_lane_is_woken() {

@@ -108,9 +108,14 @@ impl Decoupling {
         }
     }
 
-    /// Starts again from cycle 0.
-    pub fn restart(&mut self) {
-        (self.coupled_since, self.last_window, self.next_attempt) = (0, (0, 0), 0);
+    pub fn is_decoupled(&self) -> bool {
+        self.models.is_some()
+    }
+
+    /// Starts again from an earlier `cycle`, to which the partitions have returned.
+    pub fn rewind(&mut self, partitions: &[Partition], cycle: u64) {
+        (self.models, self.coupled_since) = (None, cycle);
+        (self.last_window, self.next_attempt) = ((cycle, hops(partitions)), 0);
     }
 
     /// The longest that the window from `cycle` should be, since only its end is a chance to decouple. One is

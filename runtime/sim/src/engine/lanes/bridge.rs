@@ -9,6 +9,7 @@ use crate::engine::channel::{Channel, ChannelId, Stamp};
 use crate::engine::net::Net;
 use crate::engine::time::Tick;
 
+#[derive(Clone)]
 pub struct Bridge {
     pub channel: ChannelId,
     pub group: GroupId,

@@ -26,10 +26,20 @@ pub struct LaneVector {
     pub received: usize,
     pub source_words: u32,
     pub result_words: u32,
-    /// The elements of one group, which is one wavelet if there is a queue, and its cycles.
+    /// The elements of one group, and its cycles.
     pub group: u32,
     pub cycles: Tick,
+    /// Whether a wavelet of its queues is two groups of one word, as when those are strided. If not, it is one group.
+    pub is_split: bool,
     pub sends: Kind,
+}
+
+impl LaneVector {
+    /// The elements of one wavelet.
+    #[inline(always)]
+    pub fn per_wavelet(&self) -> u32 {
+        self.group << u32::from(self.is_split)
+    }
 }
 
 /// `to = kernel(sources)`, or a branch on that.
@@ -142,6 +152,24 @@ pub struct LaneStep {
     pub action: Action,
 }
 
+impl LaneStep {
+    pub fn is_split(&self) -> bool {
+        matches!(&self.action, Action::Vector(vector) if vector.is_split)
+    }
+}
+
+/// Whether no arm could use a queue through which another has moved half a wavelet.
+fn keeps_halves_apart(block: &Block, steps: &Table<Pc, LaneStep>) -> bool {
+    let transfers =
+        block.arms.iter().flatten().flat_map(|arm| arm.transfers.iter().map(|&pc| (arm.thread, &steps[pc])));
+    transfers.clone().filter(|(_, step)| step.is_split()).all(|(thread, step)| {
+        let shares = |other: &LaneStep| {
+            step.queues.iter().zip(other.queues).any(|(own, it)| it.is_some() && *own == it)
+        };
+        transfers.clone().all(|(other, it)| other == thread || !shares(it))
+    })
+}
+
 /// The transfers of an image's `parallel` blocks, or of all its code if it has no blocks.
 #[derive(Clone, Copy)]
 pub struct Transfers {
@@ -157,7 +185,7 @@ impl Transfers {
         let transfers =
             steps.iter().enumerate().filter(|(_, step)| step.queues != [None; 2]).filter(is_counted);
         let wavelets = |step: &LaneStep| match &step.action {
-            Action::Vector(vector) => vector.constant.map_or(u32::MAX, |it| it.total / vector.group),
+            Action::Vector(vector) => vector.constant.map_or(u32::MAX, |it| it.total / vector.per_wavelet()),
             _ => 1,
         };
         let longest = transfers.clone().map(|(_, step)| wavelets(step)).max()?;
@@ -224,9 +252,12 @@ fn vector<S: Simd>(
         |operand: &Operand| !matches!(operand, Operand::Fifo(_) | Operand::Walk(_) | Operand::Stream(_));
     vector.sources.iter().chain([&vector.to]).all(is_direct).then_some(())?;
     let inputs = vector.sources.iter().filter_map(queue).count();
-    let moves_wavelets = inputs == 0 && queue(&vector.to).is_none() || inputs <= 1 && plan.bursts;
+    let (sends, Formula { ty, .. }) = (queue(&vector.to).is_some(), plan.formula);
+    let has_halves = (inputs == 0 || plan.formula.source().words() == 1) && (!sends || ty.words() == 1);
+    let is_split = (inputs > 0 || sends) && has_halves && plan.group == 1;
+    let moves_wavelets = inputs == 0 && !sends || inputs <= 1 && (plan.bursts || is_split);
     let is_regular = !vector.endless && vector.until.is_none() && !plan.formula.divides_integers();
-    (moves_wavelets && is_regular && plan.formula.source().words() <= 2).then_some(())?;
+    (moves_wavelets && is_regular && plan.formula.source().words().max(ty.words()) <= 2).then_some(())?;
     let mut is_constant = true;
     let first = Cursor::new(vector, image, |slot| {
         is_constant &= constants.get(slot).is_some();
@@ -247,6 +278,7 @@ fn vector<S: Simd>(
         result_words: plan.formula.ty.words(),
         group: plan.group,
         cycles: plan.cycles,
+        is_split,
         sends: plan.sends,
     })
 }
@@ -361,6 +393,7 @@ impl LaneCode {
         let blocks = steps
             .values()
             .filter_map(|step| if let Action::Join(block) = &step.action { Some(block) } else { None });
+        blocks.clone().all(|block| keeps_halves_apart(block, &steps)).then_some(())?;
         let arms = blocks.flat_map(|block| block.arms.iter().flatten());
         let in_arms: Vec<_> = arms.clone().flat_map(|arm| arm.transfers.iter().copied()).collect();
         let transfers = Transfers::of(steps.as_slice(), &in_arms);

@@ -6,7 +6,7 @@ use tungsten_compile::bytecode::{Op, Pc, Queue, ThreadId, Threads};
 use tungsten_ir::{Id, Table};
 
 use super::bridge::{copy_in, copy_out};
-use super::code::{Action, Block, LaneCode};
+use super::code::{Action, Block, LaneCode, LaneStep};
 use super::group::{Cohort, Group, LaneThread, Unit};
 use super::plan::Members;
 use super::rings::{End, Ring, Rings};
@@ -40,7 +40,7 @@ impl LaneThread {
         let wait = match (awaited(End::Receiver), awaited(End::Sender)) {
             (Some(queue), _) => {
                 let halves = match &step.action {
-                    Action::Vector(vector) => 2 / vector.group as u8,
+                    Action::Vector(vector) => vector.source_words as u8,
                     Action::Transfer(transfer) => transfer.words() as u8,
                     _ => 2,
                 };
@@ -176,7 +176,10 @@ impl Partition {
     pub(super) fn can_enter_lanes(&self) -> bool {
         self.lane_plan.groups.values().flat_map(|group| &group.cores).all(|&id| {
             let (core, code) = (&self.cores[id], &self.codes[self.cores[id].image]);
-            let is_whole = |&queue: &Queue| !self.net.channels[core.input(queue)].half_taken;
+            let has_half_known = |&queue: &Queue| {
+                let is_begun = self.half_moved(id).any(|(_, [input, _])| input == Some(queue));
+                self.net.channels[core.input(queue)].half_taken == is_begun
+            };
             let is_between_groups = |number: usize| {
                 let thread = &self.threads[core.threads as usize + number];
                 let Op::Vector(id) = code.steps[thread.pc].op else { return true };
@@ -184,9 +187,43 @@ impl Partition {
             };
             core.rounding == Rounding::default()
                 && !core.has_halted
-                && code.inputs.iter().all(is_whole)
+                && code.inputs.iter().all(has_half_known)
                 && Mask(core.live.into()).iter().all(is_between_groups)
         })
+    }
+
+    /// The threads of a core that are in the middle of a wavelet of a [split](super::code::LaneVector::is_split) instruction, by their
+    /// places among the partition's, with its queues.
+    fn half_moved(&self, id: CoreId) -> impl Iterator<Item = (usize, [Option<Queue>; 2])> {
+        let (core, threads) = (&self.cores[id], &self.threads);
+        let numbers = Mask(core.live.into()).iter().map(|number| core.threads as usize + number);
+        numbers.filter(|&number| threads[number].done % 2 == 1).filter_map(|number| {
+            let step = &lane_code(&self.codes[core.image]).steps[threads[number].pc];
+            step.is_split().then_some((number, step.queues))
+        })
+    }
+
+    /// Hands over what is kept of such wavelets. In lanes, a half that is to be sent waits in its place in the ring, and an odd
+    /// count of elements says that one has been taken.
+    fn convert_halves(&mut self, Groups { groups, rings, .. }: &mut Groups, is_entering: bool) {
+        for group in groups.values() {
+            if !lane_code(&self.codes[group.image]).steps.values().any(LaneStep::is_split) {
+                continue;
+            }
+            for (lane, id) in group.lanes() {
+                for (thread, [input, output]) in self.half_moved(id).collect::<Vec<_>>() {
+                    if let Some(queue) = input {
+                        self.net.channels[self.cores[id].input(queue)].half_taken = !is_entering;
+                    }
+                    let Some(ring) = output.map(|queue| group.link(End::Sender, queue, lane).ring) else {
+                        continue;
+                    };
+                    let place = rings.get(ring.positions(End::Sender) + lane) & ring.mask;
+                    let (cell, held) = (rings.cell(ring.data(place) + lane), &mut self.threads[thread].held);
+                    if is_entering { *cell = (*held).into() } else { *held = *cell as u16 }
+                }
+            }
+        }
     }
 
     /// Starts to fetch what a pass over the groups will want after `group`: the channels of the next, and the cores of the
@@ -230,6 +267,7 @@ impl Partition {
                 copy_in(net, id, rings, ring, lane);
             }
         });
+        self.convert_halves(&mut lanes, true);
         lanes
     }
 
@@ -273,6 +311,7 @@ impl Partition {
                 }
             }
         }
+        self.convert_halves(&mut lanes, false);
         let has_ended: Table<CoreId, bool> = self.cores.values().map(|core| core.live == 0).collect();
         self.each_ring(&mut lanes, |net, rings, id, ring, lane| {
             let is_closed = net.channels[id].producer.core().is_some_and(|core| has_ended[core]);

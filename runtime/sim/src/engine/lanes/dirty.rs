@@ -46,6 +46,7 @@ impl Scope {
     }
 }
 
+#[derive(Clone)]
 pub struct Dirty {
     /// A bit for each group that is in the scope of every round, and for each other that waits for a whole one.
     near: Vec<u64>,

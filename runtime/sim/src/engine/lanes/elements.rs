@@ -32,7 +32,7 @@ impl Strided {
 }
 
 impl<S: Simd> Visit<'_, '_, S> {
-    /// Computes a `range` of an instruction in `lanes`: of its wavelets if it has a port, and otherwise of its elements.
+    /// Computes a `range` of an instruction in `lanes`: of its groups if it has a port, and otherwise of its elements.
     #[inline(never)]
     pub(super) fn compute_range(
         &mut self,
@@ -113,9 +113,14 @@ impl<S: Simd> Visit<'_, '_, S> {
         is_paired: bool,
         lanes: Mask,
     ) {
-        let received = input.map(|port| port.ring.data(port.place(index)));
-        let mut value = self.element(vector, cursor, received, 0);
-        if is_paired {
+        let (wavelet, half) = if vector.is_split { (index / 2, index % 2) } else { (index, 0) };
+        let [received, sent] =
+            [input, output].map(|port| port.map(|port| port.ring.data(port.place(wavelet))));
+        let mut value = self.element(vector, cursor, received, half);
+        if let Some(cell) = sent.filter(|_| half == 1) {
+            // The first half has waited in its place.
+            value = self.rings.row(self.simd, cell).and(0xffff).or(value.shl(16));
+        } else if is_paired {
             if output.is_none() {
                 self.memory.set(cursor.addresses[0] as usize, 1, value, lanes);
             }
@@ -123,8 +128,8 @@ impl<S: Simd> Visit<'_, '_, S> {
             let second = self.element(vector, cursor, received, 1);
             value = if output.is_some() { value.or(second.shl(16)) } else { second };
         }
-        match output {
-            Some(port) => value.store_in(lanes, self.rings.cells_mut(port.ring.data(port.place(index)))),
+        match sent {
+            Some(cell) => value.store_in(lanes, self.rings.cells_mut(cell)),
             None => self.memory.set(cursor.addresses[0] as usize, vector.result_words, value, lanes),
         }
         cursor.skip(1);

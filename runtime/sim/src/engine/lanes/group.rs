@@ -97,6 +97,7 @@ impl Neighbours {
     }
 }
 
+#[derive(Clone)]
 pub struct Group {
     pub units: [LaneUnit; 2],
     pub threads: Vec<LaneThread>,

@@ -54,7 +54,7 @@ impl Group {
     }
 
     /// The link of a lane's queue.
-    fn link(&self, end: End, queue: Queue, lane: usize) -> &Link {
+    pub(super) fn link(&self, end: End, queue: Queue, lane: usize) -> &Link {
         self.links(end, queue).iter().find(|link| link.lanes.contains(lane)).expect("every queue has a link")
     }
 }

@@ -80,6 +80,7 @@ struct Status {
 }
 
 /// The groups of a partition while they are in lanes.
+#[derive(Clone)]
 pub struct Groups {
     groups: Table<GroupId, Group>,
     statuses: Table<GroupId, Status>,
@@ -149,6 +150,11 @@ impl Groups {
         (self.due, self.has_news)
     }
 
+    /// The nanoseconds spent on the last window.
+    pub fn spent(&self) -> u64 {
+        self.effort.spent
+    }
+
     /// Notes that a bridged channel may have changed, to be felt from `tick`.
     pub fn hear(&mut self, tick: Tick) {
         (self.due, self.has_news) = (self.due.min(tick), true);
@@ -163,7 +169,7 @@ impl Groups {
 ///
 /// Converting costs time, so it is done only once as much has been spent running since the last attempt. Each
 /// attempt that fails makes the next wait four times as long.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct LaneState {
     pub groups: Option<Groups>,
     /// The steps that converting both ways takes.
@@ -208,13 +214,13 @@ impl Partition {
         }
     }
 
-    /// The nanoseconds that lanes spent on the last window, if no core can ever fault.
-    pub(super) fn faultless_effort_in_lanes(&self) -> Option<u64> {
-        let lanes = self.lanes.groups.as_ref()?;
-        let is_safe =
+    /// Whether no core can ever fault.
+    pub fn is_faultless(&self) -> bool {
+        let is_safe = |id: CoreId| self.pcs(id).all(|pc| self.codes[self.cores[id].image].is_faultless[pc]);
+        let Some(lanes) = &self.lanes.groups else { return self.cores.ids().all(is_safe) };
+        let is_group_safe =
             |group: &Group| group.cohorts.iter().all(|it| self.codes[group.image].is_faultless[it.pc]);
-        let are_others_safe = lanes.others.iter().all(|&id| self.is_faultless(id));
-        (are_others_safe && lanes.groups.values().all(is_safe)).then_some(lanes.effort.spent)
+        lanes.others.iter().copied().all(is_safe) && lanes.groups.values().all(is_group_safe)
     }
 
     /// Hands all cores to the scalar engine.

@@ -135,7 +135,7 @@ impl End {
 }
 
 /// The rings of all the groups of a partition, and every PE's horizon.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Rings {
     cells: Vec<u32>,
     /// Where the cells start that are in use, which is on a cache line.

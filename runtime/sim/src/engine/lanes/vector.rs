@@ -31,11 +31,7 @@ impl<S: Simd> Visit<'_, '_, S> {
         self.simd.vectorize(
             #[inline(always)]
             || {
-                let kinds = if [vector.source_words, vector.result_words] == [1, 1] {
-                    Kind::PAIRS
-                } else {
-                    Kind::WORDS
-                };
+                let kinds = if vector.source_words == 1 { Kind::PAIRS } else { Kind::WORDS };
                 if step.queues[End::Receiver as usize]
                     .is_some_and(|queue| !self.carries_only(queue, kinds, lanes))
                 {
@@ -54,7 +50,7 @@ impl<S: Simd> Visit<'_, '_, S> {
                             |slot| self.memory.uniform(slot.0.into(), &mut lanes),
                         ),
                     };
-                    if transfers && (!cursor.is_plain || cursor.total & (vector.group - 1) != 0) {
+                    if transfers && (!cursor.is_plain || cursor.total & (vector.per_wavelet() - 1) != 0) {
                         self.must_leave = true;
                     } else if !cursor.is_plain {
                         unusual |= lanes;
@@ -151,7 +147,7 @@ impl<S: Simd> Visit<'_, '_, S> {
         self.load(&ends)
     }
 
-    /// Moves the wavelets that are known to move in time, in the first of `lanes` and those like it, to which they are
+    /// Moves the groups that are known to move in time, in the first of `lanes` and those like it, to which they are
     /// narrowed. Returns those in which the instruction ended.
     #[inline(always)]
     fn transfer(
@@ -162,16 +158,17 @@ impl<S: Simd> Visit<'_, '_, S> {
         cursor: &mut Cursor,
         lanes: &mut Mask,
     ) -> Mask {
-        let (simd, in_pairs) = (self.simd, vector.group - 1);
+        let (simd, in_pairs, split) = (self.simd, vector.group - 1, u32::from(vector.is_split));
         let first = self.load(&self.group.threads[issuer.thread].done).shr(in_pairs);
-        let input = self.port(End::Receiver, step.queues[End::Receiver as usize], first, lanes);
-        let output = self.port(End::Sender, step.queues[End::Sender as usize], first, lanes);
+        let passed = first.shr(split);
+        let input = self.port(End::Receiver, step.queues[End::Receiver as usize], passed, lanes);
+        let output = self.port(End::Sender, step.queues[End::Sender as usize], passed, lanes);
         let (lanes, total, ports) = (*lanes, cursor.total >> in_pairs, &[input, output]);
         let clock = self.clock(issuer.unit);
         let mut end = first.add(self.stop(issuer).max(clock).sub(clock)).min(total);
         for (port, side) in ports.iter().zip(End::BOTH) {
             if let Some(Port { ring, .. }) = port {
-                end = end.min(first.add(self.rings.known(simd, ring, side)));
+                end = end.min(passed.add(self.rings.known(simd, ring, side)).shl(split));
             }
         }
         let able = lanes & first.lt(end);
@@ -185,7 +182,7 @@ impl<S: Simd> Visit<'_, '_, S> {
         }
         for (port, side) in ports.iter().zip(End::BOTH) {
             if let Some(Port { ring, .. }) = port {
-                self.rings.advance(simd, ring, side, end.sub(first), moved);
+                self.rings.advance(simd, ring, side, end.shr(split).sub(passed), moved);
             }
         }
         if let Some(Port { ring, .. }) = output {
@@ -195,7 +192,7 @@ impl<S: Simd> Visit<'_, '_, S> {
         ended
     }
 
-    /// Moves each lane's wavelets from `first` up to `end`, for as long as they are in time. Returns where that is.
+    /// Moves each lane's groups from `first` up to `end`, for as long as they are in time. Returns where that is.
     #[inline(always)]
     fn transfer_rows(
         &mut self,
@@ -208,7 +205,7 @@ impl<S: Simd> Visit<'_, '_, S> {
     ) -> Row<S> {
         let (mut clock, stop) = (self.clock(issuer.unit), self.stop(issuer));
         let (mut rest, mut from) = (lanes, first.least(lanes));
-        // Each pass runs the wavelets up to the next at which a lane starts, runs out of what is known, or is late.
+        // Each pass runs the groups up to the next at which a lane starts, runs out of what is known, or is late.
         while rest.any() {
             let going = rest & first.le(from);
             let mut until = end.select(going, first).least(rest);
@@ -227,53 +224,57 @@ impl<S: Simd> Visit<'_, '_, S> {
         end
     }
 
-    /// Stamps the `wavelets` that all of `lanes` move in time. Returns the first that they do not, and those that it is late for.
+    /// Stamps the wavelets of the `groups` that all of `lanes` move in time. Returns the first that they do not, and those that it is late for.
     #[inline(always)]
     fn time_range(
         &mut self,
         issuer: Issuer,
         vector: &LaneVector,
         ports: &Ports,
-        wavelets: Range<u32>,
+        groups: Range<u32>,
         (clock, stop): (&mut Row<S>, Row<S>),
         lanes: Mask,
     ) -> (u32, Mask) {
         // Stamps rise by at least one a wavelet, so if the last is in time at that pace, none is waited for.
-        let (more, cycles) = (wavelets.len() as u32 - 1, vector.cycles);
-        let (last, is_in_turn) = (clock.add(more), clock.add(more * cycles).lt(stop));
-        if lanes & is_in_turn & self.ready(ports, wavelets.end - 1, last).eq(last) == lanes {
+        let (more, cycles, split) = (groups.len() as u32 - 1, vector.cycles, u32::from(vector.is_split));
+        let (first, last) = (groups.start >> split, (groups.end - 1) >> split);
+        let (paced, is_in_turn) = (clock.add(last - first), clock.add(more * cycles).lt(stop));
+        if lanes & is_in_turn & self.ready(ports, last, paced).eq(paced) == lanes {
+            // A wavelet moves with its last group.
+            let pace = (clock.add((split & !groups.start) * cycles), cycles << split);
             for (port, side) in ports.iter().zip(End::BOTH) {
                 if let Some(port) = port {
                     self.rings.stamp_steadily(
                         port,
                         side,
-                        wavelets.clone(),
+                        first..groups.end >> split,
                         vector.sends,
-                        (*clock, cycles),
+                        pace,
                         lanes,
                     );
                 }
             }
             *clock = clock.add((more + 1) * cycles).select(lanes, *clock);
-            return (wavelets.end, Mask::NONE);
+            return (groups.end, Mask::NONE);
         }
-        for wavelet in wavelets.clone() {
+        for group in groups.clone() {
+            let (wavelet, moves) = (group >> split, group & split == split);
             let ticks = self.ready(ports, wavelet, *clock);
             // Only the main thread has no rival that could use the cycles for which it waits.
             let deadline = if issuer.thread == 0 { stop } else { stop.min(clock.add(1)) };
             let late = lanes - ticks.lt(deadline);
             if late.any() {
-                return (wavelet, late);
+                return (group, late);
             }
-            if let Some(port) = &ports[0] {
+            if let (Some(port), true) = (&ports[0], moves) {
                 self.rings.stamp(&port.ring, End::Receiver, port.place(wavelet), Kind::Raw, ticks, lanes);
             }
-            if let Some(port) = &ports[1] {
+            if let (Some(port), true) = (&ports[1], moves) {
                 self.rings.stamp(&port.ring, End::Sender, port.place(wavelet), vector.sends, ticks, lanes);
             }
             *clock = ticks.add(cycles).select(lanes, *clock);
         }
-        (wavelets.end, Mask::NONE)
+        (groups.end, Mask::NONE)
     }
 
     /// When the instruction's `wavelet` can move, from `clock` on.

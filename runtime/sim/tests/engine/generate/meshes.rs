@@ -155,8 +155,12 @@ impl Mesh {
                 (format!("forall i in [0..{count}]"), count < 4 && matches!(ty, "sp" | "u32"));
             if self.one_in(7) {
                 // A chain along the direction, in which each PE waits for the one before.
-                write!(after, "if ({receives}) {{ if ({sends}) {all} {socket}[] <- {socket}[] + {from}[i]; ")
-                    .unwrap();
+                let index = self.pick(&["i", "2 * i"]);
+                write!(
+                    after,
+                    "if ({receives}) {{ if ({sends}) {all} {socket}[] <- {socket}[] + {from}[{index}]; "
+                )
+                .unwrap();
                 writeln!(
                     after,
                     "else {all} {to}[i] <- {socket}[]; }} else if ({sends}) {all} {socket}[] <- {from}[i];"
@@ -169,11 +173,14 @@ impl Mesh {
                     format!("{all} {{ {ty} v = {from}[i]; if (state & 4) v = v + v; {socket}[] <- v; }}")
                 }
                 2 => format!("{all} {socket}[] <- {from}[2 * i];"),
+                4 if ty == "hp" => format!("{all} {socket}[] <- (hp){}[i];", self.array("sp", count)),
                 3 => format!("{all} {socket}[] <- {from}[i + (state & 1)];"),
                 _ => format!("{all} {socket}[] <- {from}[i];"),
             };
             let receive = match self.rng.u8(..12) {
                 0..4 if is_scalar => format!("{all} {{ {ty} v = {socket}[]; if (v > 3) {to}[i] = v; }}"),
+                9 => format!("{all} {to}[2 * i] <- {socket}[];"),
+                10 if ty == "hp" => format!("{all} {}[i] <- (hp){socket}[];", self.array("sp", count)),
                 4 => format!("{all} {to}[0] <+- {to}[i + 1] * {socket}[];"),
                 5 | 6 => format!("{all} {to}[i] <+- {socket}[];"),
                 7 if self.one_in(3) => format!("{all} {from}[i] <- {socket}[];"),

@@ -37,18 +37,26 @@ pub fn moves(channel: &Channel, end: End) -> (u64, u64) {
 /// Copies the place of wavelet number `n` from a channel to its ring.
 fn place_in(net: &Net, id: ChannelId, rings: &mut Rings, ring: &Ring, lane: usize, n: u64) {
     let (channel, place) = (&net.channels[id], ring.position(n) & ring.mask);
-    *rings.cell(ring.stamp(place) + lane) = u32::from_le_bytes(net.cells[channel.stamp(n)]);
+    let stamp = net.cells[channel.stamp(counterpart(channel, ring, n))];
+    *rings.cell(ring.stamp(place) + lane) = u32::from_le_bytes(stamp);
     *rings.cell(ring.data(place) + lane) = u32::from_le_bytes(net.cells[channel.data(n)]);
     if (channel.taken..channel.pushed).contains(&n) {
-        rings.kinds[ring.number] |= 1 << Stamp::read(net.cells[channel.stamp(n)]).kind() as u8;
+        rings.kinds[ring.number] |= 1 << Stamp::read(stamp).kind() as u8;
     }
 }
 
 /// Copies it the other way.
 fn place_out(net: &mut Net, id: ChannelId, rings: &Rings, ring: &Ring, lane: usize, n: u64) {
     let (channel, place) = (&net.channels[id], ring.position(n) & ring.mask);
-    net.cells[channel.stamp(n)] = rings.get(ring.stamp(place) + lane).to_le_bytes();
+    net.cells[channel.stamp(counterpart(channel, ring, n))] =
+        rings.get(ring.stamp(place) + lane).to_le_bytes();
     net.cells[channel.data(n)] = rings.get(ring.data(place) + lane).to_le_bytes();
+}
+
+/// The wavelet whose place in the channel has the stamp that the ring has for number `n`. The room that a wavelet frees is for an
+/// earlier one in a short ring.
+fn counterpart(channel: &Channel, ring: &Ring, n: u64) -> u64 {
+    if n < channel.pushed { n } else { n + u64::from(ring.omitted) }
 }
 
 /// Copies a whole channel to its ring.
@@ -68,6 +76,9 @@ pub fn copy_out(net: &mut Net, id: ChannelId, rings: &Rings, ring: &Ring, lane: 
     }
     channel.alike = 0;
     if channel.pushed > 0 && !(is_closed && channel.len() == 0) {
+        for n in (channel.pushed..).take(ring.omitted as usize) {
+            net.cells[channel.stamp(n)] = Stamp::default().cell();
+        }
         (channel.taken..).take(ring.capacity as usize).for_each(|n| place_out(net, id, rings, ring, lane, n));
     }
 }

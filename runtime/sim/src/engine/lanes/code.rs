@@ -10,7 +10,7 @@ use super::brief::Brief;
 use super::cursor::Cursor;
 use super::kernels::Kernel;
 use super::rings::End;
-use crate::engine::core::{Code, Constants, Formula, Invariants, Place, Plan, after, reachable};
+use crate::engine::core::{Code, Constants, Formula, Invariants, Place, Plan, QUEUES, after, reachable};
 use crate::engine::time::Tick;
 use crate::engine::wiring::HalfQueues;
 use crate::wavelet::Kind;
@@ -177,6 +177,8 @@ pub struct Transfers {
     pub first: (End, Queue),
     /// The most wavelets that one may move.
     pub longest: u32,
+    /// The most that all the image's sends to one queue move, if each runs once.
+    pub most_sent: u32,
 }
 
 impl Transfers {
@@ -190,7 +192,12 @@ impl Transfers {
         };
         let longest = transfers.clone().map(|(_, step)| wavelets(step)).max()?;
         let first = transfers.flat_map(|(_, step)| End::BOTH.into_iter().zip(step.queues));
-        Some(Transfers { first: first.filter_map(|(end, queue)| Some((end, queue?))).next()?, longest })
+        let first = first.filter_map(|(end, queue)| Some((end, queue?))).next()?;
+        let sent = |queue: u8| {
+            let sends = steps.iter().filter(|step| step.queues[End::Sender as usize] == Some(Queue(queue)));
+            sends.map(wavelets).fold(0, u32::saturating_add)
+        };
+        Some(Transfers { first, longest, most_sent: (0..QUEUES as u8).map(sent).max()? })
     }
 }
 

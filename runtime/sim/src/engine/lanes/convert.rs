@@ -241,8 +241,8 @@ impl Partition {
         }
     }
 
-    /// Moves the members of all groups into lanes.
-    pub(super) fn enter_lanes(&mut self) -> Groups {
+    /// Moves the members of all groups into lanes. None has anything left to do before `now`.
+    pub(super) fn enter_lanes(&mut self, now: Tick) -> Groups {
         let (ids, mut spare) = (self.lane_plan.groups.ids(), Vec::new());
         let group = |id: GroupId| {
             self.prefetch_after(id);
@@ -261,7 +261,7 @@ impl Partition {
             group
         };
         let groups: Table<GroupId, Group> = ids.map(group).collect();
-        let mut lanes = self.link(groups);
+        let mut lanes = self.link(groups, now);
         self.each_ring(&mut lanes, |net, rings, id, ring, lane| {
             if net.channels[id].pushed > 0 {
                 copy_in(net, id, rings, ring, lane);

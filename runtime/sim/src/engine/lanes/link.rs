@@ -11,8 +11,9 @@ use super::rings::{End, Link, Ring, Rings};
 use super::row::{LANES, Mask};
 use super::{GroupId, Groups};
 use crate::engine::channel::{Channel, ChannelId};
-use crate::engine::core::CoreId;
+use crate::engine::core::{Core, CoreId, Wait};
 use crate::engine::partition::Partition;
+use crate::engine::time::Tick;
 
 /// One queue of one lane.
 struct Endpoint<'a> {
@@ -112,8 +113,31 @@ impl Partition {
         })
     }
 
-    /// Gives every queue of the groups a link. A channel lies in its receiver's ring if that is in lanes.
-    pub(super) fn link(&self, mut groups: Table<GroupId, Group>) -> Groups {
+    /// The ring for a channel from `sender`, which is in lanes. It is short if the sender also hears from its receiver, and so cannot get
+    /// far ahead.
+    fn ring_from(&self, sender: &Core, channel: &Channel, now: Tick) -> Ring {
+        let (whole, code) = (Ring::shaped_like(channel), &self.codes[sender.image]);
+        let most = code.lanes.as_ref().and_then(|code| code.transfers).map_or(0, |it| it.most_sent);
+        // One round's wavelets may still be there when the next round's come.
+        let short = whole.shortened(most.saturating_add(1).saturating_mul(2));
+        let is_answer = |&queue: &Queue| self.net.channels[sender.input(queue)].producer == channel.consumer;
+        // Its wavelets must fit, and the room that it lacks must be there already, with no thread still waiting for that.
+        let fits = || {
+            let last_omitted = self.net.stamp(channel, channel.pushed + u64::from(short.omitted) - 1);
+            let waits = |number: usize| {
+                matches!(self.threads[sender.threads as usize + number].wait, Wait::Output { .. })
+            };
+            channel.len() <= short.capacity
+                && last_omitted.tick() <= now
+                && !Mask(sender.live.into()).iter().any(waits)
+        };
+        let may_be_short =
+            short.is_short() && !self.lanes.has_overflowed && code.inputs.iter().any(is_answer);
+        if may_be_short && (channel.pushed == 0 || fits()) { short } else { whole }
+    }
+
+    /// Gives every queue of the groups a link, from `now` on. A channel lies in its receiver's ring if that is in lanes.
+    pub(super) fn link(&self, mut groups: Table<GroupId, Group>, now: Tick) -> Groups {
         let mut homes: Table<CoreId, Option<(GroupId, u8)>> = vec![None; self.cores.len()].into();
         for id in groups.ids() {
             groups[id].neighbours.push((id, Neighbours::OWN));
@@ -137,7 +161,8 @@ impl Partition {
                                 groups[receiver].link(End::Receiver, Queue(queue as u8), lane.into()).ring;
                             Ring { first: ring.first + usize::from(lane) - point.lane, ..ring }
                         }
-                        _ => Ring::shaped_like(point.channel),
+                        Some((sender, _)) => self.ring_from(sender, point.channel, now),
+                        None => Ring::shaped_like(point.channel),
                     };
                     groups[id].attach(end, &point, ring, home.map(|(_, (group, _))| group));
                     if home.is_none() {

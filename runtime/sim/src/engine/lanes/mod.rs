@@ -99,6 +99,7 @@ pub struct Groups {
     idle_rounds: u32,
     effort: Effort,
     must_leave: bool,
+    has_overflowed: bool,
     /// Whether lanes may wait for their neighbours without asking their horizons. Groups that wait for each other end that
     /// for the window.
     is_patient: bool,
@@ -137,6 +138,7 @@ impl Groups {
             idle_rounds: 0,
             effort: Effort::default(),
             must_leave: false,
+            has_overflowed: false,
             is_patient: true,
             patience: u64::MAX,
             spare_rows: Box::default(),
@@ -177,6 +179,8 @@ pub struct LaneState {
     failures: u32,
     /// The partition's work when the groups were last converted. Loading counts as enough for the first time.
     since: Option<u64>,
+    /// Whether a short ring has overflowed. None is made after that.
+    has_overflowed: bool,
 }
 
 impl LaneState {
@@ -203,7 +207,7 @@ impl Partition {
         let is_wanted = !self.lane_plan.groups.is_empty() && (is_paid_for || self.lane_plan.is_forced);
         if self.lanes.groups.is_none() && is_wanted {
             self.lanes.since = Some(self.log.work);
-            self.lanes.groups = self.can_enter_lanes().then(|| self.enter_lanes());
+            self.lanes.groups = self.can_enter_lanes().then(|| self.enter_lanes(start));
         }
         if let Some(lanes) = &mut self.lanes.groups {
             lanes.groups.ids().for_each(|group| lanes.dirty.insert(group));
@@ -249,6 +253,10 @@ impl Partition {
         self.log.work += (lanes.effort.spent - before.spent) / STEP;
         if lanes.is_worth_keeping() {
             self.lanes.groups = Some(lanes);
+        } else if lanes.has_overflowed {
+            self.leave_lanes(lanes);
+            (self.lanes.has_overflowed, self.lanes.since) = (true, None);
+            self.open_lanes(self.net.scheduler.gvt);
         } else {
             (self.lanes.failures, self.lanes.since) = (self.lanes.failures + 1, Some(self.log.work));
             self.leave_lanes(lanes);
@@ -334,12 +342,14 @@ impl Partition {
             in_doubt: Mask::NONE,
             awaited: lanes.statuses[id].awaited,
             must_leave: false,
+            has_overflowed: false,
         };
         let (has_news, due) = simd.vectorize(
             #[inline(always)]
             || if policy.is_some() { (visit.run(), None) } else { (false, Some(visit.due())) },
         );
-        (lanes.effort, lanes.must_leave) = (visit.effort, visit.must_leave);
+        (lanes.effort, lanes.must_leave, lanes.has_overflowed) =
+            (visit.effort, visit.must_leave, visit.has_overflowed);
         lanes.statuses[id] = Status { awaited: visit.awaited, due };
         for &(neighbour, name) in lanes.groups[id].neighbours.iter().skip(1).filter(|_| has_news) {
             lanes.statuses[neighbour].due = None;

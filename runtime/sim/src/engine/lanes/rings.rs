@@ -5,6 +5,10 @@
 //! [`Channel`], but a ring has only as many places as fit, so that a receiver stamps the row that it has just read.
 //!
 //! Each end has a *position*: its next place, and above the ring's `mask` the number of its laps.
+//!
+//! Neighbours that answer each other never fill their channels, but would still pass through every row in turn. So their rings are
+//! *short*: they have only a few of the channel's places. A sender that finds room there in time would have found it in the channel, so
+//! the two are the same until a sender has to wait. That is an *overflow*: it does not wait, and the groups get whole rings.
 
 use std::ops::Range;
 
@@ -30,6 +34,8 @@ pub struct Ring {
     pub number: usize,
     pub mask: u32,
     pub capacity: u32,
+    /// The places of its channels that it lacks, if it is short.
+    pub omitted: u32,
     pub latency: Tick,
     pub credit_delay: Tick,
 }
@@ -37,7 +43,18 @@ pub struct Ring {
 impl Ring {
     /// A ring for channels like this one, which has no cells yet.
     pub fn shaped_like(&Channel { mask, capacity, latency, credit_delay, .. }: &Channel) -> Ring {
-        Ring { first: 0, pitch: 0, number: 0, mask, capacity, latency, credit_delay }
+        Ring { first: 0, pitch: 0, number: 0, mask, capacity, omitted: 0, latency, credit_delay }
+    }
+
+    /// The same with at most `places`.
+    pub fn shortened(self, places: u32) -> Ring {
+        let omitted = self.capacity.saturating_sub(places);
+        Ring { capacity: self.capacity - omitted, omitted, ..self }
+    }
+
+    #[inline(always)]
+    pub fn is_short(&self) -> bool {
+        self.omitted > 0
     }
 
     /// The row of the position of `end`.

@@ -46,7 +46,7 @@ impl Pattern {
 
     fn at(topology: &Topology, codes: &Table<ImageId, Code>, at: Coord) -> Option<Pattern> {
         let code = &codes[topology.program.class(at)?.code.as_ref()?.image];
-        let Transfers { first: (end, first), longest } = code.lanes.as_ref()?.transfers?;
+        let Transfers { first: (end, first), longest, .. } = code.lanes.as_ref()?.transfers?;
         let stages = |queue| topology.stages(Stage { at, buffer: Buffer::Input(queue) }).take(ONE_HOP_STAGES);
         let sender = |queue| stages(queue).find(|stage| matches!(stage.buffer, Buffer::Output(_)));
         let side = |stage: Stage| Port::LINKS.into_iter().find(|&port| at.step(port) == Some(stage.at));

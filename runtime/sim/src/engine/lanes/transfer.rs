@@ -152,7 +152,9 @@ impl<S: Simd> Visit<'_, '_, S> {
         let ready = rings.ticks(simd, ring, place);
         let early = lanes - ready.le(*clock);
         if early.any() {
-            if thread == 0 {
+            if end == End::Sender && ring.is_short() {
+                (self.must_leave, self.has_overflowed, lanes) = (true, true, lanes - early);
+            } else if thread == 0 {
                 let start = ready.add(late).select(early, *clock);
                 lanes &= start.lt(self.limit);
                 *clock = start.select(lanes, *clock);
@@ -194,7 +196,9 @@ impl<S: Simd> Visit<'_, '_, S> {
                         self.rings.readiness(self.simd, self.group.links(end, queue), end, lanes, self.gvt);
                     let clock = self.clock(issuer.unit);
                     let (mut waiting, mut in_doubt) = (lanes - ticks.le(clock), lanes - known);
-                    if issuer.thread > 0 {
+                    if end == End::Sender && self.overflows(queue, waiting | in_doubt) {
+                        return;
+                    } else if issuer.thread > 0 {
                         in_doubt -= waiting;
                     } else {
                         // It waits out a wavelet that is on its way before it looks for room.
@@ -214,6 +218,16 @@ impl<S: Simd> Visit<'_, '_, S> {
                 }
             },
         );
+    }
+
+    /// Whether an output queue's ring is short in any of `lanes`, which lack room in it. If so, the lanes are given up.
+    #[inline(always)]
+    fn overflows(&mut self, queue: Queue, lanes: Mask) -> bool {
+        for link in self.group.links(End::Sender, queue) {
+            self.has_overflowed |= link.ring.is_short() && (link.lanes & lanes).any();
+        }
+        self.must_leave |= self.has_overflowed;
+        self.has_overflowed
     }
 
     /// Brings a thread's `ready` up to date in those of `lanes` in which it waits at `step`.

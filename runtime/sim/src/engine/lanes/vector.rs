@@ -262,7 +262,10 @@ impl<S: Simd> Visit<'_, '_, S> {
             let ticks = self.ready(ports, wavelet, *clock);
             // Only the main thread has no rival that could use the cycles for which it waits.
             let deadline = if issuer.thread == 0 { stop } else { stop.min(clock.add(1)) };
-            let late = lanes - ticks.lt(deadline);
+            let mut late = lanes - ticks.lt(deadline);
+            if ports[1].is_some_and(|port| port.ring.is_short()) {
+                late |= lanes - ticks.eq(self.ready(&[ports[0], None], wavelet, *clock));
+            }
             if late.any() {
                 return (group, late);
             }

@@ -63,6 +63,8 @@ pub struct Visit<'a, 'b, S: Simd> {
     pub awaited: Neighbours,
     /// Set with any lane that is [`Unsupported`]. The visit then ends at the next instruction.
     pub must_leave: bool,
+    /// Whether the reason is a short ring.
+    pub has_overflowed: bool,
 }
 
 impl<S: Simd> Visit<'_, '_, S> {

@@ -99,7 +99,7 @@ fn oldest_numbers(
     oldest
 }
 
-/// Takes the state at the start of `start`, if the models can hold it. Otherwise nothing changes.
+/// Takes the state at the start of `start`, if the models can hold it. Otherwise nothing changes. The lead is shortened until the rings fit.
 pub fn decouple(pool: &Pool, partitions: &mut [Partition], start: Tick, lead: Tick) -> Option<Models> {
     let roles = |partition: &Partition| {
         let mut roles: Table<PeId, Role> = vec![Role::Asleep; partition.band.area()].into();
@@ -111,9 +111,10 @@ pub fn decouple(pool: &Pool, partitions: &mut [Partition], start: Tick, lead: Ti
     let roles: Vec<_> =
         pool.map(partitions.len(), |number| roles(&partitions[number])).into_iter().collect::<Option<_>>()?;
     let trees = Trees::new(pool, Routes { partitions, roles: &roles })?;
-    // A receiver may be rolled back by up to twice the lead, while its sender is ahead by once the lead.
-    let size = 3 * (lead + SHORT) + trees.forests.iter().map(|forest| forest.capacity).max()?;
-    let values = pool.map(partitions.len(), |number| take_wavelets(partitions, &trees, number, size));
+    let mut leads =
+        std::iter::successors(Some(lead), |lead| Some(lead * 2 / 5).filter(|&lead| lead >= SHORT));
+    let lead = leads.find(|&lead| trees.forests.iter().all(|forest| Rings::fit(&forest.rings, lead)))?;
+    let values = pool.map(partitions.len(), |number| take_wavelets(partitions, &trees, number, lead));
     let (mut rings, (oldest, held)): (Vec<_>, (Vec<_>, Vec<_>)) =
         values.into_iter().collect::<Option<_>>()?;
     for &Mirror { source: (from, ring), copy: (to, copy) } in &trees.mirrors {
@@ -136,23 +137,23 @@ pub fn decouple(pool: &Pool, partitions: &mut [Partition], start: Tick, lead: Ti
 /// The number of each node's oldest wavelet, and how many wavelets each ring holds.
 type Counts = (Vec<u32>, Table<RingId, u32>);
 
-/// Rings of `size` with the wavelets of a forest. Fails if two branches of a tree disagree, as they can just after a route has changed.
+/// Rings for `lead` with the wavelets of a forest. Fails if two branches of a tree disagree, as they can just after a route has changed.
 fn take_wavelets(
     partitions: &[Partition],
     trees: &Trees,
     forest: usize,
-    size: u32,
+    lead: Tick,
 ) -> Option<(Rings, Counts)> {
-    let Forest { nodes, rings: count, .. } = &trees.forests[forest];
+    let Forest { nodes, rings: demands, .. } = &trees.forests[forest];
     let (mut rings, partition) =
-        (Rings::new(*count, size)?, |node: &Node| &partitions[node.partition as usize]);
+        (Rings::new(demands, lead), |node: &Node| &partitions[node.partition as usize]);
     let len = |node: &Node| match node.place {
         Place::Router(id) => partition(node).fabric.contents(id).count() as u32,
         Place::Input(id) | Place::Output(id) => partition(node).net.channels[id].len(),
     };
     let has_served = |node: &Node, port| node.has_served(partition(node), port);
     let oldest = oldest_numbers(nodes, len, has_served, |node| rings.rings[node.source].end);
-    let (mut held, mut contents): (Table<_, u32>, _) = (vec![0; *count].into(), Vec::new());
+    let (mut held, mut contents): (Table<_, u32>, _) = (vec![0; demands.len()].into(), Vec::new());
     for (index, (node, oldest)) in (0..).zip(nodes.iter().zip(&oldest)) {
         trees.prefetch(partition(node), NodeId { forest: forest as u32, index });
         node.contents(partition(node), &mut contents);

@@ -6,7 +6,7 @@ use tungsten_ir::{Id, Table};
 
 use super::convert::Role;
 use super::node::{Node, Place};
-use super::rings::RingId;
+use super::rings::{Demand, RingId};
 use super::timing::{Duty, Shape, Shapes};
 use super::wires::PeId;
 use crate::engine::channel::ChannelId;
@@ -20,10 +20,8 @@ use crate::engine::prefetch::prefetch;
 pub struct Forest {
     /// Parents first.
     pub nodes: Vec<Node>,
-    /// How many rings the partition needs. The first is shared by the input queues that nothing feeds.
-    pub rings: usize,
-    /// The most wavelets that fit on any way from a root.
-    pub capacity: u32,
+    /// The partition's rings. The first is shared by the empty input queues that nothing feeds.
+    pub rings: Table<RingId, Demand>,
     /// What the nodes' FIFOs stand for, until they are merged with those of the other forests.
     pub shapes: Shapes,
 }
@@ -33,6 +31,15 @@ pub struct Forest {
 pub struct Routes<'a> {
     pub partitions: &'a [Partition],
     pub roles: &'a [Table<PeId, Role>],
+}
+
+/// Where a tree's wavelets come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Root {
+    Sender,
+    /// It has only those that are in it already.
+    Leftovers,
+    Empty,
 }
 
 /// A buffer that has yet to be added: its PE, its place, its parent, and the wavelets that fit on the way to it.
@@ -69,7 +76,8 @@ impl<'a> Routes<'a> {
 
     /// The trees of a partition's output queues, unless the timing model cannot hold one that is needed.
     pub fn grow(self, number: usize) -> Option<Forest> {
-        let (partition, mut forest) = (&self.partitions[number], Forest { rings: 1, ..Forest::default() });
+        let (partition, mut forest) = (&self.partitions[number], Forest::default());
+        forest.rings.push(Demand::default());
         let (mut unvisited, mut entered) = (Vec::new(), Vec::new());
         for (core, is_silent) in self.awake(number) {
             partition.prefetch_beyond(core.at);
@@ -80,7 +88,12 @@ impl<'a> Routes<'a> {
                 let is_shared = outlet != Outlet::DeadEnd && entered.contains(&outlet);
                 entered.push(outlet);
                 unvisited.push((core.at, Place::Output(id), None, 0));
-                let is_added = !is_shared && self.try_tree(&mut forest, &mut unvisited, true);
+                let is_added = !is_shared
+                    && self.try_tree(
+                        &mut forest,
+                        &mut unvisited,
+                        if is_silent { Root::Leftovers } else { Root::Sender },
+                    );
                 unvisited.clear();
                 (is_added || is_silent).then_some(())?;
             }
@@ -100,7 +113,11 @@ impl<'a> Routes<'a> {
             let inputs = partition.codes[core.image].inputs.iter().map(|&queue| core.input(queue));
             for id in inputs.filter(|&id| !is_fed(id) && !partition.net.channels[id].is_plain()) {
                 unvisited.push((core.at, Place::Input(id), None, 0));
-                let is_added = self.try_tree(forest, &mut unvisited, partition.net.channels[id].len() > 0);
+                let is_added = self.try_tree(
+                    forest,
+                    &mut unvisited,
+                    if partition.net.channels[id].len() > 0 { Root::Leftovers } else { Root::Empty },
+                );
                 (is_added || is_silent).then_some(())?;
             }
         }
@@ -108,19 +125,23 @@ impl<'a> Routes<'a> {
     }
 
     /// Adds the tree of the one `unvisited` root, or nothing if the timing model cannot hold it.
-    fn try_tree(self, forest: &mut Forest, unvisited: &mut Vec<Branch>, needs_ring: bool) -> bool {
-        let (first, ring) = (forest.nodes.len(), RingId::new(if needs_ring { forest.rings } else { 0 }));
-        let is_added = self.add_tree(forest, unvisited, ring).is_some();
-        if is_added {
-            forest.rings += usize::from(needs_ring);
-        } else {
-            forest.nodes.truncate(first);
+    fn try_tree(self, forest: &mut Forest, unvisited: &mut Vec<Branch>, root: Root) -> bool {
+        let (first, needs_ring) = (forest.nodes.len(), root != Root::Empty);
+        let ring = RingId::new(if needs_ring { forest.rings.len() } else { 0 });
+        let capacity = self.add_tree(forest, unvisited, ring);
+        match capacity {
+            Some(capacity) if needs_ring => {
+                _ = forest.rings.push(Demand { capacity, has_sender: root == Root::Sender })
+            }
+            Some(_) => {}
+            None => forest.nodes.truncate(first),
         }
-        is_added
+        capacity.is_some()
     }
 
-    fn add_tree(self, forest: &mut Forest, unvisited: &mut Vec<Branch>, ring: RingId) -> Option<()> {
-        let mut source = None;
+    /// Returns the most wavelets that fit on any way from the root.
+    fn add_tree(self, forest: &mut Forest, unvisited: &mut Vec<Branch>, ring: RingId) -> Option<u32> {
+        let (mut source, mut most) = (None, 0);
         while let Some((at, place, parent, capacity)) = unvisited.pop() {
             let number = holder(self.partitions, at);
             let partition = &self.partitions[number];
@@ -157,12 +178,12 @@ impl<'a> Routes<'a> {
                 }
                 Place::Input(_) => {}
             }
-            forest.capacity = forest.capacity.max(capacity + own);
+            most = most.max(capacity + own);
             let node =
                 Node { partition: number as u32, place, pe, fifo, source: ring, ring, parent, dead_ends };
             node.holds_data(partition).then(|| forest.nodes.push(node))?;
         }
-        Some(())
+        Some(most)
     }
 
     /// The shape of a buffer that wavelets from `source` enter by `port`, if the timing model can hold it.

@@ -10,6 +10,7 @@ use super::wires::PeId;
 use crate::engine::channel::Cell;
 use crate::engine::core::{REACH, SHORT};
 use crate::engine::prefetch::prefetch;
+use crate::engine::time::Tick;
 use crate::wavelet::{Kind, Wavelet};
 
 id! {
@@ -40,8 +41,28 @@ impl Default for Cursor {
     }
 }
 
+/// What a ring must be able to hold.
+#[derive(Clone, Copy, Default)]
+pub struct Demand {
+    /// The most wavelets that fit on any way from its queue.
+    pub capacity: u32,
+    /// Whether a core may send more.
+    pub has_sender: bool,
+}
+
+impl Demand {
+    /// The places that it needs. A receiver may be rolled back by up to twice the lead, while its sender is ahead by once the lead.
+    fn places(self, lead: Tick) -> usize {
+        let ahead = if self.has_sender { 3 * (lead + SHORT) } else { 0 };
+        (self.capacity + ahead).max(SHORT).next_power_of_two() as usize
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Ring {
+    /// Its first cell, and its number of places, a power of two, less one.
+    first: u32,
+    mask: u32,
     /// The number of the first wavelet that receivers cannot read yet.
     pub end: u32,
     /// A bit for each kind of wavelet that it has held.
@@ -52,8 +73,6 @@ pub struct Ring {
 
 pub struct Rings {
     pub rings: Table<RingId, Ring>,
-    /// The places of each, a power of two.
-    size: u32,
     cells: Vec<Cell>,
     /// The kind in each cell. It is kept only for the rings that have held several kinds.
     kinds: Vec<u8>,
@@ -63,25 +82,32 @@ impl Rings {
     /// The cells before the first ring, which hold operands that are neither in memory nor in a queue.
     pub const SPARE: usize = SHORT as usize;
 
-    /// `count` rings of at least `size` places, unless that is too many cells for a vector instruction to address.
-    pub fn new(count: usize, size: u32) -> Option<Rings> {
-        let size = size.next_power_of_two();
-        let cells = Some(Self::SPARE + count * size as usize).filter(|&cells| cells < 1 << 30)?;
-        // Rings that fill in step would otherwise compete for the same sets of the host's cache.
-        let ring = |index: usize| Ring { end: 16 * (index % 16) as u32, ..Ring::default() };
-        Some(Rings {
-            rings: (0..count).map(ring).collect(),
-            size,
+    /// Whether a vector instruction can address all the cells of such rings.
+    pub fn fit(demands: &Table<RingId, Demand>, lead: Tick) -> bool {
+        Self::SPARE + demands.values().map(|demand| demand.places(lead)).sum::<usize>() < 1 << 30
+    }
+
+    /// Empty rings, which must [fit](Self::fit).
+    pub fn new(demands: &Table<RingId, Demand>, lead: Tick) -> Rings {
+        let mut cells = Self::SPARE;
+        let ring = |(id, demand): (RingId, &Demand)| {
+            let (first, places) = (cells as u32, demand.places(lead));
+            cells += places;
+            // Rings that fill in step would otherwise compete for the same sets of the host's cache.
+            Ring { first, mask: places as u32 - 1, end: 16 * (id.index() % 16) as u32, ..Ring::default() }
+        };
+        Rings {
+            rings: demands.iter().map(ring).collect(),
             cells: vec![Cell::default(); cells + REACH.div_ceil(size_of::<Cell>())],
             kinds: vec![0; cells],
-        })
+        }
     }
 
     /// The cell of wavelet number `n`, and how many lie in a row from there.
     #[inline(always)]
     pub fn place(&self, ring: RingId, n: u32) -> (usize, u32) {
-        let place = n & (self.size - 1);
-        (Self::SPARE + ring.index() * self.size as usize + place as usize, self.size - place)
+        let Ring { first, mask, .. } = self.rings[ring];
+        ((first + (n & mask)) as usize, mask + 1 - (n & mask))
     }
 
     /// How many wavelets a receiver can take.
@@ -158,5 +184,19 @@ impl Rings {
             return 0;
         }
         self.kinds[cell..][..count as usize].iter().take_while(|&&kind| kinds >> kind & 1 != 0).count() as u32
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_route_enlarges_only_its_own_ring() {
+        let (short, long) =
+            (Demand { capacity: 40, has_sender: true }, Demand { capacity: 2100, has_sender: true });
+        let rings = Rings::new(&vec![short, long, Demand { has_sender: false, ..short }].into(), 288);
+        let places: Vec<_> = rings.rings.ids().map(|ring| rings.place(ring, 0).1).collect();
+        assert_eq!(places, [1024, 4096, 64]);
     }
 }

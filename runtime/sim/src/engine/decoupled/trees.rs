@@ -8,7 +8,7 @@ use tungsten_ir::{Id, Table};
 
 use super::forest::{Forest, Routes};
 use super::node::{Node, Place};
-use super::rings::RingId;
+use super::rings::{Demand, RingId};
 use super::timing::{Duty, Edge, FifoIndex, Shapes};
 use super::wires::PeId;
 use crate::engine::partition::Partition;
@@ -98,7 +98,8 @@ impl Trees {
             forest.nodes[index].fifo =
                 take_fifo(&mut self.shapes, &mut holdings.taken[pe], lowest[fifo.index() - 1])?;
             if matches!(place, Place::Input(_)) && partition as usize != number {
-                forest.nodes[index].ring = self.mirror((number, source), partition as usize);
+                forest.nodes[index].ring =
+                    self.mirror((number, source), forest.rings[source], partition as usize);
             }
         }
         self.forests[number] = forest;
@@ -106,11 +107,10 @@ impl Trees {
     }
 
     /// A partition's mirror of the ring of the latest tree.
-    fn mirror(&mut self, source: (usize, RingId), number: usize) -> RingId {
+    fn mirror(&mut self, source: (usize, RingId), demand: Demand, number: usize) -> RingId {
         let mut copies = self.mirrors.iter().rev().take_while(|it| it.source == source).map(|it| it.copy);
         copies.find(|copy| copy.0 == number).map(|copy| copy.1).unwrap_or_else(|| {
-            let ring = RingId::new(self.forests[number].rings);
-            self.forests[number].rings += 1;
+            let ring = self.forests[number].rings.push(demand);
             self.mirrors.push(Mirror { source, copy: (number, ring) });
             ring
         })

@@ -16,7 +16,7 @@ use crate::engine::time::Tick;
 
 /// A sweep visits a group until it has advanced this many cycles, within the two bounds on visits.
 const SWEEP_CYCLES: Tick = 1024;
-const FEWEST_VISITS: u32 = 8;
+const FEWEST_VISITS: u32 = 40;
 const MOST_VISITS: u32 = 128;
 
 /// What a group has had of a sweep.

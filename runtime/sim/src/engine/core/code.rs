@@ -120,7 +120,7 @@ impl Code {
 
     /// How the block that joins at `pc` is divided, if it uses both units.
     #[inline]
-    pub fn duplex(&self, pc: Pc) -> Option<Duplex> {
-        self.duplex.binary_search_by_key(&pc, |&(join, _)| join).ok().map(|index| self.duplex[index].1)
+    pub fn duplex(&self, pc: Pc) -> Option<&Duplex> {
+        self.duplex.binary_search_by_key(&pc, |&(join, _)| join).ok().map(|index| &self.duplex[index].1)
     }
 }

@@ -8,22 +8,29 @@ use tungsten_compile::bytecode::{Op, Operand, Pc, Threads};
 use tungsten_compile::image::Image;
 use tungsten_ir::Id;
 
+use super::disjoint::DisjointTest;
 use super::footprint::{Constants, Footprint};
 use super::{Cpu, IssueUnit, reachable};
 use crate::engine::time::{Pause, Tick};
 
 /// How a block's arms are divided between the units.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Duplex {
     /// The arms that run on the send unit.
     pub senders: Threads,
-    /// Whether neither unit touches a word that the other writes, so that either may run ahead of the other.
-    pub is_independent: bool,
+    pub independence: Independence,
+}
+
+/// Whether neither unit touches a word that the other writes, so that either may run ahead of the other.
+pub enum Independence {
+    Always,
+    /// That is tested each time the block starts.
+    If(Box<DisjointTest>),
+    Never,
 }
 
 /// What one arm does.
-#[derive(Default)]
 struct Arm {
+    entry: Pc,
     code: Vec<Pc>,
     /// A bit for each output queue that it writes.
     outputs: u32,
@@ -34,7 +41,10 @@ struct Arm {
 impl Arm {
     /// The arm that starts at `entry`, unless it does more than transfer.
     fn at(image: &Image, entry: Pc) -> Option<Arm> {
-        let (mut arm, mut loops) = (Arm { code: reachable(image, entry), ..Arm::default() }, false);
+        let (mut arm, mut loops) = (
+            Arm { entry, code: reachable(image, entry), outputs: 0, sends_vectors: false, receives: false },
+            false,
+        );
         for &pc in &arm.code {
             match image.code[pc].op {
                 Op::Loop { .. } => loops = true,
@@ -111,21 +121,35 @@ impl Duplex {
             && others.iter().any(|(_, arm)| arm.receives)
             && outputs(&senders) & outputs(&others) == 0
             && threads(&senders) | threads(&others) == joined.0;
-        is_duplex.then(|| Duplex {
-            senders: Threads(threads(&senders)),
-            is_independent: !footprint(&senders).conflicts_with(&footprint(&others)),
-        })
+        is_duplex.then_some(())?;
+        let independence = if footprint(&senders).conflicts_with(&footprint(&others)) {
+            let sides = [&senders, &others].map(|arms| arms.iter().map(|(_, arm)| arm.entry).collect());
+            match DisjointTest::new(image, constants, sides, flat_addressing) {
+                Some(test) if !test.is_constant() => Independence::If(Box::new(test)),
+                Some(test) if test.holds(image, Default::default()) => Independence::Always,
+                _ => Independence::Never,
+            }
+        } else {
+            Independence::Always
+        };
+        Some(Duplex { senders: Threads(threads(&senders)), independence })
     }
 }
 
 impl Cpu<'_> {
     /// Hands the senders of the block that the main thread has just forked to the send unit.
-    pub(super) fn divide(&mut self, duplex: Duplex) {
+    pub(super) fn divide(&mut self, duplex: &Duplex) {
+        let is_independent = match &duplex.independence {
+            _ if self.log.is_traced() => false,
+            Independence::Always => true,
+            Independence::If(test) => test.holds(self.image, test.inputs(|slot| self.memory.word(slot))),
+            Independence::Never => false,
+        };
         let core = &mut *self.core;
         core.unit.turn_end = core.unit.clock;
         core.other_unit = IssueUnit { contending: duplex.senders.0, ..core.unit };
         core.unit.contending &= !duplex.senders.0;
-        core.duplex = Some(duplex.is_independent && !self.log.is_traced());
+        core.duplex = Some(is_independent);
     }
 
     fn run_sender(&mut self, limit: Tick) -> Pause {

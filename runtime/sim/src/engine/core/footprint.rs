@@ -33,6 +33,10 @@ impl Words {
         self.insert(image.memory.len()..image.memory.len() + 1);
     }
 
+    pub fn contains(&self, word: Slot) -> bool {
+        self.0[usize::from(word.0)]
+    }
+
     pub fn meets(&self, other: &Words) -> bool {
         self.0.iter().zip(&other.0).any(|(&one, &other)| one & other)
     }
@@ -96,6 +100,12 @@ fn source_words(vector: &Vector) -> u32 {
     if let VectorOp::Convert(from) = vector.op { from } else { vector.ty }.words()
 }
 
+/// The address of an element, if it is in bounds and `word` knows its slots.
+fn address(Element { base, index, stride, len }: Element, word: impl Fn(Slot) -> Option<u16>) -> Option<u16> {
+    let index = word(index).filter(|&index| index < len)?;
+    Some(word(base)?.wrapping_add(index.wrapping_mul(stride)))
+}
+
 /// The slots of an image that keep their value from load.
 pub struct Constants<'a> {
     image: &'a Image,
@@ -120,9 +130,8 @@ impl<'a> Constants<'a> {
     }
 
     /// The address of an element, if it never changes and is in bounds.
-    pub fn address(&self, Element { base, index, stride, len }: Element) -> Option<u16> {
-        let index = self.get(index).filter(|&index| index < len)?;
-        Some(self.get(base)?.wrapping_add(index.wrapping_mul(stride)))
+    pub fn address(&self, element: Element) -> Option<u16> {
+        address(element, |slot| self.get(slot))
     }
 
     /// Whether an element is the register of the PE's row or of its column.
@@ -161,35 +170,47 @@ pub struct Footprint {
 }
 
 impl Footprint {
+    pub fn none(image: &Image) -> Footprint {
+        Footprint { reads: Words::none(image), writes: Words::none(image) }
+    }
+
     /// The footprint of the instructions at `pcs`. With `flat_addressing`, an index may leave its array.
     pub fn of(constants: &Constants<'_>, pcs: impl Iterator<Item = Pc>, flat_addressing: bool) -> Footprint {
-        let image = constants.image;
-        let Footprint { mut reads, mut writes } =
-            Footprint { reads: Words::none(image), writes: Words::none(image) };
-        for pc in pcs {
-            let (op, reach) = (image.code[pc].op, Reach { constants, pc, flat_addressing });
-            read_slots(image, op).into_iter().for_each(|(slot, words)| reads.insert_slot(slot, words));
-            image.destination(op).into_iter().for_each(|(slot, words)| writes.insert_slot(slot, words));
-            let is_known = match op {
-                Op::Load { element, words: 1, .. } if constants.is_coordinate(element) => true,
-                Op::Load { element, .. } => reach.array(element.base, &mut reads),
-                Op::Store { element, .. } => reach.array(element.base, &mut writes),
-                Op::Vector(id) => {
-                    let vector = &image.vectors[id];
-                    let read = |source| reach.operand(vector, source, source_words(vector), &mut reads);
-                    vector.sources.iter().all(read)
-                        && reach.operand(vector, &vector.to, vector.ty.words(), &mut writes)
-                }
-                // What it prints must come in order with everything else.
-                Op::Print(_) => false,
-                _ => true,
-            };
-            if !is_known {
-                reads.insert(0..usize::MAX);
-                writes.insert(0..usize::MAX);
+        let mut footprint = Footprint::none(constants.image);
+        pcs.for_each(|pc| footprint.add(constants, pc, &|_| None, flat_addressing));
+        footprint
+    }
+
+    /// Adds the instruction at `pc`, at which some words are `known` besides the constants.
+    pub fn add(
+        &mut self,
+        constants: &Constants<'_>,
+        pc: Pc,
+        known: &dyn Fn(Slot) -> Option<u16>,
+        flat_addressing: bool,
+    ) {
+        let (image, Footprint { reads, writes }) = (constants.image, self);
+        let (op, reach) = (image.code[pc].op, Reach { constants, known, pc, flat_addressing });
+        read_slots(image, op).into_iter().for_each(|(slot, words)| reads.insert_slot(slot, words));
+        image.destination(op).into_iter().for_each(|(slot, words)| writes.insert_slot(slot, words));
+        let is_known = match op {
+            Op::Load { element, words: 1, .. } if constants.is_coordinate(element) => true,
+            Op::Load { element, words, .. } => reach.element(element, words.into(), reads),
+            Op::Store { element, words, .. } => reach.element(element, words.into(), writes),
+            Op::Vector(id) => {
+                let vector = &image.vectors[id];
+                let read = |source| reach.operand(vector, source, source_words(vector), reads);
+                vector.sources.iter().all(read)
+                    && reach.operand(vector, &vector.to, vector.ty.words(), writes)
             }
+            // What it prints must come in order with everything else.
+            Op::Print(_) => false,
+            _ => true,
+        };
+        if !is_known {
+            reads.insert(0..usize::MAX);
+            writes.insert(0..usize::MAX);
         }
-        Footprint { reads, writes }
     }
 
     /// Whether the order of its instructions among `other`'s could matter.
@@ -201,11 +222,22 @@ impl Footprint {
 /// Finds where the addresses of the instruction at `pc` lead. Each method says whether it could tell.
 struct Reach<'a> {
     constants: &'a Constants<'a>,
+    known: &'a dyn Fn(Slot) -> Option<u16>,
     pc: Pc,
     flat_addressing: bool,
 }
 
 impl Reach<'_> {
+    fn word(&self, slot: Slot) -> Option<u16> {
+        (self.known)(slot).or_else(|| self.constants.get(slot))
+    }
+
+    fn element(&self, element: Element, words: u32, into: &mut Words) -> bool {
+        let is_memory = |&at: &u16| u32::from(at) + words <= self.constants.image.addressable.into();
+        let exact = address(element, |slot| self.word(slot)).filter(is_memory);
+        exact.map(|at| into.insert_slot(Slot(at), words)).is_some() || self.array(element.base, into)
+    }
+
     fn operand(&self, vector: &Vector, operand: &Operand, words: u32, into: &mut Words) -> bool {
         match operand {
             Operand::Scalar(_) | Operand::Queue(_) => true,
@@ -216,7 +248,7 @@ impl Reach<'_> {
         }
     }
 
-    /// Adds exactly the elements of an operand whose shape is constant.
+    /// Adds exactly the elements of an operand whose shape is known.
     fn elements(
         &self,
         vector: &Vector,
@@ -225,7 +257,7 @@ impl Reach<'_> {
         words: u32,
         into: &mut Words,
     ) -> Option<()> {
-        let (constant, addressable) = (|slot| self.constants.get(slot), self.constants.image.addressable);
+        let (constant, addressable) = (|slot| self.word(slot), self.constants.image.addressable);
         let mut addresses = vec![constant(base)?];
         for (&length, &stride) in vector.lengths.iter().zip(strides) {
             let (length, stride) = ((constant(length)? as i16).max(0) as u16, constant(stride)?);

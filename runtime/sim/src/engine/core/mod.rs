@@ -1,6 +1,7 @@
 //! Cores: threads that take turns running bytecode.
 
 mod code;
+mod disjoint;
 mod duplex;
 mod execute;
 mod flow;
@@ -17,10 +18,12 @@ use std::collections::VecDeque;
 
 pub use code::Code;
 pub(crate) use code::specialize;
+pub use duplex::Independence;
 pub use flow::{Laps, Place, is_out_of_line, reachable};
 pub use footprint::{Constants, Invariants, read_slots};
 pub use memory::{Memory, REACH};
 pub use registers::Registers;
+pub use scalar::run_any;
 use tungsten_compile::arithmetic::Rounding;
 use tungsten_compile::bytecode::{FifoId, Pc, Queue, Slot, ThreadId, Threads};
 use tungsten_compile::image::Image;

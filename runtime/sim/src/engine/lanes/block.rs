@@ -14,7 +14,7 @@ use super::group::{Cohort, Unit};
 use super::row::{Mask, Row};
 use super::scalar::Flow;
 use super::visit::{Issuer, Visit};
-use crate::engine::core::{Laps, after};
+use crate::engine::core::{Independence, Laps, after};
 use crate::engine::time::NEVER;
 
 impl<S: Simd> Visit<'_, '_, S> {
@@ -23,6 +23,10 @@ impl<S: Simd> Visit<'_, '_, S> {
     pub(super) fn join(&mut self, block: &Block, pc: Pc, lanes: Mask) -> Mask {
         let fresh = lanes - self.group.joining;
         if fresh.any() {
+            if block.is_tested && !self.are_units_independent(pc, fresh) {
+                self.must_leave = true;
+                return Mask::NONE;
+            }
             self.start_arms(block, fresh);
         }
         let stopped = self.group.circuit.take().filter(|circuit| (circuit.pc, circuit.lanes) == (pc, lanes));
@@ -51,6 +55,31 @@ impl<S: Simd> Visit<'_, '_, S> {
         let in_time = ended & clock.lt(self.limit);
         self.group.joining -= in_time;
         in_time
+    }
+
+    /// Whether the units of the block that joins at `pc` may run ahead of each other in all of `lanes`, which are about to start it.
+    #[inline(never)]
+    fn are_units_independent(&mut self, pc: Pc, mut lanes: Mask) -> bool {
+        let duplex = self.scalars.codes[self.group.image].duplex(pc);
+        let Some(Independence::If(test)) = duplex.map(|it| &it.independence) else { return true };
+        while lanes.any() {
+            let mut alike = lanes;
+            let inputs = self.simd.vectorize(
+                #[inline(always)]
+                || {
+                    test.inputs(
+                        #[inline(always)]
+                        |slot| self.memory.uniform(slot.0.into(), &mut alike),
+                    )
+                },
+            );
+            if !test.holds(self.image, inputs) {
+                return false;
+            }
+            self.effort.add(Cost::VECTOR, 1, Mask::NONE);
+            lanes -= alike;
+        }
+        true
     }
 
     #[inline(always)]

@@ -10,7 +10,9 @@ use super::brief::Brief;
 use super::cursor::Cursor;
 use super::kernels::Kernel;
 use super::rings::End;
-use crate::engine::core::{Code, Constants, Formula, Invariants, Place, Plan, QUEUES, after, reachable};
+use crate::engine::core::{
+    Code, Constants, Formula, Independence, Invariants, Place, Plan, QUEUES, after, reachable, read_slots,
+};
 use crate::engine::time::Tick;
 use crate::engine::wiring::HalfQueues;
 use crate::wavelet::Kind;
@@ -108,6 +110,8 @@ pub struct Block {
     pub arms: [Vec<Arm>; 2],
     /// Whether no arm of the main unit sends.
     pub sends_apart: bool,
+    /// Whether its units are independent only for some addresses.
+    pub is_tested: bool,
     pub brief: Option<Brief>,
 }
 
@@ -117,6 +121,8 @@ pub enum Action {
     /// The `Op` says it all.
     Plain,
     Compute(Compute),
+    /// Arithmetic on four words, which reads these slots. It runs once for all the lanes in which they are the same.
+    Wide(Vec<(Slot, u32)>),
     Transfer(Transfer),
     Vector(Box<LaneVector>),
     /// The arms start here, and not at the fork before it.
@@ -211,6 +217,18 @@ fn queue(operand: &Operand) -> Option<Queue> {
     if let Operand::Queue(queue) = *operand { Some(queue) } else { None }
 }
 
+/// Whether `op` is arithmetic on four words that cannot fault.
+fn is_wide(op: Op) -> bool {
+    match op {
+        Op::Binary { op, ty, .. } => {
+            ty.words() > 2 && !Formula { op: VectorOp::Binary(op), ty }.divides_integers()
+        }
+        Op::Unary { ty, .. } | Op::MultiplyAdd { ty, .. } => ty.words() > 2,
+        Op::Convert { ty, from, .. } => ty.words().max(from.words()) > 2,
+        _ => false,
+    }
+}
+
 /// The input and the output queue of an instruction.
 fn queues(image: &Image, op: Op) -> [Option<Queue>; 2] {
     match op {
@@ -226,10 +244,12 @@ fn queues(image: &Image, op: Op) -> [Option<Queue>; 2] {
 fn block(image: &Image, code: &Code, pc: Pc, threads: Threads) -> Option<Block> {
     let Op::Fork(fork) = image.code.as_slice().get(pc.index().checked_sub(1)?)?.op else { return None };
     let senders = match code.duplex(pc) {
-        Some(duplex) => duplex.is_independent.then_some(duplex.senders.0)?,
+        Some(duplex) => (!matches!(duplex.independence, Independence::Never)).then_some(duplex.senders.0)?,
         None => 0,
     };
-    let (mut block, mut forked) = (Block { arms: Default::default(), sends_apart: true, brief: None }, 0);
+    let is_tested = code.duplex(pc).is_some_and(|it| matches!(it.independence, Independence::If(_)));
+    let (mut block, mut forked) =
+        (Block { arms: Default::default(), sends_apart: true, is_tested, brief: None }, 0);
     for &(thread, entry) in &image.forks[fork].arms {
         let mut pcs = reachable(image, entry);
         pcs.iter().all(|&pc| !matches!(image.code[pc].op, Op::Fork(_) | Op::Join(_))).then_some(())?;
@@ -314,6 +334,7 @@ impl LaneCode {
         };
         let action = |pc: Pc| {
             Some(match image.code[pc].op {
+                op if is_wide(op) => Action::Wide(read_slots(image, op)),
                 Op::Unary { op, ty, to, a } => compute(
                     VectorOp::Unary(op),
                     ty,
@@ -375,7 +396,8 @@ impl LaneCode {
         };
         let step = |(pc, &Instr { op, cost }): (Pc, &Instr)| {
             let (action, queues) = (action(pc)?, queues(image, op));
-            let is_pure = matches!(action, Action::Plain | Action::Compute(_)) && op != Op::Exit;
+            let is_pure =
+                matches!(action, Action::Plain | Action::Compute(_) | Action::Wide(_)) && op != Op::Exit;
             let late = if let Op::Receive { late, .. } = op { late.into() } else { 0 };
             let has_wavelets = match &action {
                 Action::Vector(vector) => vector.constant.is_some_and(|it| it.total > 0 && it.is_plain),

@@ -187,6 +187,7 @@ impl Partition {
             };
             core.rounding == Rounding::default()
                 && !core.has_halted
+                && core.duplex != Some(false)
                 && code.inputs.iter().all(has_half_known)
                 && Mask(core.live.into()).iter().all(is_between_groups)
         })

@@ -10,6 +10,7 @@ use super::cost::Cost;
 use super::group::Outcome;
 use super::row::{Aligned, Mask, Row};
 use super::visit::Visit;
+use crate::engine::core::{Memory, REACH, run_any};
 
 /// What follows an instruction.
 pub enum Flow {
@@ -133,7 +134,7 @@ impl<S: Simd> Visit<'_, '_, S> {
         }
     }
 
-    /// Runs an instruction that tests an index or a divisor.
+    /// Runs an instruction that tests an index or a divisor, or is wide.
     #[inline(never)]
     fn compute_checked(&mut self, step: &LaneStep, lanes: Mask) -> Flow {
         let (op, slot) = (&step.op, |slot: Slot| usize::from(slot.0));
@@ -141,6 +142,7 @@ impl<S: Simd> Visit<'_, '_, S> {
             #[inline(always)]
             || {
                 match *op {
+                    _ if let Action::Wide(sources) = &step.action => self.compute_wide(op, sources, lanes),
                     Op::Binary { ty, b, .. } => {
                         if (lanes & self.memory.get(slot(b), ty.words()).eq(0)).any() {
                             return Flow::Unusual;
@@ -168,6 +170,34 @@ impl<S: Simd> Visit<'_, '_, S> {
                 Flow::Next
             },
         )
+    }
+
+    #[inline(always)]
+    fn compute_wide(&mut self, op: &Op, sources: &[(Slot, u32)], mut lanes: Mask) {
+        self.scalars.spare.resize(REACH, 0);
+        let bytes = self.scalars.spare.first_chunk_mut().expect("it has that length");
+        let mut scratch =
+            Memory { bytes, addressable: 0, rounding: Default::default(), at: Default::default() };
+        let (to, words) = self.image.destination(*op).expect("arithmetic has a result");
+        while lanes.any() {
+            let mut alike = lanes;
+            for &(first, words) in sources {
+                for word in first.0..first.0 + words as u16 {
+                    scratch.set_word(Slot(word), self.memory.uniform(word.into(), &mut alike));
+                }
+            }
+            run_any(op, &mut scratch);
+            for word in to.0..to.0 + words as u16 {
+                self.memory.set(
+                    word.into(),
+                    1,
+                    Row::splat(self.simd, scratch.word(Slot(word)).into()),
+                    alike,
+                );
+            }
+            self.effort.add(Cost::INSTRUCTION, 3, Mask::NONE);
+            lanes -= alike;
+        }
     }
 
     #[inline(always)]

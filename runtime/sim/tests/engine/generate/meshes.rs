@@ -168,6 +168,24 @@ impl Mesh {
                 .unwrap();
                 continue;
             }
+            if self.one_in(4) {
+                // Parts of one array, which may or may not overlap from round to round.
+                let (both, rows) = (self.array(ty, 6 * count + 2), self.pick(&[1, 1, 2]));
+                let pick = |mesh: &mut Mesh| {
+                    mesh.pick(&["(r & 1)", "(r & 1)", "(state & 1)", "(phase & 1)", "(r / 3 & 1)"])
+                };
+                let (side, gap) = (pick(self), self.pick(&[0, 0, 0, 0, 1]));
+                let other = if self.one_in(6) { pick(self) } else { side };
+                let (all, span) = (format!("forall j in [0..{rows}] {all}"), rows * count);
+                let change = if self.one_in(8) { "phase = 3 - phase;" } else { "" };
+                arms.push(format!(
+                    "if ({sends}) {all} {socket}[] <- {both}[{side} * {span} + {gap} + {count} * j + i];"
+                ));
+                arms.push(format!(
+                    "if ({receives}) {{ {change} xp at = (1 - {other}) * {span}; {all} {both}[at + {count} * j + i] <- {socket}[]; }}"
+                ));
+                continue;
+            }
             let send = match self.rng.u8(..6) {
                 0 | 1 if is_scalar => {
                     format!("{all} {{ {ty} v = {from}[i]; if (state & 4) v = v + v; {socket}[] <- v; }}")
@@ -222,6 +240,9 @@ impl Mesh {
             3 => format!("forall i in [0..state & 3] {a}[i] = {b}[i + 1];"),
             4 => format!("{a}[state & 3] += {b}[x & 3];"),
             5 => format!("{{ xp k = state & 7; while (k > 0) {{ k--; if (k == 5) break; {a}[0] += 1; }} }}"),
+            6 if self.one_in(2) => {
+                format!("{a}[2] = ({ty})(((u64)(state & 3) * 0x123456789 + (u64)x) >> 31 & 63);")
+            }
             6 => format!("forall i in [0..4] {a}[i] = ({ty})(x + i) / (1 + (state & 3));"),
             7 => format!("forall i in [1..{len}] {a}[i] = {a}[i - 1] + {b}[i];"),
             8 => "stamps = stamps * 3 + clock[0];".to_owned(),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tungsten_compile::bytecode::{Element, Op, Operand, Pc, Piece, Slot, Trap, Vector, VectorOp};
+use tungsten_compile::bytecode::{Element, Op, Operand, Pc, Piece, Slot, Trap, Vector, VectorOp, Walk};
 use tungsten_compile::image::Image;
 use tungsten_ir::Id;
 use tungsten_ir::machine::registers;
@@ -199,6 +199,13 @@ impl Footprint {
             Op::Store { element, words, .. } => reach.element(element, words.into(), writes),
             Op::Vector(id) => {
                 let vector = &image.vectors[id];
+                for operand in vector.sources.iter().chain([&vector.to]) {
+                    let &Operand::Walk(id) = operand else { continue };
+                    let Walk { base, ref loops, state, .. } = image.walks[id];
+                    let shape = loops.iter().flat_map(|&(length, stride)| [length, stride]);
+                    shape.chain([base]).for_each(|slot| reads.insert_slot(slot, 1));
+                    writes.insert_slot(state, loops.len() as u32 + 1);
+                }
                 let read = |source| reach.operand(vector, source, source_words(vector), reads);
                 vector.sources.iter().all(read)
                     && reach.operand(vector, &vector.to, vector.ty.words(), writes)
@@ -244,8 +251,17 @@ impl Reach<'_> {
             Operand::Memory { base, strides } => {
                 self.elements(vector, *base, strides, words, into).is_some() || self.array(*base, into)
             }
-            Operand::Fifo(_) | Operand::Walk(_) | Operand::Stream(_) => false,
+            &Operand::Walk(id) => self.walked(&self.constants.image.walks[id], into).is_some(),
+            Operand::Fifo(_) | Operand::Stream(_) => false,
         }
+    }
+
+    /// Adds the array of a walk, which faults rather than leave it.
+    fn walked(&self, walk: &Walk, into: &mut Words) -> Option<()> {
+        let first = self.constants.get(walk.array).filter(|_| !self.flat_addressing)?;
+        let is_memory =
+            u32::from(first) + u32::from(walk.array_words) <= self.constants.image.addressable.into();
+        is_memory.then(|| into.insert_slot(Slot(first), walk.array_words.into()))
     }
 
     /// Adds exactly the elements of an operand whose shape is known.

@@ -283,7 +283,7 @@ fn vector<S: Simd>(
     let has_halves = (inputs == 0 || plan.formula.source().words() == 1) && (!sends || ty.words() == 1);
     let is_split = (inputs > 0 || sends) && has_halves && plan.group == 1;
     let moves_wavelets = inputs == 0 && !sends || inputs <= 1 && (plan.bursts || is_split);
-    let is_regular = !vector.endless && vector.until.is_none() && !plan.formula.divides_integers();
+    let is_regular = !vector.endless && vector.until.is_none() && !plan.may_divide_by_zero;
     (moves_wavelets && is_regular && plan.formula.source().words().max(ty.words()) <= 2).then_some(())?;
     let mut is_constant = true;
     let first = Cursor::new(vector, image, |slot| {

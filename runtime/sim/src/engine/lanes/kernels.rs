@@ -5,6 +5,7 @@ use tungsten_compile::arithmetic::Rounding;
 use tungsten_compile::bytecode::VectorOp::{self, *};
 use tungsten_ir::kernel::BinaryOp::*;
 use tungsten_ir::kernel::Scalar::{self, *};
+use tungsten_ir::kernel::UnaryOp;
 
 use super::row::{Aligned, Cells, LANES, Row};
 use crate::engine::core::{Formula, specialize};
@@ -85,7 +86,7 @@ fn select<S: Simd>(simd: S, formula @ Formula { op, ty }: Formula) -> Function {
         [Binary(Add), Binary(Subtract), Binary(Multiply), Binary(Min), Binary(Max), MultiplyAdd]
     )
     .or_else(|| among!([Xp, U32], [Binary(BitAnd), Binary(BitOr), Binary(BitXor), Binary(ShiftLeft)]))
-    .or_else(|| among!([Xp, U16, U32], [Binary(ShiftRight)]))
+    .or_else(|| among!([Xp, U16, U32], [Binary(ShiftRight), Binary(Divide), Binary(Remainder)]))
     .or_else(|| {
         among!(
             [Xp, Sp],
@@ -100,7 +101,9 @@ fn select<S: Simd>(simd: S, formula @ Formula { op, ty }: Formula) -> Function {
         )
     })
     .or_else(|| among!([Sp], [Binary(Divide), MultiplyThenAdd, Convert(Xp), Convert(Hp)]))
+    .or_else(|| among!([Sp], [Unary(UnaryOp::Negate), Convert(U32)]))
     .or_else(|| among!([U32], [Convert(Xp)]))
+    .or_else(|| among!([Xp], [Convert(Sp), Convert(U32)]))
     .or_else(|| among!([Hp], [Convert(Sp)]))
     .unwrap_or_else(|| Box::new(move |sources, result| apply(formula, sources, result)))
 }

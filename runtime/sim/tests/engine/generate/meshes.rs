@@ -191,6 +191,12 @@ impl Mesh {
                     format!("{all} {{ {ty} v = {from}[i]; if (state & 4) v = v + v; {socket}[] <- v; }}")
                 }
                 2 => format!("{all} {socket}[] <- {from}[2 * i];"),
+                5 if self.one_in(4) => {
+                    let walked = if self.one_in(4) { &to } else { &from };
+                    writeln!(self.declarations, "iterator w{from} = forall n in [0..] {all} {walked}[i];")
+                        .unwrap();
+                    format!("{all} {socket}[] <- w{from}[];")
+                }
                 4 if ty == "hp" => format!("{all} {socket}[] <- (hp){}[i];", self.array("sp", count)),
                 3 => format!("{all} {socket}[] <- {from}[i + (state & 1)];"),
                 _ => format!("{all} {socket}[] <- {from}[i];"),
@@ -244,6 +250,7 @@ impl Mesh {
                 format!("{a}[2] = ({ty})(((u64)(state & 3) * 0x123456789 + (u64)x) >> 31 & 63);")
             }
             6 => format!("forall i in [0..4] {a}[i] = ({ty})(x + i) / (1 + (state & 3));"),
+            7 if self.one_in(2) => format!("forall i in [0..{len}] {a}[i] = {b}[i] / 3;"),
             7 => format!("forall i in [1..{len}] {a}[i] = {a}[i - 1] + {b}[i];"),
             8 => "stamps = stamps * 3 + clock[0];".to_owned(),
             9 if self.one_in(3) => "if (state % 5 == 0) print(\"{}\", state);".to_owned(),

@@ -99,7 +99,7 @@ impl Cpu<'_> {
             let room = time.div_ceil(plan.cycles) * plan.group - phase;
             (strip.len, strip.rows) = if room < len { (room, 1) } else { (len, rows.min(room / len)) };
         }
-        !plan.formula.divides_integers()
+        !plan.may_divide_by_zero
     }
 
     /// Moves the clock past such a strip, and returns its elements.

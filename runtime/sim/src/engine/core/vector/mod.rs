@@ -85,6 +85,7 @@ pub struct Plan {
     numbers: [Queue; OPERANDS],
     /// Whether its elements line up with whole wavelets, and cannot fault.
     pub bursts: bool,
+    pub may_divide_by_zero: bool,
 }
 
 fn innermost_first(slots: &[Slot]) -> [Slot; Vector::MAX_LOOPS] {
@@ -125,6 +126,9 @@ impl Plan {
         let queues = each(|access| matches!(access, Access::Queue(_) | Access::Stream(_)));
         let group = vector.rate.elements.clamp(1, most).into();
         let lines_up = if formula.is_narrow() { group == 2 } else { formula.words(0) == formula.words(1) };
+        let is_nonzero = |slot| constants.get(slot).is_some_and(|low| low != 0);
+        let may_divide_by_zero = formula.divides_integers()
+            && !matches!(operands[2], Access::Scalar(divisor) if is_nonzero(divisor));
         let plan = Plan {
             opening: None,
             unplaced: 0,
@@ -148,7 +152,8 @@ impl Plan {
             compute: compute::select(formula),
             queues,
             numbers: operands.map(|access| if let Access::Queue(queue) = access { queue } else { Queue(0) }),
-            bursts: lines_up && !formula.divides_integers(),
+            bursts: lines_up && !may_divide_by_zero,
+            may_divide_by_zero,
         };
         let mut plan = plan.with_opening(constants, addressable);
         if let Some((strip, total)) = plan.opening {
@@ -161,7 +166,7 @@ impl Plan {
 
     /// Whether it is known at load that it cannot fault.
     pub fn is_faultless(&self) -> bool {
-        self.opening.is_some() && self.unplaced == 0 && !self.formula.divides_integers()
+        self.opening.is_some() && self.unplaced == 0 && !self.may_divide_by_zero
     }
 
     /// Whether the elements from `done` on are whole wavelets, with at most one source among the operands in `queues`.

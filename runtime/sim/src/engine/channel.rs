@@ -171,12 +171,6 @@ impl Channel {
         (self.pushed - self.taken) as u32
     }
 
-    /// How many more wavelets fit, or 0 if an intake must look at each.
-    #[inline(always)]
-    pub fn unfiltered_room(&self) -> usize {
-        if self.intake.is_some() { 0 } else { (self.capacity - self.len()) as usize }
-    }
-
     /// Counts `count` wavelets of `kind` that were written to their places.
     #[inline(always)]
     pub fn count_pushed(&mut self, count: u32, kind: Kind) {

@@ -109,6 +109,12 @@ impl Net {
         intake.sift(wavelet).0.map_or(Readiness::At(0), |passed| self.room_after(id, intake.reach(passed)))
     }
 
+    /// How many wavelets an input queue is certain to hold, or 0 if a filter must look at each.
+    #[inline(always)]
+    pub fn sure_places(&self, channel: &Channel) -> u32 {
+        channel.intake.map_or(channel.capacity, |intake| self.intakes[intake].sure_places())
+    }
+
     /// Starts to fetch the place that the next wavelet will fill.
     #[inline(always)]
     pub fn prefetch_room(&self, id: ChannelId) {

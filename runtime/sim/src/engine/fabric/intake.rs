@@ -82,20 +82,38 @@ impl Intake {
     }
 
     /// How many wavelets back lies the one that must have left for `wavelet` to fit.
+    #[inline]
     pub fn reach(&self, wavelet: Wavelet) -> u32 {
-        let mut halves = 2 - u32::from(wavelet.kind == Kind::Half);
-        let mut back = 0;
-        while halves <= self.halves {
-            halves += 2 - (self.lone >> back & 1) as u32;
-            back += 1;
+        let (own, mut back) = (2 - u32::from(wavelet.kind == Kind::Half), 0);
+        loop {
+            let lone = (self.lone & !u64::MAX.unbounded_shl(back)).count_ones();
+            let Some(spare) = self.halves.checked_sub(own + 2 * back - lone) else { return back };
+            back += spare / 2 + 1;
         }
-        back
+    }
+
+    /// How many wavelets are certain to fit, or 0 if a filter must look at each.
+    #[inline(always)]
+    pub fn sure_places(&self) -> u32 {
+        if self.filter.is_some() { 0 } else { self.halves / 2 }
+    }
+
+    /// Whether more may fit, since one of that many latest wavelets was a lone half.
+    #[inline(always)]
+    pub fn has_packed(&self) -> bool {
+        self.lone & !u64::MAX.unbounded_shl(self.halves / 2) != 0
+    }
+
+    /// Notes that a wavelet has reached the queue.
+    #[inline(always)]
+    pub fn count(&mut self, wavelet: Wavelet) {
+        self.lone = self.lone << 1 | u64::from(wavelet.kind == Kind::Half);
     }
 
     /// Lets `wavelet` arrive, and returns what reaches the queue.
     pub fn admit(&mut self, wavelet: Wavelet) -> Option<Wavelet> {
         let passed;
         (passed, self.state) = self.sift(wavelet);
-        passed.inspect(|passed| self.lone = self.lone << 1 | u64::from(passed.kind == Kind::Half))
+        passed.inspect(|&passed| self.count(passed))
     }
 }

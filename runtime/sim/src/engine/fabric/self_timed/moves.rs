@@ -218,9 +218,18 @@ impl<'a> Moves<'a> {
             return Some(Departure::Link(next, ticks));
         }
         let queue = &self.net.channels[buffer.queue];
-        (buffer.outputs == Ports::NONE.with(Port::Core) && queue.unfiltered_room() >= N).then_some(())?;
-        let ticks = burst.paced(earliest, |index| self.net.stamp(queue, queue.pushed + index as u64).tick());
+        let places = self.net.sure_places(queue);
+        (buffer.outputs == Ports::NONE.with(Port::Core) && queue.len() + N as u32 <= places).then_some(())?;
+        let first = queue.pushed + u64::from(queue.capacity - places);
+        let ticks = burst.paced(earliest, |index| self.net.stamp(queue, first + index as u64).tick());
         (ticks[N - 1] < self.limit).then_some(())?;
+        if let Some(intake) = queue.intake {
+            // Among lone halves there may be room sooner, which matters only if the burst waits for it.
+            let intake = &mut self.net.intakes[intake];
+            let has_halves = intake.has_packed() || burst.wavelets.iter().any(|it| it.kind == Kind::Half);
+            (!has_halves || ticks == burst.paced(earliest, |_| 0)).then_some(())?;
+            burst.wavelets.into_iter().for_each(|wavelet| intake.count(wavelet));
+        }
         self.net.deliver_all(buffer.queue, burst.wavelets, ticks);
         Some(Departure::Core(ticks))
     }
@@ -327,7 +336,10 @@ impl<'a> Moves<'a> {
             Some(port) => {
                 self.room(buffer.next[port as usize % 4], Entrance::new(port.opposite(), buffer.color))
             }
-            None => self.net.channels[buffer.queue].unfiltered_room(),
+            None => {
+                let queue = &self.net.channels[buffer.queue];
+                self.net.sure_places(queue).saturating_sub(queue.len()) as usize
+            }
         };
         (0..buffer.len).take_while(|&before| buffer.peek(before).kind != Kind::Control).count().min(room)
     }

@@ -1,6 +1,7 @@
 //! The values of many elements, computed with the host's vector instructions.
 
 use multiversion::multiversion;
+use multiversion::target::target_cfg_f;
 use tungsten_compile::arithmetic::Rounding;
 use tungsten_compile::bytecode::VectorOp::{self, *};
 use tungsten_ir::kernel::BinaryOp::*;
@@ -67,8 +68,7 @@ pub fn select(formula: Formula) -> Kernels {
             }) })
         };
     }
-    let any: Kernel =
-        |plan, strip, memory, rings| Spaces::new(strip, memory, rings).rows(plan.formula, strip);
+    let any: Kernel = |plan, strip, memory, rings| any_formula(plan.formula, strip, memory, rings);
     among!([Xp, U32], [Move, Binary(BitAnd), Binary(BitOr), Binary(BitXor)])
         .or(among!(
             [Xp, U32, Sp, Hp],
@@ -116,13 +116,25 @@ impl Strip {
     }
 }
 
+/// It also serves x86-64 hosts without AVX2. They are too rare to be worth compiling each formula a second time.
+#[inline(never)]
+fn any_formula(formula: Formula, strip: &Strip, memory: &mut Memory<'_>, rings: &mut [u8]) {
+    Spaces::new(strip, memory, rings).rows(formula, strip);
+}
+
 #[multiversion(targets("x86_64+avx2+fma+bmi2"))]
 fn in_order<F: Fn() -> Formula>(formula: F, strip: &Strip, memory: &mut Memory<'_>, rings: &mut [u8]) {
+    if target_cfg_f!(all(target_arch = "x86_64", not(target_feature = "avx2"))) {
+        return any_formula(formula(), strip, memory, rings);
+    }
     Spaces::new(strip, memory, rings).rows(formula(), strip);
 }
 
 #[multiversion(targets("x86_64+avx2+fma+bmi2"))]
 fn in_blocks<F: Fn() -> Formula>(formula: F, strip: &Strip, memory: &mut Memory<'_>, rings: &mut [u8]) {
+    if target_cfg_f!(all(target_arch = "x86_64", not(target_feature = "avx2"))) {
+        return any_formula(formula(), strip, memory, rings);
+    }
     let (formula, len) = (formula(), strip.len);
     let mut spaces = Spaces::new(strip, memory, rings);
     // Small tiles have rows so short that choosing among the blocks would take longer than computing them.

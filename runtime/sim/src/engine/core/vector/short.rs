@@ -4,6 +4,7 @@
 //! is unusual is left untouched for the [general path](super::untimed).
 
 use multiversion::multiversion;
+use multiversion::target::target_cfg_f;
 use tungsten_compile::bytecode::VectorOp::{self, Binary, Move, MultiplyAdd};
 use tungsten_compile::bytecode::{Descriptor, Queue, Slot, WalkId};
 use tungsten_ir::Id;
@@ -146,6 +147,10 @@ fn run_fused<F: Fn() -> (Formula, bool, Traffic, u32)>(
     short: &Short,
     clock: Tick,
 ) -> Attempt {
+    // Such a host is never decoupled, and this saves compiling the code for it.
+    if target_cfg_f!(all(target_arch = "x86_64", not(target_feature = "avx2"))) {
+        return Attempt::Refused;
+    }
     run(shape, cpu, untimed, short, clock)
 }
 

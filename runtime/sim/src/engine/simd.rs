@@ -20,3 +20,14 @@ macro_rules! with_simd {
     }};
 }
 pub(super) use with_simd;
+
+/// Runs `$body`, compiled for that instruction set. Only code that has found one may get here.
+macro_rules! vectorized {
+    ($simd:ident => $body:expr) => {
+        $crate::engine::simd::with_simd!($simd => {
+            fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body);
+            Some(())
+        })
+    };
+}
+pub(super) use vectorized;

@@ -127,3 +127,17 @@ fn a_profile_must_be_asked_for() {
         "{error}"
     );
 }
+
+#[test]
+fn a_cycle_that_sends_and_receives_counts_once() {
+    let layout = "let a = color() let b = color()
+        hstack(paint(paint(code(tile() 'k [tx:a rx:b]) a [C>R]) b [R>C])
+               paint(paint(code(tile() 'k [tx:b rx:a]) b [C>L]) a [L>C]))";
+    let kernel = "socket tx, rx; sp own[500], other[500];
+        parallel { ∀i in [0, 500) tx[] <- own[i]; ∀i in [0, 500) other[i] <- rx[]; }";
+    let profile = profiled(&design(layout, &[("k.w", kernel)]));
+    assert!(profile.cycles < 600, "the transfers overlap");
+    assert_eq!((profile.spent.total(), profile.idle), (2 * profile.cycles, 0));
+    assert_eq!(profile.path.computing + profile.path.in_fabric, profile.cycles);
+    assert!(profile.path.legs.len() <= 2, "{:?}", profile.path.legs);
+}

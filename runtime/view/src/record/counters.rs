@@ -1,6 +1,7 @@
 //! Where every core's cycles went, and what every link carried.
 //!
-//! A core computes while any thread holds it. A gap is charged to the transfer that ends it.
+//! A core computes while any thread holds it. A gap is charged to the transfer that ends it, and a cycle in which the core both
+//! sends and receives to the instruction that began first.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -114,8 +115,9 @@ impl CycleCounters {
         match (event, image) {
             (TraceEvent::Ran { thread, pc, cycles }, Some(image)) => {
                 let line = self.resume(cycle, at, index, thread, (image, pc));
-                let (pe, cycles) = (&mut self.pes[index], u64::from(cycles));
-                pe.stretch.end = cycle + cycles;
+                let pe = &mut self.pes[index];
+                let cycles = (cycle + u64::from(cycles)).saturating_sub(pe.stretch.end);
+                pe.stretch.end += cycles;
                 pe.last_line = if cycles > 0 { Some(line) } else { pe.last_line };
                 pe.spent[Cause::Computing as usize] += cycles;
                 self.by_line[line].spend(index, Cause::Computing, cycles);

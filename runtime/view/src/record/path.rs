@@ -256,7 +256,7 @@ impl Paths {
         let leg = self.act(cycle, at, index, true).leg;
         self.legs[leg].pc.get_or_insert(pc);
         let tile = &mut self.tiles[index];
-        (tile.now.cycle, tile.is_awake) = (cycle + u64::from(cycles), false);
+        (tile.now.cycle, tile.is_awake) = (tile.now.cycle.max(cycle + u64::from(cycles)), false);
     }
 
     /// Records that a core acts in `cycle`, and starts a new leg if it was stalled until then. In the middle of

@@ -27,7 +27,7 @@ use super::wires::{PeId, Wires};
 use crate::engine::band::Band;
 use crate::engine::fabric::Turn;
 use crate::engine::planes::{Fifo, Occupancy, Plane, SLOTS};
-use crate::engine::simd::with_simd;
+use crate::engine::simd::{vectorized, with_simd};
 use crate::engine::time::Tick;
 use crate::engine::wiring::Topology;
 
@@ -259,7 +259,7 @@ impl Timing {
     /// The first phase of a cycle.
     #[inline(never)]
     pub fn decide(&mut self) {
-        with_simd!(simd => Some(simd.vectorize(#[inline(always)] || self.decide_with(simd))));
+        vectorized!(simd => self.decide_with(simd));
     }
 
     #[inline(always)]
@@ -287,7 +287,7 @@ impl Timing {
     /// The second phase.
     #[inline(never)]
     pub fn commit(&mut self) {
-        with_simd!(simd => Some(simd.vectorize(#[inline(always)] || self.commit_with(simd))));
+        vectorized!(simd => self.commit_with(simd));
     }
 
     #[inline(always)]

@@ -12,7 +12,6 @@ mod runs;
 
 use std::collections::VecDeque;
 
-use fearless_simd::prelude::*;
 use tungsten_ir::fabric::Port;
 use tungsten_ir::{Id, Table, id};
 
@@ -21,7 +20,7 @@ use super::buffer::Entrance;
 use super::step::Cycle;
 use crate::engine::mask::Mask;
 use crate::engine::planes::{Fifo, Plane, Turns, WORDS};
-use crate::engine::simd::with_simd;
+use crate::engine::simd::vectorized;
 use crate::engine::time::Tick;
 use crate::wavelet::{Kind, Wavelet};
 
@@ -135,13 +134,12 @@ impl Cycle<'_> {
                 moved.0[word] = self.move_stretch(&mut runs[word].stretch, block, word).0;
             }
             let (depth, turn) = (self.fabric.depth, self.fabric.delays.link_turn);
-            with_simd!(simd => simd.vectorize(#[inline(always)] || {
+            vectorized!(simd => {
                 let moved = moved.load(simd);
                 block.fifo.held.store(!moved);
                 block.turns.count(moved, moved, turn.into());
                 block.full.store(block.fifo.commit(simd, depth.into()));
-                Some(())
-            }));
+            });
             for word in block.open.iter() {
                 let Stretch { first, head, .. } = runs[word].stretch;
                 let (buffer, is_full) = (&mut self.fabric.buffers[head], block.full.get(64 * word + first));

@@ -41,6 +41,12 @@ impl End {
         }
     }
 
+    /// The same end, if each move comes `cycles` after the tick that it is stamped for.
+    #[inline(always)]
+    pub fn lagging(self, cycles: Tick) -> End {
+        End { stamp: self.stamp.plus(cycles), ..self }
+    }
+
     #[inline(always)]
     fn place(self, ahead: u32) -> u32 {
         self.first.wrapping_add(ahead) & self.mask

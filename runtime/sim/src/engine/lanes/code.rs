@@ -31,7 +31,7 @@ pub struct LaneVector {
     /// The elements of one group, and its cycles.
     pub group: u32,
     pub cycles: Tick,
-    /// Whether a wavelet of its queues is two groups of one word, as when those are strided. If not, it is one group.
+    /// As in [`Plan`]. If it is not, a wavelet is one group.
     pub is_split: bool,
     pub sends: Kind,
 }
@@ -279,10 +279,8 @@ fn vector<S: Simd>(
         |operand: &Operand| !matches!(operand, Operand::Fifo(_) | Operand::Walk(_) | Operand::Stream(_));
     vector.sources.iter().chain([&vector.to]).all(is_direct).then_some(())?;
     let inputs = vector.sources.iter().filter_map(queue).count();
-    let (sends, Formula { ty, .. }) = (queue(&vector.to).is_some(), plan.formula);
-    let has_halves = (inputs == 0 || plan.formula.source().words() == 1) && (!sends || ty.words() == 1);
-    let is_split = (inputs > 0 || sends) && has_halves && plan.group == 1;
-    let moves_wavelets = inputs == 0 && !sends || inputs <= 1 && (plan.bursts || is_split);
+    let (sends, ty) = (queue(&vector.to).is_some(), plan.formula.ty);
+    let moves_wavelets = inputs == 0 && !sends || inputs <= 1 && (plan.bursts || plan.is_split);
     let is_regular = !vector.endless && vector.until.is_none() && !plan.may_divide_by_zero;
     (moves_wavelets && is_regular && plan.formula.source().words().max(ty.words()) <= 2).then_some(())?;
     let mut is_constant = true;
@@ -305,7 +303,7 @@ fn vector<S: Simd>(
         result_words: plan.formula.ty.words(),
         group: plan.group,
         cycles: plan.cycles,
-        is_split,
+        is_split: plan.is_split,
         sends: plan.sends,
     })
 }

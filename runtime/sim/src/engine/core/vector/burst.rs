@@ -121,7 +121,9 @@ impl Cpu<'_> {
         stop: Tick,
     ) -> (u32, Option<Wait>) {
         let sources = strip.queues & !1;
-        if !plan.can_burst(strip.queues, done) || self.log.is_traced() {
+        if !(plan.can_burst(strip.queues, done) || plan.can_burst_split(strip.queues, done))
+            || self.log.is_traced()
+        {
             return (0, None);
         }
         match (sources != 0, strip.queues & 1 != 0) {
@@ -138,7 +140,7 @@ impl Cpu<'_> {
         strip: &mut Strip,
         stop: Tick,
     ) -> (u32, Option<Wait>) {
-        let (in_pairs, source) = (plan.group - 1, (strip.queues & !1).trailing_zeros() as usize % OPERANDS);
+        let (in_pairs, source) = (plan.in_pairs(), (strip.queues & !1).trailing_zeros() as usize % OPERANDS);
         let queues = [strip.numbers[source], strip.numbers[0]];
         // A row of an odd length ends in half a wavelet.
         let (row, rows) = (strip.len >> in_pairs, if strip.len & in_pairs == 0 { strip.rows } else { 1 });
@@ -146,8 +148,11 @@ impl Cpu<'_> {
         let (wanted, known) = (row * rows, known.min(row * rows));
 
         let (start, is_alone, cells) = (self.core.unit.clock, self.is_alone(), self.net.cells.as_mut_slice());
-        let mut timing = IssueTiming { clock: start, cycles: plan.cycles, is_alone, stop };
-        let run = if known >= FEW && is_alike && plan.cycles == 1 {
+        let lag = if plan.is_split { plan.cycles } else { 0 };
+        let ends = Ends::<RECEIVES, SENDS> { from: ends.from.lagging(lag), to: ends.to.lagging(lag) };
+        let mut timing =
+            IssueTiming { clock: start, cycles: plan.cycles + lag, is_alone, stop: stop.saturating_sub(lag) };
+        let run = if known >= FEW && is_alike && timing.cycles == 1 {
             ends.pace_run(cells, known, &mut timing)
         } else {
             0
@@ -282,7 +287,7 @@ impl Cpu<'_> {
         row: u32,
         count: u32,
     ) {
-        let (in_pairs, mut computed, mut column) = (plan.group - 1, 0, 0);
+        let (in_pairs, mut computed, mut column) = (plan.in_pairs(), 0, 0);
         loop {
             let mut stretch = (count - computed).min(row - column);
             for (is_used, end, operand) in [(RECEIVES, ends.from, source), (SENDS, ends.to, 0)] {

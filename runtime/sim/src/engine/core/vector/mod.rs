@@ -85,6 +85,9 @@ pub struct Plan {
     numbers: [Queue; OPERANDS],
     /// Whether its elements line up with whole wavelets, and cannot fault.
     pub bursts: bool,
+    /// Whether instead each wavelet of its queues is two groups of one word, as when those are strided or summed. The wavelet must
+    /// be ready for the first, and moves with the second.
+    pub is_split: bool,
     pub may_divide_by_zero: bool,
 }
 
@@ -129,6 +132,7 @@ impl Plan {
         let is_nonzero = |slot| constants.get(slot).is_some_and(|low| low != 0);
         let may_divide_by_zero = formula.divides_integers()
             && !matches!(operands[2], Access::Scalar(divisor) if is_nonzero(divisor));
+        let has_halves = (queues <= 1 || formula.source().words() == 1) && (!sends || packs);
         let plan = Plan {
             opening: None,
             unplaced: 0,
@@ -153,6 +157,7 @@ impl Plan {
             queues,
             numbers: operands.map(|access| if let Access::Queue(queue) = access { queue } else { Queue(0) }),
             bursts: lines_up && !may_divide_by_zero,
+            is_split: queues != 0 && has_halves && group == 1 && !may_divide_by_zero,
             may_divide_by_zero,
         };
         let mut plan = plan.with_opening(constants, addressable);
@@ -164,6 +169,12 @@ impl Plan {
         plan
     }
 
+    /// 1 if a burst has two elements to a wavelet, and else 0.
+    #[inline(always)]
+    fn in_pairs(&self) -> u32 {
+        (self.group - 1) | u32::from(self.is_split)
+    }
+
     /// Whether it is known at load that it cannot fault.
     pub fn is_faultless(&self) -> bool {
         self.opening.is_some() && self.unplaced == 0 && !self.may_divide_by_zero
@@ -172,9 +183,20 @@ impl Plan {
     /// Whether the elements from `done` on are whole wavelets, with at most one source among the operands in `queues`.
     #[inline(always)]
     fn can_burst(&self, queues: u8, done: u32) -> bool {
-        let sources = queues & !1;
-        self.bursts && done & (self.group - 1) == 0 && sources & sources.wrapping_sub(1) == 0
+        self.bursts && done & (self.group - 1) == 0 && has_one_source(queues)
     }
+
+    /// The same for an instruction that [is split](Self::is_split).
+    #[inline(always)]
+    fn can_burst_split(&self, queues: u8, done: u32) -> bool {
+        self.is_split && done.is_multiple_of(2) && has_one_source(queues)
+    }
+}
+
+#[inline(always)]
+fn has_one_source(queues: u8) -> bool {
+    let sources = queues & !1;
+    sources & sources.wrapping_sub(1) == 0
 }
 
 #[inline(always)]

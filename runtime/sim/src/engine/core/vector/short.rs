@@ -119,7 +119,7 @@ fn select(operands: [Locator; OPERANDS], formula: Formula, len: u32) -> Option<K
         .or(among!(run_fused, false, Any, [0, 1], [Sp], [MultiplyAdd]))
         .or(among!(run, false, Sends, [0, 1, 2, 3], [U32], [Move]))
         .or(among!(run, false, Any, [0, 1, 2, 3], [U32], [Move]))
-        .or(among!(run, false, Any, [0], [U32], [Binary(Add)]))
+        .or(among!(run, false, Any, [0], [U32], [Binary(Add), MultiplyAdd]))
         .or(among!(run, false, None, [1], [Sp], [Binary(Add), Binary(Subtract), Binary(Multiply)]))
         .or(among!(run, false, Any, [0, 1], [Sp], [Binary(Add), Binary(Subtract), Binary(Multiply)]))
 }

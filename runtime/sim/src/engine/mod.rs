@@ -21,6 +21,7 @@ pub mod lanes;
 pub mod log;
 pub mod mask;
 pub mod net;
+pub mod pages;
 pub mod partition;
 pub mod planes;
 pub mod prefetch;

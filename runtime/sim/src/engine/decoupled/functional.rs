@@ -183,12 +183,9 @@ impl Functional {
                 prefetch_all(std::slice::from_ref(&partition.cores[member.core]));
                 prefetch_all(&partition.memory[member.variables.clone()]);
                 self.tapes[pe].prefetch();
-                member
-                    .cursors
-                    .inputs
-                    .iter()
-                    .chain(&member.cursors.outputs[..2])
-                    .for_each(|&cursor| self.rings.prefetch(cursor));
+                member.checkpoints.iter().for_each(|both| prefetch_all(&both[..1]));
+                member.cursors.inputs.iter().for_each(|&cursor| self.rings.prefetch(cursor));
+                member.cursors.outputs[..2].iter().for_each(|&cursor| self.rings.prefetch_room(cursor));
             }
             if let Some(pe) = line[0] {
                 self.visit(partition, timing, pe);
@@ -200,6 +197,7 @@ impl Functional {
     fn visit(&mut self, partition: &mut Partition, timing: &mut Timing, pe: PeId) {
         let Some(member) = &mut self.members[pe] else { return };
         let Some([newer, older]) = member.checkpoints.as_deref_mut() else { return };
+        newer.prefetch();
         let (mut cpu, tape) = (partition.cpu(member.core), &mut self.tapes[pe]);
         if std::mem::replace(&mut member.round, self.round) != self.round {
             let position = tape.compact() - timing.remaining(pe);

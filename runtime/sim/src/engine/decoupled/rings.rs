@@ -9,6 +9,7 @@ use super::timing::FifoIndex;
 use super::wires::PeId;
 use crate::engine::channel::Cell;
 use crate::engine::core::{REACH, SHORT};
+use crate::engine::pages::dense_zeros;
 use crate::engine::prefetch::prefetch;
 use crate::engine::time::Tick;
 use crate::wavelet::{Kind, Wavelet};
@@ -98,7 +99,7 @@ impl Rings {
         };
         Rings {
             rings: demands.iter().map(ring).collect(),
-            cells: vec![Cell::default(); cells + REACH.div_ceil(size_of::<Cell>())],
+            cells: dense_zeros(cells + REACH.div_ceil(size_of::<Cell>())),
             kinds: vec![0; cells],
         }
     }
@@ -127,6 +128,15 @@ impl Rings {
     #[inline(always)]
     pub fn prefetch(&self, cursor: Cursor) {
         prefetch(self.cells.as_ptr(), self.place(cursor.ring, cursor.next.wrapping_add(2)).0);
+    }
+
+    /// The same for a sender, which may also write kinds.
+    #[inline(always)]
+    pub fn prefetch_room(&self, cursor: Cursor) {
+        self.prefetch(cursor);
+        if self.rings[cursor.ring].kinds.count_ones() > 1 {
+            prefetch(self.kinds.as_ptr(), self.place(cursor.ring, cursor.next).0);
+        }
     }
 
     #[inline(always)]

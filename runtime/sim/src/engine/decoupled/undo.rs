@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::functional::Counts;
 use crate::engine::core::Thread;
+use crate::engine::prefetch::prefetch;
 use crate::engine::time::Tick;
 
 /// A core's state at some time, with the old contents of the memory that it has written since.
@@ -27,6 +28,13 @@ impl Checkpoint {
     pub fn clear(&mut self) {
         self.spans.clear();
         self.contents.clear();
+    }
+
+    /// Starts to fetch the places that the next save fills.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch(self.spans.as_ptr(), self.spans.len());
+        prefetch(self.contents.as_ptr(), self.contents.len());
     }
 
     /// Saves `words` of `memory`, which are about to be written.

@@ -17,6 +17,7 @@ use fearless_simd::Simd;
 use super::group::Neighbours;
 use super::row::{Aligned, Cells, LANES, LINE, Mask, Row, prefetch_row, span};
 use crate::engine::channel::{Channel, Stamp};
+use crate::engine::pages::dense_zeros;
 use crate::engine::time::{NEVER, Tick};
 use crate::wavelet::Kind;
 
@@ -200,7 +201,7 @@ impl Rings {
 
     /// Makes room for all the rings that were added.
     pub fn allocate(&mut self) {
-        self.cells = vec![0; self.used + 2 * LANES];
+        self.cells = dense_zeros(self.used + 2 * LANES);
         self.skipped = self.cells.as_ptr().addr().wrapping_neg() % align_of::<Aligned>() / size_of::<u32>();
         // A page that is read before it is written costs the host two faults, and one of them interrupts its other threads.
         for rows in std::mem::take(&mut self.stamp_rows) {

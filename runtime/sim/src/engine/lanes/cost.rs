@@ -23,7 +23,7 @@ impl Cost {
     pub const WAVELET: Cost = Cost { row: 20, scalar: 20 };
     pub const VECTOR: Cost = Cost { row: 60, scalar: 30 };
     /// Some wavelets of one that move without a break.
-    pub const BURST: Cost = Cost { row: 0, scalar: 30 };
+    pub const BURST: Cost = Cost { row: 120, scalar: 30 };
     pub const VECTOR_WAVELET: Cost = Cost { row: 30, scalar: 2 };
     pub const LONE_WAVELET: Cost = Cost { row: 8, scalar: 2 };
     pub const FOUR_ELEMENTS: Cost = Cost { row: 24, scalar: 1 };

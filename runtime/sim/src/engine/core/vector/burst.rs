@@ -40,6 +40,12 @@ impl<const RECEIVES: bool, const SENDS: bool> Ends<RECEIVES, SENDS> {
         tick(RECEIVES, self.from).max(tick(SENDS, self.to))
     }
 
+    /// The cell of that wavelet, if there is only one queue, and how many lie in a row from there.
+    #[inline(always)]
+    pub(super) fn data(self, ahead: u32) -> (u32, u32) {
+        if RECEIVES { self.from.data(ahead) } else { self.to.data(ahead) }
+    }
+
     /// Stamps moves from `first` up to `known`, for as long as they are in time. Returns how many there are then, and
     /// moves the clock past them.
     #[inline(always)]
@@ -66,7 +72,7 @@ impl<const RECEIVES: bool, const SENDS: bool> Ends<RECEIVES, SENDS> {
     /// No channel takes in or gives up more than a wavelet a cycle, so its stamps rise at least as fast as the run's
     /// clock. If the last wavelet of a run is in time, all of them are.
     #[inline(always)]
-    fn pace_run(self, cells: &mut [Cell], known: u32, timing: &mut IssueTiming) -> u32 {
+    pub(super) fn pace_run(self, cells: &mut [Cell], known: u32, timing: &mut IssueTiming) -> u32 {
         let start = if timing.is_alone { timing.clock.max(self.ready(cells, 0)) } else { timing.clock };
         let (mut early, mut late) = (0, known.min(timing.stop.saturating_sub(start)));
         if late > 0 && self.ready(cells, late - 1) < start + late {

@@ -56,6 +56,7 @@ pub struct Plan {
     /// The cycles of that strip, if it never waits.
     duration: Tick,
     whole: Option<whole::Whole>,
+    resumable: Option<whole::Whole>,
     pub formula: Formula,
     operands: [Access; OPERANDS],
     /// The words of each one's elements.
@@ -138,6 +139,7 @@ impl Plan {
             unplaced: 0,
             duration: 0,
             whole: None,
+            resumable: None,
             formula,
             operands,
             words: std::array::from_fn(|index| formula.words(index) as u8),
@@ -166,6 +168,7 @@ impl Plan {
             plan.compute.open_with(formula, &strip);
         }
         plan.whole = whole::select(&plan);
+        plan.resumable = whole::select_resumable(&plan);
         plan
     }
 
@@ -299,6 +302,7 @@ impl Cpu<'_> {
     pub(super) fn timed_vector(&mut self, plan: &Plan, stop: Tick) -> Result<(), Stall> {
         match (plan.whole, &plan.opening) {
             (Some(whole), Some((strip, _))) if self.thread().done == 0 => whole(self, plan, strip, stop),
+            (_, Some((strip, _))) if let Some(resume) = plan.resumable => resume(self, plan, strip, stop),
             _ => self.vector(&mut Timed, plan, stop),
         }
     }

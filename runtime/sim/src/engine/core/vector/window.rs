@@ -83,7 +83,10 @@ impl Plan {
         (strip.len, strip.rows) = (len as u32, rows as u32);
         for index in 0..self.arity {
             let is_placed = match &self.operands[index] {
-                Access::Queue(_) => true,
+                Access::Queue(_) => {
+                    strip.operands[index].stride = self.words[index].into();
+                    true
+                }
                 Access::Scalar(slot) => {
                     strip.operands[index].at = slot.0.into();
                     true

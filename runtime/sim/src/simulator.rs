@@ -135,7 +135,7 @@ impl Simulator {
         let codes = Arc::new(program.images.values().map(code).collect());
         let pattern = Pattern::of(&topology, &codes);
         // Borders run along the lines of lanes. Ranks always have rows.
-        let has_columns = pattern.starts_along_rows && ranks.is_none();
+        let has_columns = pattern.favours_columns && ranks.is_none();
         let columns = bounds.origin.x..bounds.origin.x + bounds.width;
         let threads = threads.min(if has_columns { columns.len() } else { rows.len() }).max(1);
         let band = |part| match has_columns {

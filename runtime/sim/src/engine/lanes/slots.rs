@@ -23,9 +23,9 @@ const ONE_HOP_STAGES: usize = 4;
 /// How most PEs exchange values with their neighbours, if they do on all four sides.
 #[derive(Clone, Copy, Default)]
 pub struct Pattern {
-    /// Whether their first transfer goes along a row. A PE at the end of a line of lanes skips the transfers along it, and is
-    /// out of step with its group from then on. So those had better come last, and the lines be columns.
-    pub starts_along_rows: bool,
+    /// Whether lines of lanes had better be columns. A PE at the end of a line skips the transfers along it, and is out of step with
+    /// its group from then on. So those had better come last, and a group have few such ends.
+    pub favours_columns: bool,
     /// Whether each transfer fits its channel. If not, the ends of two lines are too far out of step to share a group.
     fits_channels: bool,
 }
@@ -38,10 +38,15 @@ impl Pattern {
             .flat_map(|y| sample(bounds.origin.x, bounds.width).map(move |x| Coord::new(x, y)));
         let found: Vec<_> = pes.clone().filter_map(|at| Pattern::at(topology, codes, at)).collect();
         let half = found.len().max(pes.count() / 4) / 2;
-        Pattern {
-            starts_along_rows: found.iter().filter(|it| it.starts_along_rows).count() > half,
-            fits_channels: found.iter().filter(|it| it.fits_channels).count() > half,
-        }
+        let fits_channels = found.iter().filter(|it| it.fits_channels).count() > half;
+        let (short, long) = (bounds.width.min(bounds.height), bounds.width.max(bounds.height));
+        let is_strip = usize::from(short) <= LANES / 2 && long >= 2 * short;
+        let favours_columns = if is_strip && !fits_channels && found.len() > half {
+            bounds.height == long
+        } else {
+            found.iter().filter(|it| it.favours_columns).count() > half
+        };
+        Pattern { favours_columns, fits_channels }
     }
 
     fn at(topology: &Topology, codes: &Table<ImageId, Code>, at: Coord) -> Option<Pattern> {
@@ -58,7 +63,7 @@ impl Pattern {
         };
         let capacity = |&queue| stages(queue).map(|stage| topology.depth(stage)).sum::<u32>();
         Some(Pattern {
-            starts_along_rows: peer?.at.y == at.y,
+            favours_columns: peer?.at.y == at.y,
             fits_channels: code.inputs.iter().all(|queue| longest <= capacity(queue)),
         })
     }
@@ -90,7 +95,7 @@ impl Slots {
         let has_only_rows = net.channels.values().filter(|channel| channel.is_plain()).all(is_in_one_row);
         // Lines that cross a border would each need a round for every step.
         let has_whole_columns = rows.len() == usize::from(topology.program.bounds.height);
-        let by_columns = rows.len() > 1 && has_only_rows || has_whole_columns && pattern.starts_along_rows;
+        let by_columns = rows.len() > 1 && has_only_rows || has_whole_columns && pattern.favours_columns;
         let (lines, len) = if by_columns { (columns.len(), rows.len()) } else { (rows.len(), columns.len()) };
         // With padding, no group holds the end of one line and the start of the next.
         let padded = if len < LANES { len.next_power_of_two() } else { len.next_multiple_of(LANES) };

@@ -317,6 +317,27 @@ fn fast_equals_lockstep_when_a_deferred_lane_is_woken() {
     compare_schedules(&compile(&sample.files, sample.arch).unwrap(), 4088, String::new);
 }
 
+/// A run comes to rest while an express channel is open, empty or blocked, and the host then feeds it or its receiver.
+#[test]
+fn fast_equals_lockstep_when_an_express_channel_outlasts_a_run() {
+    let relay = "socket from, to; i in [0, ∞) to[] <- (u32)from[];";
+    let adder = "u32 socket from, other, to; i in [0, ∞) { u32 first = other[]; to[] <- first + from[]; }";
+    let layout = "let near = color(0) let far = color(1) let side = color(2) let out = color(3)
+        let all = paint(rect(0 0 5 1) far [L>R])
+        all : union(paint(rect(0 0 4 1) near [L>R]))
+        all : union(paint(code(tile(4 0) 'relay [from:near to:out]) near [L>C]))
+        all : union(paint(paint(code(tile(5 0) 'adder [from:far other:side to:out]) far [L>C]) side [D>C]))
+        all : union(paint(rect(4 0 2 1) out [C>U]))
+        all";
+    let files = [("main.paint", layout), ("relay.w", relay), ("adder.w", adder)];
+    for arch in [Arch::Wse2, Arch::Wse3] {
+        let program = compile(&files, arch).unwrap();
+        for seed in 0..100 {
+            compare_schedules(&program, seed, || layout.to_owned());
+        }
+    }
+}
+
 /// `SEEDS=1000..9000 cargo test -p tungsten-sim schedules` tries more programs.
 #[test]
 fn fast_equals_lockstep_on_generated_programs() {

@@ -49,7 +49,7 @@ impl Arbiter {
     }
 
     pub fn set_turn(&mut self, holder: u8, left: u8, tick: Tick) {
-        (self.holder, self.turn, self.free_at) = (holder, left, tick);
+        (self.holder, self.turn, self.free_at) = (holder, left, if left > 0 { tick } else { 0 });
     }
 
     /// Whether no buffer but the one at `place` has a claim on cycle `tick`.

@@ -1,4 +1,7 @@
 //! Moves the state of a stretch from its buffers and arbiters into planes and back, at the start of a cycle.
+//!
+//! A stretch may close after the last move of a run, and the clock then goes back to that move. So closing dates nothing by its own
+//! cycle: what is ready or free has always been, and a wavelet that can leave asks for its link at once.
 
 use tungsten_ir::Id;
 use tungsten_ir::fabric::{Port, Ports};
@@ -80,7 +83,8 @@ impl Fabric {
             (buffer.location, buffer.len) = (Location::Interior, 0);
             let entering = block.fifo.pushed.get(bit).then_some(tick + delay);
             for ready in block.fifo.occupancy(bit).ready_ticks(tick).chain(entering) {
-                buffer.push(stretch.wavelets.pop_front().expect("the planes count its wavelets"), ready);
+                let wavelet = stretch.wavelets.pop_front().expect("the planes count its wavelets");
+                buffer.push(wavelet, if ready > tick { ready } else { 0 });
             }
             match buffer.oldest_ready() {
                 _ if buffer.len == 0 => {}
@@ -145,7 +149,12 @@ impl Cycle<'_> {
             .flat_map(open)
             .filter(|&run| expresses.runs[run].stretch.last_move < since);
         still.collect::<Vec<_>>().into_iter().for_each(|run| fabric.close(run, next));
-        fabric.scratch.arrived.drain(..).for_each(|id| fabric.arrivals.add(next, id));
+        self.request_links();
+    }
+
+    /// Routes the wavelets that closing has listed.
+    fn request_links(&mut self) {
+        std::mem::take(&mut self.fabric.scratch.arrived).into_iter().for_each(|id| self.route(id));
     }
 
     /// Closes a run's stretch while links are being given, and lets its wavelets take theirs.
@@ -153,7 +162,7 @@ impl Cycle<'_> {
     pub(super) fn interrupt(&mut self, run: RunId) {
         self.fabric.close(run, self.tick);
         let first = self.fabric.requested.len();
-        std::mem::take(&mut self.fabric.scratch.arrived).into_iter().for_each(|id| self.route(id));
+        self.request_links();
         self.fabric.requested.split_off(first).into_iter().for_each(|link| self.arbitrate(link));
     }
 

@@ -48,6 +48,7 @@ impl Arbiter {
         (self.holder, if self.is_mid_turn(tick) { self.turn } else { 0 })
     }
 
+    /// Restores a [`turn`](Self::turn). With none left the link is free from tick 0, since at rest the clock may go back before `tick`.
     pub fn set_turn(&mut self, holder: u8, left: u8, tick: Tick) {
         (self.holder, self.turn, self.free_at) = (holder, left, if left > 0 { tick } else { 0 });
     }

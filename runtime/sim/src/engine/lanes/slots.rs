@@ -23,8 +23,8 @@ const ONE_HOP_STAGES: usize = 4;
 /// How most PEs exchange values with their neighbours, if they do on all four sides.
 #[derive(Clone, Copy, Default)]
 pub struct Pattern {
-    /// Whether lines of lanes had better be columns. A PE at the end of a line skips the transfers along it, and is out of step with
-    /// its group from then on. So those had better come last, and a group have few such ends.
+    /// Whether lines of lanes should be columns. A PE at the end of a line skips the transfers along it, and is out of step with its
+    /// group from then on. So lines run across a block's first transfer, unless they would then be very short.
     pub favours_columns: bool,
     /// Whether each transfer fits its channel. If not, the ends of two lines are too far out of step to share a group.
     fits_channels: bool,
@@ -40,6 +40,7 @@ impl Pattern {
         let half = found.len().max(pes.count() / 4) / 2;
         let fits_channels = found.iter().filter(|it| it.fits_channels).count() > half;
         let (short, long) = (bounds.width.min(bounds.height), bounds.width.max(bounds.height));
+        // Lines across a narrow layout would put several line ends in every group.
         let is_strip = usize::from(short) <= LANES / 2 && long >= 2 * short;
         let favours_columns = if is_strip && !fits_channels && found.len() > half {
             bounds.height == long

@@ -1,7 +1,7 @@
 //! Moves the state of a stretch from its buffers and arbiters into planes and back, at the start of a cycle.
 //!
-//! A stretch may close after the last move of a run, and the clock then goes back to that move. So closing dates nothing by its own
-//! cycle: what is ready or free has always been, and a wavelet that can leave asks for its link at once.
+//! A stretch may close after the simulation's last move, and at rest the clock goes back to that move. So closing must leave no timestamp
+//! of its own cycle: ready wavelets and free links get tick 0, and requests are made at once instead of being scheduled.
 
 use tungsten_ir::Id;
 use tungsten_ir::fabric::{Port, Ports};
